@@ -1,0 +1,1 @@
+"""Calibrated diagnostics for regression models."""
