@@ -1,0 +1,118 @@
+"""What a response family provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+from scipy import special
+
+from reportgen.arrays import Array
+from reportgen.families.jets import Depth, Jet
+
+LARGEST_MEAN = 1e15  # counts stay exact as floats, and NumPy's samplers accept it
+
+
+class Parameters(NamedTuple):
+    """Natural parameters that broadcast together. `mu` is a probability where there are trials.
+
+    A family with no dispersion or no trials ignores that entry.
+    """
+
+    mu: Array
+    phi: Array
+    trials: Array
+
+    def select(self, chosen: Array) -> "Parameters":
+        """The entries where the mask `chosen` holds, flattened."""
+        return Parameters(*(np.broadcast_to(part, chosen.shape)[chosen] for part in self))
+
+
+class Violation(NamedTuple):
+    """Rows that a family cannot describe."""
+
+    rows: Array
+    what: str
+    fix: str
+
+
+class Family(ABC):
+    """`links[0]` is the default link, and the working scale on which the family is derived."""
+
+    links: ClassVar[tuple[str, ...]]
+    counts: ClassVar[bool] = False
+    has_trials: ClassVar[bool] = False
+    dispersion_name: ClassVar[str | None] = None
+    # The family that remains when the dispersion runs to its boundary.
+    simpler: ClassVar[str | None] = None
+    # Whether glm() would estimate the scale from Pearson residuals, and use t intervals.
+    pearson_scale: ClassVar[bool] = False
+
+    @abstractmethod
+    def jet(self, y: Array, eta: Array, delta: Array, trials: Array, depth: Depth) -> Jet:
+        """The log-likelihood less `constant`, in the working predictor and log dispersion."""
+
+    @abstractmethod
+    def constant(self, y: Array, trials: Array) -> Array:
+        """The terms of the log-likelihood that hold no parameter. Zero at a count of zero."""
+
+    @abstractmethod
+    def moments(self, p: Parameters) -> tuple[Array, Array]:
+        """Mean and variance."""
+
+    @abstractmethod
+    def survival(self, y: Array, p: Parameters) -> Array:
+        """P(Y > y)."""
+
+    @abstractmethod
+    def draw(self, rng: np.random.Generator, p: Parameters) -> Array: ...
+
+    @abstractmethod
+    def violations(self, y: Array, trials: Array) -> Iterator[Violation]: ...
+
+    def starting_mean(self, y: Array, trials: Array) -> Array:
+        return y
+
+    def starting_dispersion(self, y: Array, mu: Array) -> float:
+        return 1.0
+
+    def away_from_boundary(self, p: Parameters) -> Array:
+        """A dispersion near `p.phi` at which the likelihood still has a usable slope."""
+        return p.phi
+
+
+class CountFamily(Family):
+    links: ClassVar[tuple[str, ...]] = ("log", "sqrt", "identity")
+    counts = True
+
+    @abstractmethod
+    def log_zero(self, p: Parameters) -> Array:
+        """log P(Y = 0)."""
+
+    @abstractmethod
+    def ratio(self, p: Parameters) -> Callable[[Array | int], Array]:
+        """The function from j to P(Y = j + 1) / P(Y = j)."""
+
+    def variance_slope(self, p: Parameters) -> Array | None:
+        """Third cumulant over variance, for a family whose mean fixes its variance."""
+        return None
+
+    def unit_deviance(self, y: Array, p: Parameters) -> Array | None:
+        """Each row's share of the deviance, for a family that has a standard one."""
+        return None
+
+    def constant(self, y: Array, trials: Array) -> Array:
+        return -special.gammaln(y + 1)
+
+    def violations(self, y: Array, trials: Array) -> Iterator[Violation]:
+        yield Violation(y < 0, "negative counts", "If that is a code, list it under data.missing.")
+        yield Violation(
+            y != np.round(y),
+            "values that are not whole numbers",
+            "For a rate, model the count and add offset(log(exposure)). "
+            "For a measurement, use the gamma or gaussian family.",
+        )
+        yield Violation(y > LARGEST_MEAN, "counts above 1e15", "Use the gamma family.")
+
+    def starting_mean(self, y: Array, trials: Array) -> Array:
+        return y + min(0.5, float(y.mean()))

@@ -1,0 +1,128 @@
+"""The distribution that a fit gives each row, over a batch of data sets."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from reportgen.arrays import Array
+from reportgen.families.base import CountFamily, Family, Parameters
+
+LONGEST_RECURRENCE = 80
+_SPECIAL_FUNCTION_COST = 120  # two calls of an incomplete beta function, in recurrence steps
+
+
+class Placement(NamedTuple):
+    """Where each observation falls: P(Y < y) and P(Y <= y), (B, n). For counts, `frequencies`
+    (B, K) holds the expected number of rows with each of the first K values."""
+
+    below: Array
+    at_most: Array
+    frequencies: Array | None = None
+
+
+class Distribution(ABC):
+    """Arrays broadcast to (B, n)."""
+
+    @property
+    @abstractmethod
+    def moments(self) -> tuple[Array, Array]:
+        """Mean and variance."""
+
+    @abstractmethod
+    def at_least(self, count: int) -> Array:
+        """P(Y >= count), for a count of one or more."""
+
+    @abstractmethod
+    def place(self, y: Array, frequencies: int = 0) -> Placement:
+        """Place `y`, and for counts give at least `frequencies` expected frequencies."""
+
+
+class Continuous(Distribution):
+    def __init__(self, family: Family, parameters: Parameters) -> None:
+        self.family, self.parameters = family, parameters
+
+    @cached_property
+    def moments(self) -> tuple[Array, Array]:
+        return self.family.moments(self.parameters)
+
+    def at_least(self, count: int) -> Array:
+        return self.family.survival(np.float64(count)[None], self.parameters)
+
+    def place(self, y: Array, frequencies: int = 0) -> Placement:
+        below = 1 - self.family.survival(y, self.parameters)
+        return Placement(below, below)
+
+
+class Counts(Distribution):
+    """A count family whose positive counts have their probabilities multiplied by `scale`, with
+    the rest at zero. That one form covers zero inflation, hurdles and truncation."""
+
+    def __init__(self, family: CountFamily, parameters: Parameters, scale: Array | None) -> None:
+        self.family, self.parameters, self.scale = family, parameters, scale
+
+    @cached_property
+    def moments(self) -> tuple[Array, Array]:
+        mean, variance = self.family.moments(self.parameters)
+        if self.scale is None:
+            return mean, variance
+        scaled = self.scale * mean
+        return scaled, np.maximum(self.scale * variance + scaled * (mean - scaled), 0)
+
+    @cached_property
+    def _log_zero(self) -> Array:
+        return self.family.log_zero(self.parameters)
+
+    @cached_property
+    def _positive(self) -> Array:
+        return self._scaled(-np.expm1(self._log_zero))
+
+    def _scaled(self, probability: Array) -> Array:
+        return probability if self.scale is None else self.scale * probability
+
+    def _masses(self, last: int) -> Iterator[Array]:
+        """P(Y = 1) to P(Y = last), in one array that is overwritten."""
+        ratio = self.family.ratio(self.parameters)
+        mass = self._scaled(np.exp(self._log_zero))
+        for j in range(last):
+            mass *= ratio(j)
+            yield mass
+
+    def at_least(self, count: int) -> Array:
+        if count > LONGEST_RECURRENCE:
+            return self._scaled(self.family.survival(np.full(1, count - 1.0), self.parameters))
+        tail = self._positive.copy()
+        for mass in self._masses(count - 1):
+            tail -= mass
+        return np.clip(tail, 0, 1, out=tail)
+
+    def place(self, y: Array, frequencies: int = 0) -> Placement:
+        """Small counts come from a recurrence, which yields the frequencies on the way."""
+        capped = np.minimum(y, LONGEST_RECURRENCE + 1).astype(np.uint8).ravel()
+        order = np.argsort(capped, kind="stable")
+        ends = np.cumsum(np.bincount(capped, minlength=LONGEST_RECURRENCE + 2))
+        left_over = 1 - ends[:-1] / y.size
+        cheapest = np.argmin(np.arange(len(left_over)) + _SPECIAL_FUNCTION_COST * left_over)
+        last = max(int(cheapest), frequencies - 1)
+
+        cumulative = 1 - self._positive
+        below, at_most = np.zeros(y.shape), np.broadcast_to(cumulative, y.shape).copy()
+        totals = [cumulative.sum(axis=-1)]
+        for j, mass in enumerate(self._masses(last)):
+            here = order[ends[j] : ends[j + 1]]
+            source = here if cumulative.size == y.size else here % cumulative.size
+            below.reshape(-1)[here] = cumulative.take(source)
+            cumulative += mass
+            at_most.reshape(-1)[here] = cumulative.take(source)
+            if j + 1 < frequencies:
+                totals.append(mass.sum(axis=-1))
+
+        if ends[last] < y.size:
+            large = y > last
+            parameters = self.parameters.select(large)
+            scale = 1 if self.scale is None else np.broadcast_to(self.scale, y.shape)[large]
+            below[large] = 1 - scale * self.family.survival(y[large] - 1, parameters)
+            at_most[large] = 1 - scale * self.family.survival(y[large], parameters)
+        return Placement(below, at_most, np.stack(totals, axis=-1))

@@ -1,0 +1,57 @@
+"""Positive measurements with variance mu^2 / shape."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import special
+
+from reportgen.arrays import Array
+from reportgen.families.base import Family, Parameters, Violation
+from reportgen.families.jets import Depth, Jet
+from reportgen.families.special import log_gamma
+
+
+class Gamma(Family):
+    links = ("log", "inverse", "identity")
+    dispersion_name = "shape"
+    pearson_scale = True
+
+    def jet(self, y: Array, eta: Array, delta: Array, trials: Array, depth: Depth) -> Jet:
+        shape = np.exp(delta)
+        log_ratio = np.log(y) - eta
+        pull = shape * np.exp(log_ratio)
+        kernel = shape * (delta + log_ratio) - pull
+        normaliser, (first, second, _) = log_gamma(shape)
+        m = pull - shape
+        return {
+            "": kernel - normaliser,
+            "m": m,
+            "mm": -pull,
+            "mmm": pull,
+            "d": kernel + (shape - first),
+            "md": m,
+            "dd": kernel + (2 * shape - second),
+            "mmd": -pull,
+        }
+
+    def constant(self, y: Array, trials: Array) -> Array:
+        return -np.log(y)
+
+    def moments(self, p: Parameters) -> tuple[Array, Array]:
+        return p.mu, p.mu**2 / p.phi
+
+    def survival(self, y: Array, p: Parameters) -> Array:
+        return special.gammaincc(p.phi, p.phi * y / p.mu)
+
+    def draw(self, rng: np.random.Generator, p: Parameters) -> Array:
+        return np.maximum(rng.standard_gamma(p.phi, size=p.mu.shape) * p.mu / p.phi, 1e-300)
+
+    def violations(self, y: Array, trials: Array) -> Iterator[Violation]:
+        yield Violation(
+            y <= 0,
+            "values that are zero or negative",
+            "The gamma family needs positive values. Use gaussian, or a count family for counts.",
+        )
+
+    def starting_dispersion(self, y: Array, mu: Array) -> float:
+        return max(float(1 / np.mean((y / mu - 1) ** 2)), 0.5)

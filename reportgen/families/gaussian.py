@@ -1,0 +1,50 @@
+"""Normal measurements. The dispersion parameter is the standard deviation."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import special
+
+from reportgen.arrays import Array
+from reportgen.families.base import Family, Parameters, Violation
+from reportgen.families.jets import Depth, Jet
+
+
+class Gaussian(Family):
+    links = ("identity", "log", "inverse")
+    dispersion_name = "sd"
+    pearson_scale = True
+
+    def jet(self, y: Array, eta: Array, delta: Array, trials: Array, depth: Depth) -> Jet:
+        residual = y - eta
+        precision = np.broadcast_to(np.exp(-2 * delta), residual.shape)
+        m = residual * precision
+        square = m * residual
+        return {
+            "": -square / 2 - delta,
+            "m": m,
+            "mm": -precision,
+            "mmm": np.zeros_like(m),
+            "d": square - 1,
+            "md": -2 * m,
+            "dd": -2 * square,
+            "mmd": 2 * precision,
+        }
+
+    def constant(self, y: Array, trials: Array) -> Array:
+        return np.full_like(y, -np.log(2 * np.pi) / 2)
+
+    def moments(self, p: Parameters) -> tuple[Array, Array]:
+        return p.mu, np.broadcast_to(p.phi**2, p.mu.shape)
+
+    def survival(self, y: Array, p: Parameters) -> Array:
+        return special.ndtr((p.mu - y) / p.phi)
+
+    def draw(self, rng: np.random.Generator, p: Parameters) -> Array:
+        return p.mu + p.phi * rng.standard_normal(p.mu.shape)
+
+    def violations(self, y: Array, trials: Array) -> Iterator[Violation]:
+        yield Violation(np.abs(y) > 1e100, "values above 1e100", "Use a larger unit.")
+
+    def starting_dispersion(self, y: Array, mu: Array) -> float:
+        return float(np.sqrt(np.mean((y - mu) ** 2)))

@@ -1,0 +1,73 @@
+"""A row's log-likelihood with its partial derivatives, and the chain rule on them.
+
+A key spells the derivative: m is the mean's predictor, z the zero part's and d the dispersion's.
+So "" is the value, and "mmd" is taken twice in m and once in d.
+"""
+
+from enum import IntEnum
+
+from reportgen.arrays import Array
+
+Jet = dict[str, Array]
+Slopes = tuple[Array, Array, Array]  # the first three derivatives of a function of one variable
+
+
+class Depth(IntEnum):
+    """How much of a jet the caller needs. A family may return more."""
+
+    MODES = 1  # "m", "mm", and the value up to terms that are free of the mean
+    FIXED = 2  # every derivative up to the second
+    LAPLACE = 3  # also "mmm", "mmz" and "mmd", for the log determinant
+
+
+def apply_outer(inner: Jet, value: Array, slopes: Slopes, depth: Depth) -> Jet:
+    """The jet of g(inner), given g's value and slopes there."""
+    first, second, third = slopes
+    m, mm = inner["m"], inner["mm"]
+    m_squared = m * m
+    jet = {"": value, "m": first * m, "mm": first * mm + second * m_squared}
+    dispersed = depth >= Depth.FIXED and "d" in inner
+    if dispersed:
+        d = inner["d"]
+        second_d = second * d
+        jet["d"] = first * d
+        jet["md"] = first * inner["md"] + second_d * m
+        jet["dd"] = first * inner["dd"] + second_d * d
+    if depth >= Depth.LAPLACE:
+        bend = second * mm
+        shared = bend + third * m_squared
+        jet["mmm"] = first * inner["mmm"] + (shared + 2 * bend) * m
+        if dispersed:
+            jet["mmd"] = first * inner["mmd"] + 2 * second * m * inner["md"] + shared * d
+    return jet
+
+
+def apply_inner(outer: Jet, slopes: Slopes) -> Jet:
+    """The jet in a new mean predictor, given the old predictor's slopes in the new one."""
+    first, second, third = slopes
+    jet = dict(outer)
+    for other in ("", "z", "d"):
+        once, twice = f"m{other}", f"mm{other}"
+        if once in outer:
+            jet[once] = outer[once] * first
+        if twice in outer:
+            jet[twice] = outer[twice] * first**2 + outer[once] * second
+    if "mmm" in outer:
+        jet["mmm"] = (outer["mmm"] * first**2 + 3 * outer["mm"] * second) * first
+        jet["mmm"] += outer["m"] * third
+    return jet
+
+
+def of_sum(value: Array, slopes: Slopes) -> Jet:
+    """The jet of a function of m + d."""
+    first, second, third = slopes
+    keys = ("", "m", "d", "mm", "md", "dd", "mmm", "mmd")
+    return dict(zip(keys, (value, first, first, second, second, second, third, third), strict=True))
+
+
+def add(*jets: Jet) -> Jet:
+    total: Jet = {}
+    for jet in jets:
+        for key, part in jet.items():
+            total[key] = total[key] + part if key in total else part
+    return total

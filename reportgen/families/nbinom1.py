@@ -1,0 +1,36 @@
+"""Negative binomial counts with variance mu (1 + phi)."""
+
+import numpy as np
+
+from reportgen.arrays import Array
+from reportgen.families.base import Parameters
+from reportgen.families.jets import Depth, Jet
+from reportgen.families.negative_binomial import GammaPoisson
+from reportgen.families.special import log_rising, logistic
+
+
+class NBinom1(GammaPoisson):
+    dispersion_name = "phi"
+
+    def shape_and_scale(self, p: Parameters) -> tuple[Array, Array]:
+        return p.mu / p.phi, p.phi
+
+    def jet(self, y: Array, eta: Array, delta: Array, trials: Array, depth: Depth) -> Jet:
+        shape = np.exp(eta - delta)
+        p, q, log_spread = logistic(delta)
+        rising, (first, second, third) = log_rising(shape, y)
+        cost = shape * log_spread
+        cost_d = shape * (p - log_spread)
+        return {
+            "": rising + y * (eta - log_spread) - cost,
+            "m": first + y - cost,
+            "mm": second - cost,
+            "mmm": third - cost,
+            "d": -first - y * p - cost_d,
+            "md": -second - cost_d,
+            "mmd": -third - cost_d,
+            "dd": second - y * (p * q) + cost_d + shape * (p * p),
+        }
+
+    def away_from_boundary(self, p: Parameters) -> Array:
+        return np.maximum(p.phi, 0.1)

@@ -1,0 +1,74 @@
+"""Negative binomial counts with variance mu + mu^2 / size."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import special
+
+from reportgen.arrays import Array
+from reportgen.families.base import LARGEST_MEAN, CountFamily, Parameters
+from reportgen.families.jets import Depth, Jet
+from reportgen.families.special import log_rising
+
+
+class GammaPoisson(CountFamily):
+    """A Poisson count whose rate is gamma distributed: what both negative binomials share."""
+
+    simpler = "poisson"
+
+    def shape_and_scale(self, p: Parameters) -> tuple[Array, Array]:
+        return p.phi, p.mu / p.phi
+
+    def moments(self, p: Parameters) -> tuple[Array, Array]:
+        return p.mu, p.mu * (1 + self.shape_and_scale(p)[1])
+
+    def survival(self, y: Array, p: Parameters) -> Array:
+        shape, scale = self.shape_and_scale(p)
+        return special.betainc(y + 1, shape, scale / (1 + scale))
+
+    def draw(self, rng: np.random.Generator, p: Parameters) -> Array:
+        shape, scale = self.shape_and_scale(p)
+        rate = rng.standard_gamma(shape, size=p.mu.shape) * scale
+        return rng.poisson(np.minimum(rate, LARGEST_MEAN))
+
+    def log_zero(self, p: Parameters) -> Array:
+        shape, scale = self.shape_and_scale(p)
+        return -shape * np.log1p(scale)
+
+    def ratio(self, p: Parameters) -> Callable[[Array | int], Array]:
+        shape, scale = self.shape_and_scale(p)
+        share = scale / (1 + scale)
+        return lambda j: share * ((shape + j) / (j + 1))
+
+
+class NegativeBinomial(GammaPoisson):
+    dispersion_name = "size"
+
+    def jet(self, y: Array, eta: Array, delta: Array, trials: Array, depth: Depth) -> Jet:
+        size = np.exp(delta)
+        scale = np.exp(eta - delta)
+        log_spread = np.log1p(scale)
+        q = 1 / (1 + scale)
+        p = scale * q
+        total = y + size
+        pull = total * p
+        m, mm = y - pull, -pull * q
+        jet = {"": y * eta - total * log_spread, "m": m, "mm": mm}
+        if depth >= Depth.FIXED:
+            rising, (first, second, _) = log_rising(size, y)
+            size_log = size * log_spread
+            jet[""] += rising
+            jet["d"] = first + pull - size_log
+            jet["md"] = m * p
+            jet["dd"] = second - size_log + 2 * size * p + mm
+        if depth >= Depth.LAPLACE:
+            jet["mmm"] = mm * (q - p)
+            jet["mmd"] = mm * p + jet["md"] * q
+        return jet
+
+    def away_from_boundary(self, p: Parameters) -> Array:
+        return np.minimum(p.phi, 10 * max(float(p.mu.mean()), 0.5))
+
+    def unit_deviance(self, y: Array, p: Parameters) -> Array:
+        own = y * np.log(np.maximum(y, 1) / p.mu)
+        return 2 * (own - (y + p.phi) * np.log1p((y - p.mu) / (p.mu + p.phi)))

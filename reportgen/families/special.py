@@ -1,0 +1,89 @@
+"""Special functions with their derivatives, in forms that stay accurate near the boundaries."""
+
+import numpy as np
+from scipy import special
+
+from reportgen.arrays import Array
+from reportgen.families.jets import Slopes
+
+_SHIFT = 6  # the asymptotic series is good to about 1e-10 from here on
+_STIRLING_FROM = 1e4
+
+
+def logistic(x: Array) -> tuple[Array, Array, Array]:
+    """p = 1 / (1 + exp(-x)), 1 - p and -log(1 - p), each to full relative precision."""
+    odds = np.exp(np.minimum(x, 700.0))
+    complement = 1 / (1 + odds)
+    return odds * complement, complement, np.maximum(np.log1p(odds), x)
+
+
+def minus_log1m_exp(x: Array) -> tuple[Array, Slopes]:
+    """-log(1 - exp(x)) for x < 0."""
+    rest = -np.expm1(x)
+    inverse = 1 / rest
+    odds = inverse - 1
+    second = odds * inverse
+    return -np.log(rest), (odds, second, second * (odds + inverse))
+
+
+def log_gamma(a: Array) -> tuple[Array, Slopes]:
+    """log Gamma(a), with slopes in log a."""
+    return special.gammaln(a), _slopes_in_log(a, *_polygammas(a))
+
+
+def log_rising(a: Array, y: Array) -> tuple[Array, Slopes]:
+    """The sum of log(1 + j / a) over j < y, with slopes in log a. It vanishes as a grows."""
+    if a.shape[-1] == 1 and y.ndim == 2 and y.max(initial=0) < 2 * y.shape[-1]:
+        return _log_rising_by_table(a, y)
+    total = a + y
+    value = special.gammaln(total) - special.gammaln(a) - y * np.log(a)
+    if np.any(a > _STIRLING_FROM):
+        stirling = (total - 0.5) * np.log1p(y / a) - y + (1 / total - 1 / a) / 12
+        value = np.where(a > _STIRLING_FROM, stirling, value)
+    gaps = (high - low for high, low in zip(_polygammas(total), _polygammas(a), strict=True))
+    first, second, third = _slopes_in_log(a, *gaps)
+    return value, (first - y, second, third)
+
+
+def _log_rising_by_table(a: Array, y: Array) -> tuple[Array, Slopes]:
+    """With one `a` for each data set, running sums are exact and far quicker than polygammas."""
+    width = int(y.max(initial=0)) + 1
+    ratio = np.arange(width - 1) / a
+    share = ratio / (1 + ratio)
+    curve = share * (1 - share)
+    table = np.zeros((4, len(a), width))
+    np.cumsum(
+        [np.log1p(ratio), -share, curve, curve * (2 * share - 1)], axis=-1, out=table[..., 1:]
+    )
+    index = y.astype(np.intp) + width * np.arange(len(a))[:, None]
+    value, first, second, third = table.reshape(4, -1).take(index, axis=1, mode="clip")
+    return value, (first, second, third)
+
+
+def _slopes_in_log(a: Array, first: Array, second: Array, third: Array) -> Slopes:
+    first, second = a * first, a * a * second
+    return first, first + second, first + 3 * second + a**3 * third
+
+
+def _polygammas(a: Array) -> Slopes:
+    """Digamma and its next two derivatives. SciPy's polygamma is ten times slower."""
+    sums = np.zeros((3, *a.shape))
+    for shift in range(_SHIFT):
+        inverse = 1 / (a + shift)
+        square = inverse * inverse
+        sums[0] += inverse
+        sums[1] += square
+        sums[2] += square * inverse
+    r = 1 / (a + _SHIFT)
+    s = r * r
+    series = np.polynomial.polynomial.polyval
+    return (
+        -np.log(r) - r / 2 - s * series(s, _DIGAMMA) - sums[0],
+        r + s / 2 + r * s * series(s, _BERNOULLI) + sums[1],
+        -s * (1 + r + s * series(s, _TETRAGAMMA)) - 2 * sums[2],
+    )
+
+
+_BERNOULLI = np.array([1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730])
+_DIGAMMA = _BERNOULLI / np.arange(2, 14, 2)
+_TETRAGAMMA = _BERNOULLI * np.arange(3, 15, 2)

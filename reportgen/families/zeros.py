@@ -1,0 +1,81 @@
+"""Zero parts, which wrap any count family. `zeta` is the logit of the zero part's probability."""
+
+import numpy as np
+
+from reportgen.arrays import Array
+from reportgen.families import jets
+from reportgen.families.base import CountFamily, Parameters
+from reportgen.families.jets import Depth, Jet
+from reportgen.families.special import logistic, minus_log1m_exp
+
+_NEAREST_CERTAIN = -1e-90  # log P(Y = 0) is kept below this, so that its cube cannot overflow
+
+
+def inflate(counts: Jet, y: Array, zeta: Array, depth: Depth) -> Jet:
+    """Mix in extra zeros. The count part changes only at the zeros, so only those are worked on."""
+    at = np.flatnonzero(y == 0)
+    base = {key: part.take(at) for key, part in counts.items()}
+    extra, drawn, gain = logistic(np.broadcast_to(zeta, y.shape).take(at) - base[""])
+    doubt = extra * drawn
+    skew = doubt * (extra - drawn)
+    mixed = jets.apply_outer(base, base[""] + gain, (drawn, doubt, skew), depth)
+    if depth >= Depth.FIXED:
+        mixed |= {"z": extra, "zz": doubt, "mz": -doubt * base["m"]}
+        if "d" in base:
+            mixed["zd"] = -doubt * base["d"]
+    if depth >= Depth.LAPLACE:
+        mixed["mmz"] = -doubt * base["mm"] - skew * base["m"] ** 2
+    jet = {}
+    for key, part in mixed.items():
+        jet[key] = counts[key].copy() if key in counts else np.zeros(y.shape)
+        jet[key].reshape(-1)[at] = part
+    return jet if depth == Depth.MODES else jets.add(jet, _not_zero(zeta))
+
+
+def truncate(counts: Jet, at_zero: Jet, y: Array, depth: Depth) -> Jet:
+    """Condition on a positive count. Rows with a zero then carry no information."""
+    value, slopes = minus_log1m_exp(np.minimum(at_zero[""], _NEAREST_CERTAIN))
+    positive = np.minimum(y, 1.0)
+    correction = jets.apply_outer(at_zero, value, slopes, depth)
+    return {key: (counts[key] + part) * positive for key, part in correction.items()}
+
+
+def any_zero(y: Array, zeta: Array) -> Jet:
+    """A hurdle's own logistic regression."""
+    zero = (y == 0).astype(float)
+    return jets.add({"": zero * zeta, "z": zero, "zz": np.zeros(y.shape)}, _not_zero(zeta))
+
+
+def _not_zero(zeta: Array) -> Jet:
+    p, q, minus_log_q = logistic(zeta)
+    return {"": -minus_log_q, "z": -p, "zz": -p * q}
+
+
+def draw_positive(family: CountFamily, rng: np.random.Generator, p: Parameters) -> Array:
+    """Zero-truncated draws: redraw the zeros a few times, then invert the distribution function."""
+    y = family.draw(rng, p).astype(float)
+    for _ in range(2):
+        again = y == 0
+        y[again] = family.draw(rng, p.select(again))
+    left = y == 0
+    y[left] = _invert_positive(family, rng, p.select(left))
+    return y
+
+
+def _invert_positive(family: CountFamily, rng: np.random.Generator, p: Parameters) -> Array:
+    log_zero = family.log_zero(p)
+    remaining = rng.random(log_zero.shape) * -np.expm1(log_zero)
+    mass = np.exp(log_zero)
+    y = np.ones(log_zero.shape)
+    live = np.ones(log_zero.shape, dtype=bool)
+    start, block = 0, 8
+    while live.any():
+        steps = np.arange(start, start + block)[:, None]
+        masses = mass[live] * np.cumprod(family.ratio(p.select(live))(steps), axis=0)
+        cumulative = np.cumsum(masses, axis=0)
+        y[live] += ((cumulative < remaining[live]) & (masses > 0)).sum(axis=0)
+        remaining[live] -= cumulative[-1]
+        mass[live] = masses[-1]
+        live &= (remaining > 0) & (mass > 0)
+        start, block = start + block, min(2 * block, 4096)
+    return y
