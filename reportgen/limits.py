@@ -1,0 +1,19 @@
+"""Every limit on input. Each is far above real use, and docs/data.md lists them."""
+
+MAX_CONFIG_BYTES = 1_000_000
+MAX_CONFIG_DEPTH = 20
+MAX_CONFIG_VALUES = 100_000  # after YAML aliases are expanded
+MAX_MODELS = 200
+MAX_REPLICATES = 100_000
+
+MAX_FORMULA_LENGTH = 20_000  # characters
+MAX_FORMULA_DEPTH = 50
+MAX_TERMS = 1_000  # after `*`, `^`, `/` and `.` are expanded
+MAX_COLUMNS = 1_000  # of one design matrix
+MAX_DESIGN_CELLS = 200_000_000  # rows times columns
+
+MAX_DATA_BYTES = 1_000_000_000  # after decompression
+MAX_LINE_LENGTH = 1_000_000  # characters
+MAX_ROWS = 10_000_000
+MAX_DATA_CELLS = 100_000_000  # rows times the columns that are loaded
+MAX_GROUPS = 1_000  # reports from one `by` column
