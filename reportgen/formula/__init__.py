@@ -1,0 +1,28 @@
+"""The formula language of R and lme4. Formulas are parsed and never executed."""
+
+from reportgen.formula.bases import natural_spline
+from reportgen.formula.build import build_design
+from reportgen.formula.design import Design, Offset, RandomTerm, Response, Term
+from reportgen.formula.errors import FormulaError
+from reportgen.formula.expression import Expression, evaluate, parse_expression
+from reportgen.formula.formula import Formula, parse_formula
+from reportgen.formula.syntax import quote_name
+from reportgen.formula.values import factor_codes
+
+__all__ = [
+    "Design",
+    "Expression",
+    "Formula",
+    "FormulaError",
+    "Offset",
+    "RandomTerm",
+    "Response",
+    "Term",
+    "build_design",
+    "evaluate",
+    "factor_codes",
+    "natural_spline",
+    "parse_expression",
+    "parse_formula",
+    "quote_name",
+]

@@ -1,0 +1,127 @@
+"""Polynomial and spline bases, with the same columns as R's poly, ns and bs."""
+
+import numpy as np
+
+from reportgen.arrays import Array
+from reportgen.formula.errors import FormulaError
+from reportgen.formula.values import Value, numbers, setting, switch, whole_number
+from reportgen.limits import MAX_COLUMNS, MAX_DESIGN_CELLS
+
+_MAX_DEGREE = 25
+
+
+def natural_spline(x: Array, df: int) -> Array:
+    """R's `ns(x, df)`, of shape (n, df). `x` needs two distinct values. Columns are aliased
+    where it has no more distinct values than `df`."""
+    boundary = np.array([x.min(), x.max()], dtype=float)
+    return _natural(x, _quantile_knots(x, df - 1, boundary), boundary, intercept=False)
+
+
+def poly(x: Value, degree: Value | None = None, *, raw: Value | None = None) -> Value:
+    order = whole_number(degree, "The degree of poly()", 1, _MAX_DEGREE) if degree else 1
+    data = _varying(x, order)
+    if switch(raw, "raw", False):
+        return Value("matrix", data[:, None] ** np.arange(1, order + 1))
+    distinct = len(np.unique(data))
+    if distinct <= order:
+        raise FormulaError(
+            f"'{x.name}' has {distinct} distinct values, too few for a degree of {order}.",
+            f"Use a degree of {distinct - 1} or less.",
+        )
+    centred = data - data.mean()
+    q, r = np.linalg.qr(np.vander(centred / abs(centred).max(), order + 1, increasing=True))
+    return Value("matrix", (q * np.sign(np.diag(r)))[:, 1:])
+
+
+def ns(
+    x: Value,
+    df: Value | None = None,
+    knots: Value | None = None,
+    intercept: Value | None = None,
+    boundary_knots: Value | None = None,
+) -> Value:
+    full = switch(intercept, "intercept", False)
+    inner, boundary = _knots(x, df, knots, boundary_knots, least=1 + full)
+    return Value("matrix", _natural(x.data, inner, boundary, full))
+
+
+def bs(
+    x: Value,
+    df: Value | None = None,
+    knots: Value | None = None,
+    degree: Value | None = None,
+    intercept: Value | None = None,
+    boundary_knots: Value | None = None,
+) -> Value:
+    order = whole_number(degree, "The degree of bs()", 1, _MAX_DEGREE) if degree else 3
+    full = switch(intercept, "intercept", False)
+    inner, boundary = _knots(x, df, knots, boundary_knots, least=order + full)
+    return Value("matrix", _b_splines(x.data, inner, boundary, order)[:, 0 if full else 1 :])
+
+
+def _varying(x: Value, columns: int) -> Array:
+    data = numbers(x)
+    if x.constant or not len(data) or data.min() == data.max():
+        raise FormulaError(
+            f"'{x.name}' has one value only, so it has no curve.", "Remove the term."
+        )
+    if columns > MAX_COLUMNS or len(data) * columns > MAX_DESIGN_CELLS:
+        raise FormulaError(
+            f"A curve in '{x.name}' with {columns:,} columns is too large for {len(data):,} rows.",
+            "Use fewer degrees of freedom.",
+        )
+    return data
+
+
+def _knots(
+    x: Value, df: Value | None, knots: Value | None, ends: Value | None, least: int
+) -> tuple[Array, Array]:
+    """Inner and boundary knots. `least` counts the columns of a basis without inner knots."""
+    count = whole_number(df, "A spline's df", least, MAX_COLUMNS) - least if df else 0
+    data = _varying(x, least + (len(knots.data) if knots else count))
+    boundary = np.array([data.min(), data.max()])
+    if ends:
+        boundary = np.sort(setting(ends, "Boundary.knots"))
+        if len(boundary) != 2 or not 0 < boundary[1] - boundary[0] < np.inf:
+            raise FormulaError(f"Boundary.knots must be two different numbers, not {ends.name}.")
+    if knots is None:
+        return _quantile_knots(data, count, boundary), boundary
+    inner = np.sort(setting(knots, "knots"))
+    if ((inner <= boundary[0]) | (inner >= boundary[1])).any():
+        raise FormulaError(
+            f"The knots {knots.name} are not all inside the range of '{x.name}'.",
+            f"Put them between {boundary[0]:g} and {boundary[1]:g}.",
+        )
+    return inner, boundary
+
+
+def _quantile_knots(x: Array, count: int, boundary: Array) -> Array:
+    low, high = boundary
+    inside = x[(x >= low) & (x <= high)]
+    if not len(inside):
+        raise FormulaError("No value lies between the Boundary.knots.", "Widen them.")
+    knots = np.quantile(inside, np.linspace(0, 1, count + 2)[1:-1])
+    # Ties can put a quantile on the boundary. R moves it an eighth of the way to the next knot.
+    knots[knots == low] += (knots[knots > low].min(initial=high) - low) / 8
+    knots[knots == high] -= (high - knots[knots < high].max(initial=low)) / 8
+    return knots
+
+
+def _b_splines(x: Array, inner: Array, boundary: Array, degree: int, derivative: int = 0) -> Array:
+    from scipy.interpolate import BSpline  # slow to import, and most formulas have no spline
+
+    knots = np.sort(np.concatenate([np.repeat(boundary, degree + 1), inner]))
+    return BSpline(knots, np.eye(len(knots) - degree - 1), degree)(x, nu=derivative)
+
+
+def _natural(x: Array, inner: Array, boundary: Array, intercept: bool) -> Array:
+    """Cubic B-splines, combined so that they are straight at the boundary and beyond it."""
+    clipped = np.clip(x, *boundary)
+    basis = _b_splines(clipped, inner, boundary, 3)
+    outside = clipped != x
+    slopes = _b_splines(clipped[outside], inner, boundary, 3, derivative=1)
+    basis[outside] += slopes * (x - clipped)[outside, None]
+    first = 0 if intercept else 1
+    curvature = _b_splines(boundary, inner, boundary, 3, derivative=2)[:, first:]
+    straight = np.linalg.qr(curvature.T, mode="complete").Q[:, 2:]
+    return basis[:, first:] @ straight

@@ -1,0 +1,130 @@
+"""A formula applied to a table: response, fixed terms, offsets and random terms."""
+
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+
+from reportgen.formula.design import Design, Offset, RandomTerm, Response
+from reportgen.formula.errors import FormulaError, some_of
+from reportgen.formula.expression import compute, factor_columns, per_row, require_finite
+from reportgen.formula.formula import Formula
+from reportgen.formula.labels import underlying
+from reportgen.formula.matrix import finite_column, model_matrix
+from reportgen.formula.syntax import Node, unique
+from reportgen.formula.terms import Bar, Predictors, TermList, expand
+from reportgen.formula.values import as_factor, cross, numbers
+from reportgen.limits import MAX_DESIGN_CELLS
+
+
+def build_design(
+    formula: Formula,
+    frame: pd.DataFrame,
+    labels: Mapping[str, str] | None = None,
+    dot_columns: Sequence[str] = (),
+) -> Design:
+    """A dot stands for `dot_columns`, less those in the formula's own response."""
+    if not len(frame):
+        raise FormulaError("The data has no rows.", "Check the filter and the missing values.")
+    others = [name for name in dot_columns if name not in formula.response_variables]
+    predictors = expand(formula.right, formula.text, others)
+    _check_response_is_apart(formula, predictors)
+    response = _response(formula, frame)
+    fixed = model_matrix(predictors.fixed, frame, labels or {})
+    factors, numerics = _roles(predictors.fixed, frame)
+    return Design(
+        response=response,
+        matrix=fixed.values,
+        names=fixed.names,
+        labels=fixed.labels,
+        terms=fixed.terms,
+        offsets=tuple(_offset(node, frame) for node in predictors.offsets),
+        random=_random_terms(predictors.bars, frame),
+        reference_levels=fixed.reference_levels,
+        factors=factors,
+        numerics=numerics,
+    )
+
+
+def _check_response_is_apart(formula: Formula, predictors: Predictors) -> None:
+    """A response made of several columns may share one with a predictor, as trials often do."""
+    outcome = formula.response_parts[0].columns if formula.has_response else ()
+    if len(outcome) != 1:
+        return
+    nodes = [*predictors.fixed.variables, *predictors.offsets]
+    for bar in predictors.bars:
+        nodes += [*bar.effects.variables, *bar.factors]
+    alone = formula.response_variables == outcome
+    for node in nodes:
+        if node.columns == outcome or (alone and outcome[0] in node.columns):
+            raise FormulaError(
+                f"The response '{outcome[0]}' is also among the predictors.",
+                f"Remove {node.text} from the right of the ~.",
+            )
+
+
+def _response(formula: Formula, frame: pd.DataFrame) -> Response | None:
+    if formula.left is None:
+        return None
+    left, variables = formula.left.bare, formula.response_variables
+    name = left.symbol if left.kind == "name" else left.text
+    value, *failures = (finite_column(node, frame) for node in formula.response_parts)
+    if failures:
+        return Response(name, numbers(value), value.data + numbers(failures[0]), None, variables)
+    if not value.coded:
+        event = "TRUE" if value.kind == "logical" else None
+        return Response(name, numbers(value), None, event, variables)
+    factor = as_factor(value)
+    if len(factor.levels) == 1:
+        raise FormulaError(
+            f"The response '{name}' is '{factor.levels[0]}' in every row.",
+            "Check the filter and the missing values.",
+        )
+    if len(factor.levels) > 2:
+        raise FormulaError(
+            f"The response '{name}' has {len(factor.levels):,} categories "
+            f"({some_of(factor.levels)}), but must hold numbers or two categories.",
+            f'Correct the entries, or name the event: {left.text} == "{factor.levels[-1]}" ~ ...',
+        )
+    return Response(name, factor.data.astype(float), None, factor.levels[1], variables)
+
+
+def _offset(node: Node, frame: pd.DataFrame) -> Offset:
+    value = per_row(compute(node, frame), len(frame))
+    require_finite(value, node, frame)
+    return Offset(node.text, node.columns, numbers(value))
+
+
+def _random_terms(bars: Sequence[Bar], frame: pd.DataFrame) -> tuple[RandomTerm, ...]:
+    terms: list[RandomTerm] = []
+    for bar in bars:
+        if sum(term.matrix.size for term in terms) > MAX_DESIGN_CELLS:
+            raise FormulaError(
+                f"The random terms pass the limit of {MAX_DESIGN_CELLS:,} cells.",
+                "Use fewer random terms.",
+            )
+        group = cross([as_factor(finite_column(node, frame)) for node in bar.factors], ":")
+        if len(group.levels) == 1:
+            raise FormulaError(
+                f"The grouping '{bar.group}' has one level only, '{group.levels[0]}'.",
+                "Remove its random term, or check the filter and the missing values.",
+            )
+        effects = model_matrix(bar.effects, frame, {})
+        variables = unique(name for node in bar.factors for name in node.columns)
+        terms.append(
+            RandomTerm(
+                bar.group, variables, group.levels, group.data, effects.names, effects.values
+            )
+        )
+    return tuple(terms)
+
+
+def _roles(fixed: TermList, frame: pd.DataFrame) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The columns that enter as categories, and those that enter as numbers."""
+    factors: list[str] = []
+    numerics: list[str] = []
+    for node in fixed.variables:
+        declared = () if underlying(node).is_call("as.numeric") else factor_columns([node])
+        for name in node.columns:
+            measured = frame[name].dtype.kind in "fiuM" and name not in declared
+            (numerics if measured else factors).append(name)
+    return unique(factors), unique(numerics)

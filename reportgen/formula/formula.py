@@ -1,0 +1,88 @@
+"""A parsed model formula, and what can be known of it without data."""
+
+from dataclasses import dataclass
+
+from reportgen.formula.errors import syntax_error
+from reportgen.formula.expression import factor_columns, numeric_columns, optional_columns
+from reportgen.formula.functions import check_calls
+from reportgen.formula.parser import parse_sides
+from reportgen.formula.syntax import Node, unique
+from reportgen.formula.terms import Predictors, expand
+
+
+@dataclass(frozen=True)
+class Formula:
+    """In `predictors` a dot is still one term, since its columns depend on the data."""
+
+    text: str
+    left: Node | None
+    right: Node
+    predictors: Predictors
+
+    @property
+    def has_response(self) -> bool:
+        return self.left is not None
+
+    @property
+    def has_dot(self) -> bool:
+        return any(node.kind == "literal" and node.symbol == "." for node in self.right.walk())
+
+    @property
+    def has_random(self) -> bool:
+        return bool(self.predictors.bars)
+
+    @property
+    def response_parts(self) -> tuple[Node, ...]:
+        """Nothing, the response, or its successes and failures."""
+        if self.left is None:
+            return ()
+        return self.left.bare.children if self.left.bare.is_call("cbind") else (self.left,)
+
+    @property
+    def response_variables(self) -> tuple[str, ...]:
+        return self.left.columns if self.left else ()
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        """Every data column that is named."""
+        return unique(self.response_variables + self.right.columns)
+
+    @property
+    def optional_variables(self) -> tuple[str, ...]:
+        """Names that are a column if the data has one, and a constant otherwise."""
+        return optional_columns(self._expressions)
+
+    @property
+    def grouping_variables(self) -> tuple[str, ...]:
+        factors = (node for bar in self.predictors.bars for node in bar.factors)
+        return unique(name for node in factors for name in node.columns)
+
+    @property
+    def numeric_variables(self) -> tuple[str, ...]:
+        """The columns that cannot be text. Dates and truth values count as numbers."""
+        counts = self.response_parts if len(self.response_parts) == 2 else ()
+        plain = (node.bare for node in (*counts, *self.predictors.offsets))
+        names = tuple(node.symbol for node in plain if node.kind == "name")
+        return unique(names + numeric_columns(self._expressions))
+
+    @property
+    def factor_variables(self) -> tuple[str, ...]:
+        return factor_columns(self._expressions)
+
+    @property
+    def _expressions(self) -> list[Node]:
+        nodes = [*self.response_parts, *self.predictors.fixed.variables, *self.predictors.offsets]
+        for bar in self.predictors.bars:
+            nodes += [*bar.effects.variables, *bar.factors]
+        return nodes
+
+
+def parse_formula(text: str) -> Formula:
+    left, right = parse_sides(text)
+    formula = Formula(text, left, right, expand(right, text, None))
+    if left and left.bare.is_call("cbind") and len(formula.response_parts) != 2:
+        fix = "Write cbind(successes, failures)."
+        raise syntax_error("cbind() takes two columns.", text, left.position, fix)
+    for part in formula.response_parts:
+        check_calls(part, text)
+    return formula
