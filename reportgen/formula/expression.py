@@ -107,7 +107,7 @@ def per_row(value: Value, rows: int) -> Value:
 
 def require_finite(value: Value, node: Node, frame: pd.DataFrame) -> None:
     wrong = value.missing if value.coded else ~np.isfinite(value.data)
-    _refuse_rows(wrong.any(axis=1) if value.kind == "matrix" else wrong, node, frame)
+    _refuse_rows(np.any(wrong, axis=1) if value.kind == "matrix" else wrong, node, frame)
 
 
 def _operand(node: Node, frame: pd.DataFrame) -> Value:

@@ -133,7 +133,7 @@ NUMERIC: dict[str, Function] = {
     **{name: _elementwise(getattr(np, name)) for name in ("sin", "cos", "tan", "tanh")},
     **{name: _summary(getattr(np, name)) for name in ("mean", "median", "min", "max", "sum")},
     **BASES,
-    "sd": _summary(lambda data: np.std(data, ddof=1), least=2),
+    "sd": _summary(lambda data: data.std(ddof=1), least=2),
     "asin": _elementwise(np.arcsin),
     "ceiling": _elementwise(np.ceil),
     "qlogis": _elementwise(lambda p: np.log(p) - np.log1p(-p)),

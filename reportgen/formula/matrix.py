@@ -77,11 +77,12 @@ def finite_column(node: Node, frame: pd.DataFrame) -> Value:
 
 def model_matrix(terms: TermList, frame: pd.DataFrame, labels: Mapping[str, str]) -> ModelMatrix:
     codings = list(_codings(terms, _predictors(terms, frame)))
-    width = terms.intercept + sum(_width(term) for term in codings)
+    width = sum(_width(term) for term in codings)
     _check_size(width, len(frame), codings)
     values = np.ones((len(frame), width))
-    names, readable, spans = [], [], []
-    for term in [[]] * terms.intercept + codings:
+    names: list[str] = []
+    readable, spans = [], []
+    for term in codings:
         start = len(names)
         # R lets the first variable of a term vary fastest.
         for indices in product(*(coding.columns for coding in reversed(term))):
@@ -137,6 +138,8 @@ def _codings(terms: TermList, values: dict[str, Value]) -> Iterator[list[_Coding
     Without an intercept, the first factor keeps every level."""
     earlier: list[set[str]] = [set()]
     needs_constant = not terms.intercept
+    if terms.intercept:
+        yield []
     for term in terms.terms:
         members = {node.text for node in term}
         codings = []
