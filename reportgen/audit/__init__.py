@@ -1,0 +1,1 @@
+"""Checking a finished report, and comparing it with earlier ones."""

@@ -1,0 +1,77 @@
+"""`reportgen run`."""
+
+import sys
+import time
+from pathlib import Path
+
+import click
+
+from reportgen.cli import options
+from reportgen.cli.exits import Exit, complain, say
+from reportgen.cli.progress import choose_progress
+
+
+@click.command()
+@options.config_argument
+@options.out_option
+@options.format_option
+@click.option("--fail-on", type=click.Choice(["flag"]), help="Exit with 1 if any model is flagged.")
+@click.option(
+    "--compare-to",
+    type=options.PATH,
+    metavar="DIR",
+    multiple=True,
+    help="Show what changed since this earlier report. Repeatable, oldest first.",
+)
+@options.override_options
+@options.jobs_option
+@options.scheduler_option
+@options.quiet_option
+def run(
+    config_path: Path,
+    out: Path | None,
+    formats: tuple[str, ...],
+    fail_on: str | None,
+    compare_to: tuple[Path, ...],
+    overrides: tuple[str, ...],
+    jobs: int | None,
+    scheduler: str | None,
+    quiet: bool,
+) -> None:
+    """Fit and check the models in CONFIG, and write the report.
+
+    \b
+    Exit codes:
+      0  the report is written, whatever its verdict
+      1  --fail-on met a flag (this wins over 3)
+      2  the command, config or data is wrong; nothing is written
+      3  the report is written, but a model, check, group or format failed
+      4  the run could not finish; any earlier report is unchanged
+    """
+    from reportgen.analysis import carry_out, plan
+    from reportgen.cli import summary
+    from reportgen.data import load_config_with_columns
+    from reportgen.parallel import Workers
+    from reportgen.report import Report, plan_output, publish
+
+    started = time.perf_counter()
+    folder = out or options.default_folder(config_path)
+    config = load_config_with_columns(config_path, overrides)
+    planned = plan(config)
+    rendering = plan_output(config, folder, formats, compare_to)
+    progress = choose_progress(quiet)
+    with Workers(jobs, scheduler) as workers:
+        results = carry_out(config, planned, workers, progress)
+        report = Report(results, config, analysis_seconds=time.perf_counter() - started)
+        contents = publish(report, folder, rendering, workers, progress)
+
+    if not quiet:
+        written = [folder / name for name in contents.files if "/" not in name]
+        say("\n".join(summary.closing_lines(results, written)))
+    failures = summary.failures(results, contents.failures)
+    for failure in failures:
+        complain(failure)
+    if fail_on and (flags := summary.flags(results)):
+        say(f"--fail-on flag: {'; '.join(flags)}. See {folder}.", err=True)
+        sys.exit(Exit.GATE_FAILED)
+    sys.exit(Exit.INCOMPLETE if failures else Exit.OK)

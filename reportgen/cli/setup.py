@@ -1,0 +1,79 @@
+"""The commands that help to write a config: `init`, `validate` and `schema`."""
+
+import json
+import shlex
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+import click
+
+from reportgen.cli import options
+from reportgen.cli.exits import Exit, complain, say
+from reportgen.errors import InputError, Problem
+
+
+@click.command()
+@click.argument("data", type=options.PATH)
+@click.option(
+    "--out",
+    "-o",
+    type=options.PATH,
+    metavar="FILE",
+    help="Where to write it, or - to print it.  [default: DATA's name with .yaml]",
+)
+def init(data: Path, out: Path | None) -> None:
+    """Write a commented starter config for the file DATA."""
+    from reportgen.data import starter_config
+
+    path = out or Path(f"{data.name.lstrip('.').partition('.')[0]}.yaml")
+    text = starter_config(data, path.parent)
+    if str(path) == "-":
+        say(text.rstrip("\n"))
+        return
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        fix = "Choose another name with --out."
+        raise InputError(Problem(f"Not written: {error.strerror}.", str(path), fix)) from None
+    say(f"Wrote {path}. Edit its models, then:\n  reportgen run {shlex.quote(str(path))}")
+
+
+@click.command()
+@options.config_argument
+@options.override_options
+def validate(config_path: Path, overrides: tuple[str, ...]) -> None:
+    """Check CONFIG and its data without fitting."""
+    from reportgen.analysis import plan
+    from reportgen.data import load_config_with_columns
+    from reportgen.output.contents import templates_folder
+    from reportgen.render import check_templates
+
+    config = load_config_with_columns(config_path, overrides)
+    planned = plan(config)
+    if templates := templates_folder(config):
+        check_templates(templates)
+    studies = (
+        {f"{config.by} {name}": study for name, study in planned.items()}
+        if isinstance(planned, Mapping)
+        else {planned.dataset.summary.source: planned}
+    )
+    for name, study in studies.items():
+        if isinstance(study, InputError):
+            complain(f"{name} cannot be analysed. {study}")
+        else:
+            data = study.dataset.summary
+            say(f"{name}: {data.rows_used:,} of {data.rows_read:,} rows would be used.")
+    if any(isinstance(study, InputError) for study in studies.values()):
+        sys.exit(Exit.BAD_INPUT)
+    say(f"{config_path} is valid. Models: {', '.join(config.models)}.")
+
+
+@click.command()
+def schema() -> None:
+    """Print the JSON Schema of the config, for editors."""
+    from reportgen.config import json_schema
+
+    say(json.dumps(json_schema(), indent=2))

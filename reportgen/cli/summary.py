@@ -1,0 +1,93 @@
+"""What `reportgen run` says when it has finished."""
+
+import shutil
+import sys
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import click
+
+from reportgen.groups import GroupedResults
+from reportgen.render import model_sentence, verdict_sentence
+from reportgen.results import ModelResult, Results
+
+COLOURS = {"pass": "green", "flag": "yellow", "error": "red"}
+WIDEST_TEXT = 100
+
+
+def closing_lines(results: Results | GroupedResults, written: Sequence[Path]) -> Iterator[str]:
+    yield ""
+    yield click.style(results.title, bold=True)
+    if isinstance(results, GroupedResults):
+        yield from _group_lines(results)
+    else:
+        yield from _model_lines(results)
+    yield ""
+    yield from (f"Wrote {path}" for path in written)
+
+
+def flags(results: Results | GroupedResults) -> list[str]:
+    return [
+        f"{name} is flagged for {', '.join(checks)}"
+        for name, model in _named_models(results)
+        if (checks := _with_status(model, "flag"))
+    ]
+
+
+def failures(results: Results | GroupedResults, formats: Mapping[str, str]) -> list[str]:
+    found = []
+    if isinstance(results, GroupedResults):
+        found += [
+            f"{results.by} {name} was not analysed. {group.error}"
+            for name, group in results.groups.items()
+            if group.error
+        ]
+    for name, model in _named_models(results):
+        if broken := _with_status(model, "error"):
+            found.append(f"In {name}, could not run: {', '.join(broken)}. The report says why.")
+        elif model.verdict == "error":
+            found.append(f"{name} failed. {model.error or 'The report says why.'}")
+    return found + [f"The {name.upper()} was not written. {why}" for name, why in formats.items()]
+
+
+def _model_lines(results: Results) -> Iterator[str]:
+    yield _wrapped(verdict_sentence(results))
+    yield ""
+    for name, model in results.models.items():
+        yield f"  {_badge(model.verdict)}  {click.style(name, bold=True)}"
+        yield _wrapped(model_sentence(results, name), indent=9)
+
+
+def _group_lines(grouped: GroupedResults) -> Iterator[str]:
+    yield ""
+    for name, group in grouped.groups.items():
+        models = group.results.models if group.results else {}
+        verdicts = ", ".join(f"{model} {result.verdict}" for model, result in models.items())
+        yield f"  {_badge(group.verdict)}  {grouped.by} {name}: {verdicts or 'not analysed'}"
+
+
+def _named_models(results: Results | GroupedResults) -> Iterator[tuple[str, ModelResult]]:
+    if isinstance(results, Results):
+        yield from ((f"model {name}", model) for name, model in results.models.items())
+        return
+    for value, group in results.groups.items():
+        for name, model in _named_models(group.results) if group.results else ():
+            yield f"{name} for {results.by} {value}", model
+
+
+def _with_status(model: ModelResult, status: str) -> list[str]:
+    return [name for name, finding in model.checks.items() if finding.status == status]
+
+
+def _badge(verdict: str) -> str:
+    return click.style(f"{verdict.upper():5}", fg=COLOURS[verdict], bold=True)
+
+
+def _wrapped(text: str, indent: int = 0) -> str:
+    """In a log, a sentence stays on one line so that it can be searched for."""
+    margin = " " * indent
+    if not sys.stdout.isatty():
+        return margin + text
+    width = min(shutil.get_terminal_size().columns, WIDEST_TEXT)
+    return textwrap.fill(text, width, initial_indent=margin, subsequent_indent=margin)

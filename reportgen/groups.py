@@ -1,0 +1,113 @@
+"""One analysis for each value of the config's `by` column."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from reportgen import pipeline
+from reportgen.config import Config
+from reportgen.data import load_groups
+from reportgen.errors import InputError, Problem
+from reportgen.parallel import Workers
+from reportgen.progress import Progress
+from reportgen.render.names import Names
+from reportgen.results import SCHEMA_VERSION, Results, Verdict
+from reportgen.study import Study, prepare
+
+# About the least that one model of one group takes to analyse.
+SECONDS_PER_MODEL = 0.3
+
+
+@dataclass(frozen=True)
+class Group:
+    """`results`, or the `error` that kept the group from having any."""
+
+    folder: str
+    results: Results | None = None
+    error: str | None = None
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.results.verdict if self.results else "error"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "verdict": self.verdict,
+            "error": self.error,
+            "folder": self.folder if self.results else None,
+            "results": self.results.to_dict() if self.results else None,
+        }
+
+
+@dataclass(frozen=True)
+class GroupedResults:
+    title: str
+    by: str
+    groups: Mapping[str, Group]
+
+    @property
+    def verdict(self) -> Verdict:
+        verdicts = {group.verdict for group in self.groups.values()}
+        return "error" if "error" in verdicts else "flag" if "flag" in verdicts else "pass"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "schema_version": SCHEMA_VERSION,
+            "title": self.title,
+            "verdict": self.verdict,
+            "by": self.by,
+            "groups": {name: group.to_dict() for name, group in self.groups.items()},
+        }
+
+
+def prepare_groups(config: Config, frame: pd.DataFrame | None) -> dict[str, Study | InputError]:
+    """Each group's study, or what is wrong with it. Raises only if no group can be analysed."""
+    studies: dict[str, Study | InputError] = {}
+    for name, dataset in load_groups(config, frame).items():
+        try:
+            studies[name] = dataset if isinstance(dataset, InputError) else prepare(config, dataset)
+        except InputError as error:
+            studies[name] = error
+    errors = [study for study in studies.values() if isinstance(study, InputError)]
+    if errors and len(errors) == len(studies):
+        message = f"No group can be analysed. For the first, {next(iter(studies))}:"
+        raise InputError(Problem(message, config.place("by")), *errors[0].problems)
+    return studies
+
+
+def run_groups(
+    config: Config, studies: Mapping[str, Study | InputError], workers: Workers, progress: Progress
+) -> GroupedResults:
+    ready = {name: study for name, study in studies.items() if not isinstance(study, InputError)}
+    outcomes: Iterable[Results | InputError]
+    if len(ready) < workers.jobs or len(ready) == 1:
+        outcomes = (_run_group(workers, study) for study in ready.values())
+    else:
+        seconds = SECONDS_PER_MODEL * len(ready) * len(config.models)
+        outcomes = workers.map(_run_group, Workers(1), ready.values(), seconds=seconds)
+    finished: dict[str, Results | InputError] = {}
+    with progress.task(f"Analysing {len(ready)} groups", len(ready)) as advance:
+        for name, outcome in zip(ready, outcomes, strict=True):
+            finished[name] = outcome
+            advance(1)
+    folder_name = Names()
+    groups = {
+        name: _group(f"groups/{folder_name(name)}", finished.get(name, study))
+        for name, study in studies.items()
+    }
+    return GroupedResults(config.title, str(config.by), groups)
+
+
+def _run_group(workers: Workers, study: Study) -> Results | InputError:
+    try:
+        return pipeline.run(study, workers, Progress())
+    except InputError as error:
+        return error
+
+
+def _group(folder: str, outcome: object) -> Group:
+    if isinstance(outcome, Results):
+        return Group(folder, results=outcome)
+    return Group(folder, error=str(outcome))

@@ -1,0 +1,132 @@
+"""Writes a report into a folder that may hold an earlier one, and the user's own files."""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from reportgen.errors import InputError, Problem, ReportgenError
+from reportgen.output import swap
+from reportgen.output.lock import locked
+from reportgen.output.records import (
+    MANIFEST,
+    RUN,
+    SIGNATURE,
+    manifest_of,
+    read_manifest,
+    read_own,
+    sha256,
+    to_json,
+)
+
+MOST_CONFLICTS_SHOWN = 5
+
+
+class WriteError(ReportgenError):
+    """The system would not let the report be written."""
+
+
+def check_folder(folder: Path, names: Iterable[str]) -> None:
+    """Refuse, before any long work, a folder that could not take files of these names."""
+    nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+    if not nearest.is_dir():
+        raise InputError(Problem("Is not a folder.", str(nearest), "Choose another with --out."))
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        raise InputError(Problem("Cannot be written to.", str(nearest), "Choose another --out."))
+    if nearest == folder:
+        with locked(folder):
+            # After an interrupted swap the manifest is no guide. `write_folder` checks again.
+            if not (folder / swap.JOURNAL).exists():
+                _refuse_conflicts(folder, [*names, MANIFEST, RUN], _own_files(folder))
+
+
+def write_folder(folder: Path, files: Mapping[str, bytes], run: Mapping[str, Any]) -> None:
+    """Replace the folder's report by `files`, their manifest, and a run.json that holds `run`."""
+    written = datetime.now(UTC).isoformat(timespec="seconds")
+    files = {
+        **files,
+        RUN: to_json({**SIGNATURE, "written": written, **run}),
+        MANIFEST: manifest_of(files),
+    }
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with locked(folder) as lock:
+            swap.roll_back(folder)
+            own = _own_files(folder)
+            _refuse_conflicts(folder, files, own)
+            try:
+                _stage(folder, files, own)
+                _swap(folder, lock)
+            finally:
+                swap.roll_back(folder)
+    except OSError as error:
+        raise WriteError(
+            f"{folder}: The report could not be written, and any earlier one is unchanged: {error}"
+        ) from None
+
+
+def _own_files(folder: Path) -> set[str]:
+    """What an earlier run wrote and nobody has changed: all that may be replaced or removed."""
+    own = {name for name in (MANIFEST, RUN) if read_own(folder / name)}
+    for name, digest in (read_manifest(folder) or {}).items():
+        with suppress(OSError):
+            if sha256((folder / name).read_bytes()) == digest:
+                own.add(name)
+    return {name for name in own if not (folder / name).is_symlink()}
+
+
+def _refuse_conflicts(folder: Path, names: Iterable[str], own: Collection[str]) -> None:
+    # By identity, not by name, because some file systems ignore case.
+    own_inodes = {(folder / name).lstat().st_ino for name in own}
+    conflicts = set()
+    for name in names:
+        path = folder / name
+        if os.path.lexists(path) and path.lstat().st_ino not in own_inodes:
+            conflicts.add(path)
+        parents = (folder / parent for parent in Path(name).parents[:-1])
+        conflicts.update(path for path in parents if os.path.lexists(path) and not path.is_dir())
+    if conflicts:
+        shown = ", ".join(str(path) for path in sorted(conflicts)[:MOST_CONFLICTS_SHOWN])
+        if len(conflicts) > MOST_CONFLICTS_SHOWN:
+            shown += f" and {len(conflicts) - MOST_CONFLICTS_SHOWN} more"
+        message = "reportgen will not overwrite a file that it did not write, or that was edited."
+        raise InputError(Problem(message, shown, "Move it away, or choose another --out."))
+
+
+def _stage(folder: Path, files: Mapping[str, bytes], own: set[str]) -> None:
+    for name, content in files.items():
+        _with_parents(folder / swap.NEW / name).write_bytes(content)
+    for name in own:
+        shutil.copy2(folder / name, _with_parents(folder / swap.OLD / name))
+    journal = {
+        "new": list(files),
+        "replaced": sorted(own & files.keys()),
+        "stale": sorted(own - files.keys()),
+    }
+    draft = (folder / swap.JOURNAL).with_suffix(".draft")
+    draft.write_bytes(to_json(journal))
+    draft.replace(folder / swap.JOURNAL)
+
+
+def _with_parents(path: Path) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def _swap(folder: Path, lock: tuple[int, ...]) -> None:
+    command = [sys.executable, "-I", "-S", swap.__file__, str(folder)]
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, pass_fds=lock, start_new_session=True
+    ) as process:
+        try:
+            _, complaint = process.communicate()
+        finally:
+            # Even on Ctrl-C, never roll back while files are still being moved.
+            process.wait()
+    if process.returncode:
+        raise OSError(complaint.decode(errors="replace").strip() or "interrupted")

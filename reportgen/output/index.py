@@ -1,0 +1,60 @@
+"""The index page of an analysis that is split into groups."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from reportgen.audit.history import EarlierRun
+from reportgen.charts import Cell, Table
+from reportgen.config import Config
+from reportgen.groups import Group, GroupedResults
+from reportgen.render import Rendered, render_page
+
+
+def render_index(
+    grouped: GroupedResults,
+    config: Config,
+    formats: Sequence[str],
+    templates: Path | None,
+    earlier: Sequence[EarlierRun] = (),
+    link: str | None = None,
+) -> Rendered:
+    """`link` is the file within each group's folder that the page links to."""
+    before = earlier[-1].results["groups"] if earlier else {}
+    rows = [
+        _row(name, group, config, before.get(name, {}).get("verdict"))
+        for name, group in grouped.groups.items()
+    ]
+    context = {
+        "grouped": grouped,
+        "title": grouped.title,
+        "authors": config.authors,
+        "config": config.to_dict(),
+        "by": config.labels.get(grouped.by, grouped.by),
+        "link": link,
+        "since": earlier[-1].label if earlier else None,
+        "gone": [name for name in before if name not in grouped.groups],
+    }
+    return render_page(
+        "index.html",
+        context,
+        [],
+        [Table("groups", rows)],
+        config.report,
+        formats=formats,
+        templates=templates,
+        stem="index",
+    )
+
+
+def _row(name: str, group: Group, config: Config, before: str | None) -> dict[str, Cell]:
+    results = group.results
+    return {
+        "group": name,
+        "rows_used": results.data.rows_used if results else None,
+        "verdict": group.verdict,
+        "verdict_before": before,
+        **{
+            f"model {model}": results.models[model].verdict if results else None
+            for model in config.models
+        },
+    }

@@ -1,0 +1,27 @@
+"""Keeps other runs out of a folder while its files are being replaced or checked."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[tuple[int, ...]]:
+    """Wait for the folder. Yields the descriptors through which a child process shares the lock."""
+    if sys.platform == "win32":
+        from filelock import FileLock
+
+        with FileLock(folder / ".reportgen-lock"):
+            yield ()
+    else:
+        import fcntl
+
+        # Locking the folder itself leaves no file behind, however the process ends.
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            yield (descriptor,)
+        finally:
+            os.close(descriptor)
