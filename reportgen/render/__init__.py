@@ -1,0 +1,15 @@
+"""Everything that a reader sees: the report, its figures and tables, and the verdict in words."""
+
+from reportgen.render.environment import check_templates
+from reportgen.render.page import Rendered, render_page
+from reportgen.render.report import model_sentence, render_html, render_report, verdict_sentence
+
+__all__ = [
+    "Rendered",
+    "check_templates",
+    "model_sentence",
+    "render_html",
+    "render_page",
+    "render_report",
+    "verdict_sentence",
+]

@@ -1,0 +1,159 @@
+"""What templates call while a page is written: it numbers figures and tables, and keeps files."""
+
+import base64
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import jinja2
+from markupsafe import Markup
+
+from reportgen.charts import Figure, Table
+from reportgen.config.spec import ReportSpec
+from reportgen.render.columns import Column, Row, default_columns, fill
+from reportgen.render.environment import Wording
+from reportgen.render.exports import to_csv, to_latex
+from reportgen.render.names import Names
+
+if TYPE_CHECKING:
+    from reportgen.render.drawing import Drawing
+
+Caption = Callable[[], str]
+_HALF_WIDTH = 250
+
+
+@dataclass(frozen=True)
+class Heading:
+    level: int
+    text: str
+    anchor: str
+    status: str | None
+
+
+class Document:
+    """`drawings` are keyed by the `id()` of their figures. A `scope`, such as a model's name,
+    tells apart the files of figures and tables that have the same id."""
+
+    def __init__(
+        self,
+        environment: jinja2.Environment,
+        context: Mapping[str, Any],
+        drawings: Mapping[int, "Drawing"],
+        options: ReportSpec,
+    ) -> None:
+        self.files: dict[str, bytes] = {}
+        self._environment = environment
+        self._drawings = drawings
+        self._prefix = options.prefix
+        self._anchors = Names()
+        self._file_names = {"figure": Names(), "table": Names()}
+        self._counts = {"figure": 0, "table": 0}
+        self._exported: set[int] = set()
+        self._contents: list[Heading] = []
+        self.variables = {
+            "options": options,
+            "contents": self._contents,
+            "anchor": self._anchors,
+            "badge": self.badge,
+            "heading": self.heading,
+            "figure": self.figure,
+            "table": self.table,
+            "is_wide": self.is_wide,
+            "wording": self.wording,
+            **context,
+        }
+        self._parts = self.wording("parts.html")
+        self.variables["part"] = self._parts
+
+    def wording(self, *files: str, **variables: Any) -> Wording:
+        return Wording(self._environment, files, self.variables | variables)
+
+    def badge(self, status: str, borderline: bool = False) -> Markup:
+        return self._parts("badge", status=status, borderline=borderline)
+
+    def heading(self, level: int, text: str, *key: str, status: str | None = None) -> Markup:
+        """A heading that the contents list. `anchor(*key)` links to it."""
+        entry = Heading(level, text, self._anchors(*(key or ("section", text))), status)
+        self._contents.append(entry)
+        return self._parts("heading", entry=entry)
+
+    def figure(self, figure: Figure, scope: str = "", alt: str = "", *, caller: Caption) -> Markup:
+        name, drawing = self.export_figure(figure, scope), self._drawings[id(figure)]
+        return self._parts(
+            "figure",
+            chart=figure,
+            number=self._next_number("figure"),
+            id=self._anchors("figure", name),
+            source="data:image/svg+xml;base64," + base64.b64encode(drawing.files["svg"]).decode(),
+            wide=self.is_wide(figure),
+            width=drawing.width,
+            height=drawing.height,
+            caption=caller(),
+            alt=alt,
+        )
+
+    def is_wide(self, figure: Figure) -> bool:
+        """Whether the figure needs more than half of the page's width."""
+        return self._drawings[id(figure)].width > _HALF_WIDTH
+
+    def export_figure(self, figure: Figure, scope: str = "") -> str:
+        name = self._file_names["figure"](scope, figure.id)
+        for extension, content in self._drawings[id(figure)].files.items():
+            self.files[f"figures/{name}.{extension}"] = content
+        self._exported.add(id(figure))
+        return name
+
+    def table(
+        self,
+        table: Table,
+        columns: Sequence[Column] = (),
+        scope: str = "",
+        *,
+        caller: Caption,
+        shown: bool = True,
+        rows: Sequence[Row] | None = None,
+        marked: str | None = None,
+        kind: str = "",
+    ) -> Markup:
+        """The files hold the whole table. The page shows `rows`, if given, and marks those in
+        which the key `marked` is true."""
+        columns, caption = columns or default_columns(table.rows), caller()
+        name = self.export_table(table, columns, scope, caption)
+        rows = table.rows if rows is None else rows
+        if not shown or not rows:
+            return Markup()
+        return self._parts(
+            "table",
+            sheet=fill(columns, rows),
+            marks=[bool(marked and row[marked]) for row in rows],
+            number=self._next_number("table"),
+            id=self._anchors("table", name),
+            caption=caption,
+            file=f"tables/{name}.csv",
+            left_out=len(table.rows) - len(rows),
+            kind=kind,
+        )
+
+    def export_table(
+        self, table: Table, columns: Sequence[Column], scope: str, caption: str
+    ) -> str:
+        name = self._file_names["table"](scope, table.id)
+        if table.rows:
+            self.files[f"tables/{name}.csv"] = to_csv(table.rows)
+            self.files[f"tables/{name}.tex"] = to_latex(fill(columns, table.rows), caption, name)
+        self._exported.add(id(table))
+        return name
+
+    def export_rest(self, items: Sequence[tuple[str, Figure | Table]]) -> None:
+        """Files for what the templates left off the page."""
+        for scope, item in items:
+            if id(item) in self._exported:
+                continue
+            if isinstance(item, Figure):
+                self.export_figure(item, scope)
+            else:
+                self.export_table(item, default_columns(item.rows), scope, item.id)
+
+    def _next_number(self, kind: str) -> str:
+        self._counts[kind] += 1
+        return f"{self._prefix}{self._counts[kind]}"

@@ -1,0 +1,197 @@
+"""Place panels in rows, with margins measured from their labels."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from reportgen.arrays import Array
+from reportgen.charts import Panel, Ranges
+from reportgen.render.drawing.scales import Scale, number_ticks, scale_for
+from reportgen.render.drawing.style import LABEL_SIZE, LEADING, SMALL_SIZE, TICK_SIZE
+from reportgen.render.drawing.text import one_line, width_of, wrap
+
+FULL_WIDTH = 480
+GAP = 4.0
+_RIGHT_MARGIN = 10.0
+_TALLEST = 540.0
+_WIDEST_NAME = 180.0
+_LONGEST_UPRIGHT_NAME = 90.0
+_NARROWEST_SLOT = 7.0
+BOLD_SIZE = LABEL_SIZE * 1.1  # to measure bold text by
+
+
+@dataclass(frozen=True)
+class Ticks:
+    """Each label is a list of lines. `upright` labels are turned to read from bottom to top."""
+
+    values: Array
+    labels: Sequence[Sequence[str]]
+    size: float = TICK_SIZE
+    upright: bool = False
+
+    @property
+    def width(self) -> float:
+        return max((width_of(line, self.size) for each in self.labels for line in each), default=0)
+
+    @property
+    def depth(self) -> float:
+        """The room that the labels of a horizontal axis take below it."""
+        lines = max(map(len, self.labels), default=0)
+        return self.width if self.upright else lines * self.size * LEADING
+
+
+@dataclass(frozen=True)
+class Plot:
+    """A panel with its place on the page."""
+
+    panel: Panel
+    x: Scale
+    y: Scale
+    x_ticks: Ticks
+    y_ticks: Ticks
+    x_label: Sequence[str]
+    y_label: Sequence[str]
+    title: Sequence[str]
+
+
+def lay_out(panels: Sequence[Panel]) -> tuple[list[Plot], float, float]:
+    """The plots, and the width and height that they cover."""
+    columns = 2 if len(panels) in (1, 2, 4) else 3
+    rows = _pack(panels, columns)
+    widths = [sum(width for _, width in row) for row in rows]
+    full = len(panels) > 1 or max(widths, default=0) > FULL_WIDTH / 2
+    plots: list[Plot] = []
+    top = 0.0
+    for row, width in reversed(list(zip(rows, widths, strict=True))):
+        leave_gap = len(rows) > 1 and all(each == FULL_WIDTH / columns for _, each in row)
+        stretch = FULL_WIDTH / width if full and not leave_gap else 1
+        placed, top = _place_row(row, stretch, 112 if columns == 2 else 92, top)
+        plots = placed + plots
+    return plots, FULL_WIDTH if full else FULL_WIDTH / 2, max(top, 1)
+
+
+def _pack(panels: Sequence[Panel], columns: int) -> list[list[tuple[Panel, float]]]:
+    """Rows of panels, each with the width that it needs."""
+    rows: list[list[tuple[Panel, float]]] = []
+    for panel in panels:
+        if rows and (beside := rows[-1][-1][0]) and _may_share_a_row(panel, beside):
+            width = 100 if _shares_names(panel, beside) else _wanted_width(panel, columns)
+            if width + sum(each for _, each in rows[-1]) <= FULL_WIDTH:
+                rows[-1].append((panel, width))
+                continue
+        rows.append([(panel, _wanted_width(panel, columns))])
+    return rows
+
+
+def _may_share_a_row(panel: Panel, other: Panel) -> bool:
+    return abs(_height(panel, 100) - _height(other, 100)) < 80
+
+
+def _shares_names(panel: Panel, other: Panel) -> bool:
+    return bool(panel.y.categories) and list(panel.y.categories) == list(other.y.categories)
+
+
+def _wanted_width(panel: Panel, columns: int) -> float:
+    column = FULL_WIDTH / columns
+    if panel.y.categories:
+        return max(_name_ticks(panel, _height(panel, 0)).width + 130, column)
+    needed = 50 + (_NARROWEST_SLOT + 2) * len(panel.x.categories)
+    return column * min(math.ceil(needed / column), columns)
+
+
+def _height(panel: Panel, usual: float) -> float:
+    names = panel.y.categories
+    if not names:
+        return usual
+    series = {layer.series for layer in panel.layers if isinstance(layer, Ranges)}
+    wrapped = any(width_of(name, TICK_SIZE) > _WIDEST_NAME for name in names)
+    pitch = max(19 if wrapped else 12, 5 * len(series) + 5)
+    return min(max(pitch * len(names), 30), _TALLEST)
+
+
+def _name_ticks(panel: Panel, height: float) -> Ticks:
+    names = panel.y.categories
+    pitch = height / len(names)
+    size = TICK_SIZE if pitch >= 9 else SMALL_SIZE
+    shown = np.arange(0, len(names), math.ceil(_NARROWEST_SLOT / pitch))
+    lines = min(max(int(pitch / (size * LEADING)), 1), 3)
+    return Ticks(
+        shown, [wrap(names[int(index)], size, _WIDEST_NAME, lines) for index in shown], size
+    )
+
+
+def _y_ticks(panel: Panel, scale: Scale, height: float, beside: Panel | None) -> Ticks:
+    if beside and _shares_names(panel, beside):
+        return Ticks(np.empty(0), [])
+    if panel.y.categories:
+        return _name_ticks(panel, height)
+    values, labels = number_ticks(scale, panel.y.integers, 5)
+    return Ticks(values, [[label] for label in labels])
+
+
+def _x_ticks(panel: Panel, scale: Scale) -> Ticks:
+    width = scale.end - scale.start
+    if panel.x.categories:
+        return _category_ticks(panel.x.categories, width / len(panel.x.categories))
+    for most in range(max(min(int(width / 24), 8), 2), 0, -1):
+        values, labels = number_ticks(scale, panel.x.integers, most)
+        ticks = Ticks(values, [[label] for label in labels])
+        if np.diff(scale(values)).min(initial=width) >= ticks.width + GAP:
+            break
+    return ticks
+
+
+def _category_ticks(names: Sequence[str], slot: float) -> Ticks:
+    words = [word for name in names for word in one_line(name).split()]
+    for size in (TICK_SIZE, SMALL_SIZE):
+        labels = [wrap(name, size, slot - 1, 3) for name in names]
+        if [word for label in labels for line in label for word in line.split()] == words:
+            return Ticks(np.arange(len(names)), labels, size)
+    shown = np.arange(0, len(names), math.ceil(_NARROWEST_SLOT / slot))
+    size = TICK_SIZE if slot >= 9 else SMALL_SIZE
+    lines = min(max(int(slot / (size * LEADING) - 0.3), 1), 3)
+    labels = [wrap(names[int(index)], size, _LONGEST_UPRIGHT_NAME, lines) for index in shown]
+    return Ticks(shown, labels, size, upright=True)
+
+
+def _place_row(
+    row: Sequence[tuple[Panel, float]], stretch: float, usual_height: float, bottom: float
+) -> tuple[list[Plot], float]:
+    """The row's plots, whose axes line up, and the row's top edge."""
+    height = max(_height(panel, usual_height) for panel, _ in row)
+    plots: list[Plot] = []
+    left = 0.0
+    for panel, width in row:
+        beside = plots[-1].panel if plots else None
+        plots.append(_plot(panel, beside, left, left + width * stretch, height))
+        left += width * stretch
+    line = LABEL_SIZE * LEADING
+    base = bottom + max(each.x_ticks.depth + line * len(each.x_label) for each in plots) + 3 * GAP
+    placed = [replace(each, y=replace(each.y, start=base, end=base + height)) for each in plots]
+    return placed, math.ceil(base + height + line * max(len(each.title) for each in plots) + 6)
+
+
+def _plot(panel: Panel, beside: Panel | None, left: float, right: float, height: float) -> Plot:
+    y = scale_for(panel.y, panel.layers, vertical=True)
+    y_ticks = _y_ticks(panel, y, height, beside)
+    y_label = wrap(panel.y.label, LABEL_SIZE, height + 12, 3) if y_ticks.labels else []
+    start = left + len(y_label) * LABEL_SIZE * LEADING + y_ticks.width + 2.5 * GAP
+    x = scale_for(panel.x, panel.layers, vertical=False)
+    x = replace(x, start=start, end=right - _RIGHT_MARGIN)
+    x_label = wrap(panel.x.label, LABEL_SIZE, x.end - x.start + 2 * _RIGHT_MARGIN - GAP, 3)
+    title = wrap(panel.title, BOLD_SIZE, right - start, 3)
+    x_ticks = _within(_x_ticks(panel, x), x, left, right)
+    return Plot(panel, x, y, x_ticks, y_ticks, x_label, y_label, title)
+
+
+def _within(ticks: Ticks, scale: Scale, left: float, right: float) -> Ticks:
+    """Without the labels that would reach past the panel's own space."""
+    if ticks.upright:
+        return ticks
+    labels = []
+    for place, label in zip(scale(ticks.values), ticks.labels, strict=True):
+        half = max((width_of(line, ticks.size) for line in label), default=0) / 2
+        labels.append(label if left <= place - half and place + half <= right else [])
+    return replace(ticks, labels=labels)

@@ -1,0 +1,143 @@
+"""The Jinja sandbox, in which the user's templates come before the built-in ones."""
+
+import traceback
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+from markupsafe import Markup
+
+from reportgen.errors import InputError, Problem
+from reportgen.render.columns import cell_class, column
+from reportgen.render.findings import checks_with, shown_status
+from reportgen.render.formatting import FILTERS
+
+_PACKAGE = Path(__file__).parent.parent
+# A wheel holds the templates inside the package; a checkout has them beside it.
+BUILT_IN = (_PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent) / "templates"
+
+
+def environment_for(folder: Path | None) -> jinja2.Environment:
+    if folder is None:
+        return _built_in_environment()
+    if not folder.is_dir():
+        fix = "Create it, or correct report.templates, which is relative to the config."
+        raise InputError(Problem(f"There is no templates folder {folder.name!r}.", fix=fix))
+    return _environment([folder, BUILT_IN])
+
+
+@cache
+def _built_in_environment() -> jinja2.Environment:
+    return _environment([BUILT_IN])
+
+
+class _Loader(jinja2.FileSystemLoader):
+    def get_source(self, environment: jinja2.Environment, template: str) -> Any:
+        try:
+            return super().get_source(environment, template)
+        except UnicodeDecodeError:
+            problem = Problem("The template is not in UTF-8.", template, "Save it as UTF-8.")
+            raise InputError(problem) from None
+
+
+def _environment(folders: Sequence[Path]) -> jinja2.Environment:
+    loaders = [
+        jinja2.PrefixLoader({"default": _Loader(BUILT_IN)}),
+        _Loader(folders, encoding="utf-8-sig"),
+    ]
+    environment = ImmutableSandboxedEnvironment(
+        loader=jinja2.ChoiceLoader(loaders),
+        undefined=jinja2.StrictUndefined,
+        autoescape=jinja2.select_autoescape(disabled_extensions=["css"], default=True),
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.globals.update(column=column, customised=len(folders) > 1)
+
+    @cache
+    def term(code: str, kind: str) -> str:
+        """The name in terms.html of a check, a family or the like."""
+        terms, block = Wording(environment, ["terms.html"], {}), f"{kind}_{code}"
+        return terms(block) if block in terms else code.replace("_", " ")
+
+    environment.filters.update(FILTERS, term=term, cell_class=cell_class)
+    environment.filters.update(checks_with=checks_with, shown_status=shown_status)
+    return environment
+
+
+def check_templates(folder: Path) -> None:
+    """Raise InputError for a syntax error in the user's templates, without waiting for a run."""
+    environment = environment_for(folder)
+    with mistakes_reported(folder):
+        for path in sorted([*folder.rglob("*.html"), *folder.rglob("*.css")]):
+            if not path.name.startswith("."):
+                environment.get_template(path.relative_to(folder).as_posix())
+
+
+@contextmanager
+def mistakes_reported(folder: Path | None) -> Iterator[None]:
+    """Turn an error that comes from one of the user's templates into an InputError."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        frames = [(f.filename, f.lineno) for f in traceback.extract_tb(error.__traceback__)]
+        if isinstance(error, jinja2.TemplateSyntaxError):
+            frames.append((error.filename or "", error.lineno))
+        for file, line in reversed(frames):
+            if folder and Path(file).is_relative_to(folder) and not file.endswith(".py"):
+                place = f"{folder.name}/{Path(file).relative_to(folder).as_posix()}, line {line}"
+                raise InputError(_problem(error, place)) from None
+        raise
+
+
+def _problem(error: Exception, place: str) -> Problem:
+    match error:
+        case jinja2.TemplateNotFound():
+            message = f"There is no template {error.name!r}."
+            return Problem(message, place, 'Built-in ones are named like "default/report.html".')
+        case RecursionError():
+            fix = 'To build on a built-in template, extend "default/NAME".'
+            return Problem("The template calls itself without end.", place, fix)
+        case jinja2.exceptions.SecurityError():
+            return Problem(f"Templates run in a sandbox: {error}", place)
+    fix = "The manual's page on templates lists the names that a template may use."
+    return Problem(f"The template has a mistake: {error}", place, fix)
+
+
+class Wording:
+    """The blocks of some files, as sentences to ask for by name.
+
+    For each block, earlier files come before later ones, and the user's before the built-in.
+    """
+
+    def __init__(
+        self, environment: jinja2.Environment, files: Sequence[str], variables: Mapping[str, Any]
+    ) -> None:
+        self._variables = {**variables, "words": self}
+        self._blocks: dict[str, list[Any]] = {}
+        for file in files:
+            names = [file] * bool(environment.globals["customised"]) + [f"default/{file}"]
+            for name in names:
+                try:
+                    self._template = environment.get_template(name)
+                except jinja2.TemplateNotFound:
+                    continue
+                for block, function in self._template.blocks.items():
+                    self._blocks.setdefault(block, []).append(function)
+
+    def __contains__(self, block: str) -> bool:
+        return block in self._blocks
+
+    def __call__(self, block: str, /, **variables: Any) -> Markup:
+        if block not in self._blocks:
+            raise jinja2.UndefinedError(f"there is no block {block!r}")
+        context = self._template.new_context(self._variables | variables)
+        context.blocks = self._blocks
+        return Markup("".join(self._blocks[block][0](context)).strip())

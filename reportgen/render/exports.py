@@ -1,0 +1,99 @@
+"""Tables as CSV, with raw values, and as LaTeX, as the report shows them."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from reportgen.render.columns import Row, Sheet
+from reportgen.render.formatting import plain
+
+_SPREADSHEET_FORMULA = re.compile(r"(?![-+][\d.]+$)\s*[-=+@].", re.DOTALL)
+_LATEX = str.maketrans(
+    {character: "\\" + character for character in "&%$#_{}"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        '"': r"\textquotedbl{}",
+        "`": r"\textasciigrave{}",
+        "[": "{[}",
+        "]": "{]}",
+        "*": "{*}",
+        "\u00a0": "~",
+        "−": "$-$",
+        "×": r"$\times$",
+        "≥": r"$\geq$",
+        "≤": r"$\leq$",
+        "∞": r"$\infty$",
+        "Δ": r"$\Delta$",
+    }
+)
+_RAISED = "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"
+_LOWERED = str.maketrans(_RAISED, "-0123456789")
+_CHARACTERS_IN_A_LINE = 80
+
+
+def to_csv(rows: Sequence[Row]) -> bytes:
+    keys = list(dict.fromkeys(key for row in rows for key in row))
+    file = io.StringIO()
+    writer = csv.writer(file)
+    writer.writerow(map(_csv_value, keys))
+    writer.writerows([_csv_value(row.get(key)) for key in keys] for row in rows)
+    text = file.getvalue()
+    # Excel reads UTF-8 only after a byte-order mark.
+    return text.encode("ascii" if text.isascii() else "utf-8-sig")
+
+
+def _csv_value(value: Any) -> Any:
+    if isinstance(value, str) and _SPREADSHEET_FORMULA.match(value):
+        return "'" + value  # a spreadsheet would otherwise run it
+    return None if isinstance(value, float) and math.isnan(value) else value
+
+
+def latex_text(text: str) -> str:
+    escaped = re.sub("-(?=-)", "-{}", plain(text).translate(_LATEX))
+    return re.sub(f"[{_RAISED}]+", lambda power: f"$^{{{power[0].translate(_LOWERED)}}}$", escaped)
+
+
+def to_latex(sheet: Sheet, caption: str, name: str) -> bytes:
+    """A longtable, so that it may run over several pages."""
+    heading, *rows = (
+        " & ".join(map(latex_text, row)) + r" \\" for row in [sheet.headings, *sheet.rows]
+    )
+    lines = [
+        r"% Needs \usepackage{booktabs,longtable} and, with pdfLaTeX, \usepackage[T1]{fontenc}.",
+        r"\begingroup\footnotesize\setlength{\tabcolsep}{4pt}",
+        rf"\begin{{longtable}}{{{_alignments(sheet)}}}",
+        rf"\caption{{{latex_text(caption)}}}\label{{tab:{name}}} \\",
+        *(r"\toprule", heading, r"\midrule", r"\endfirsthead"),
+        *(r"\toprule", heading, r"\midrule", r"\endhead"),
+        *rows,
+        r"\bottomrule",
+        r"\end{longtable}",
+        r"\endgroup",
+    ]
+    return "\n".join([*lines, ""]).encode()
+
+
+def _alignments(sheet: Sheet) -> str:
+    """Columns of text wrap where the table would be wider than a page."""
+    lengths = [
+        max(len(plain(text)) for text in texts) + 2
+        for texts in zip(sheet.headings, *sheet.rows, strict=True)
+    ]
+    if sum(lengths) <= _CHARACTERS_IN_A_LINE:
+        return "".join("r" if numeric else "l" for numeric in sheet.numeric) or "l"
+    kinds = list(zip(lengths, sheet.numeric, strict=True))
+    spare = _CHARACTERS_IN_A_LINE - sum(length for length, numeric in kinds if numeric)
+    in_text = sum(length for length, numeric in kinds if not numeric) or 1
+    share = 0.9 * spare / in_text / _CHARACTERS_IN_A_LINE
+    return "".join(
+        "r" if numeric else rf"p{{{max(share * length, 0.08):.2f}\linewidth}}"
+        for length, numeric in kinds
+    )

@@ -1,0 +1,71 @@
+"""Print the HTML to an archival, tagged PDF."""
+
+import io
+import os
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout, suppress
+
+from reportgen.errors import ReportgenError
+
+_PANGO_COMMANDS = {
+    "darwin": "brew install pango",
+    "windows": (
+        "pacman -S mingw-w64-x86_64-pango (in an MSYS2 shell, from msys2.org), "
+        r"then set WEASYPRINT_DLL_DIRECTORIES=C:\msys64\mingw64\bin"
+    ),
+    "debian": "sudo apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0",
+    "fedora": "sudo dnf install pango",
+    "arch": "sudo pacman -S pango",
+    "alpine": "sudo apk add pango harfbuzz-subset font-dejavu",
+    "suse": "sudo zypper install pango",
+}
+
+
+class PdfError(ReportgenError):
+    """The PDF could not be made. The other outputs are still written."""
+
+
+def to_pdf(html: str) -> bytes:
+    try:
+        with redirect_stdout(io.StringIO()):  # WeasyPrint prints its own advice
+            import weasyprint
+            from weasyprint.urls import FatalURLFetchingError, URLFetcher
+    except OSError:
+        raise PdfError(
+            "The PDF needs the Pango library, which was not found. The HTML report is complete. "
+            f"To install Pango: {pango_command()}"
+        ) from None
+    fetcher = URLFetcher(allowed_protocols={"data"}, fail_on_errors=True)
+    try:
+        with _clock_stopped():
+            page = weasyprint.HTML(string=html, url_fetcher=fetcher)
+            return page.write_pdf(pdf_variant="pdf/a-2a", pdf_tags=True)
+    except FatalURLFetchingError as error:
+        raise PdfError(
+            f"A template refers to something outside the report ({error}). "
+            "Embed it as a data: URI, since rendering reads no other file and uses no network."
+        ) from None
+
+
+def pango_command() -> str:
+    systems = [platform.system().lower()]
+    with suppress(OSError):
+        release = platform.freedesktop_os_release()
+        systems += [release["ID"], *release.get("ID_LIKE", "").split()]
+    known = (_PANGO_COMMANDS[system] for system in systems if system in _PANGO_COMMANDS)
+    return next(known, "conda install -c conda-forge pango")
+
+
+@contextmanager
+def _clock_stopped() -> Iterator[None]:
+    """Embedded fonts are stamped with the time, unless this variable fixes it."""
+    before = os.environ.get("SOURCE_DATE_EPOCH")
+    os.environ["SOURCE_DATE_EPOCH"] = "0"
+    try:
+        yield
+    finally:
+        if before is None:
+            del os.environ["SOURCE_DATE_EPOCH"]
+        else:
+            os.environ["SOURCE_DATE_EPOCH"] = before

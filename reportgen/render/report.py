@@ -1,0 +1,100 @@
+"""The diagnostics report, and its verdicts as plain sentences."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+from reportgen.charts import Figure, Table
+from reportgen.config.spec import ReportSpec
+from reportgen.parallel import Workers
+from reportgen.render.document import Document
+from reportgen.render.environment import environment_for
+from reportgen.render.findings import check_wording
+from reportgen.render.formatting import plain
+from reportgen.render.page import Rendered, render
+from reportgen.render.tables import model_tables, overall_tables
+from reportgen.results import Results
+
+
+class Exhibits(Protocol):
+    @property
+    def figures(self) -> Sequence[Figure]: ...
+
+    @property
+    def tables(self) -> Sequence[Table]: ...
+
+
+def render_report(
+    results: Results,
+    options: ReportSpec,
+    *,
+    formats: Sequence[str],
+    templates: Path | None,
+    workers: Workers,
+    history: Exhibits | None = None,
+) -> Rendered:
+    """The report's files, in memory. If the PDF fails, the HTML is among them."""
+    overall = overall_tables(results)
+    by_model = {name: model_tables(model) for name, model in results.models.items()}
+    context = {
+        **_basics(results),
+        "history": history,
+        "check_wording": check_wording,
+        "tables": _by_id(overall),
+        "model_tables": {name: _by_id(tables) for name, tables in by_model.items()},
+    }
+    items = [
+        *(("", table) for table in overall),
+        *((name, table) for name, tables in by_model.items() for table in tables),
+        *_exhibits(results, history),
+    ]
+    return render("report.html", context, items, options, formats, templates, workers, "report")
+
+
+def render_html(results: Results, options: ReportSpec, templates: Path | None) -> str:
+    svg_only = options.model_copy(update={"figure_formats": ("svg",)})
+    rendered = render_report(
+        results, svg_only, formats=["html"], templates=templates, workers=Workers(1)
+    )
+    return rendered.files["report.html"].decode()
+
+
+def verdict_sentence(results: Results) -> str:
+    return _sentence(results, "overall")
+
+
+def model_sentence(results: Results, name: str) -> str:
+    """What the checks say about one model. It does not repeat the model's name."""
+    return _sentence(results, "model", name=name, model=results.models[name])
+
+
+def _sentence(results: Results, block: str, **variables: Any) -> str:
+    document = Document(environment_for(None), _basics(results), {}, ReportSpec())
+    return plain(document.wording("verdicts.html")(block, **variables)).replace("\u00a0", " ")
+
+
+def _basics(results: Results) -> dict[str, Any]:
+    config = results.provenance.config
+    labels = config.get("labels") or {}
+    return {
+        "results": results,
+        "config": config,
+        "title": results.title,
+        "authors": config.get("authors") or (),
+        "label": lambda column: labels.get(column, column),
+    }
+
+
+def _by_id(tables: Sequence[Table]) -> dict[str, Table]:
+    return {table.id: table for table in tables}
+
+
+def _exhibits(results: Results, history: Exhibits | None) -> Iterator[tuple[str, Figure | Table]]:
+    groups: list[tuple[str, Exhibits]] = [("", history)] if history else []
+    for name, model in results.models.items():
+        yield from ((name, figure) for figure in model.figures)
+        groups += [(name, finding) for finding in model.checks.values()]
+    groups += [(each.response, each) for each in results.comparisons]
+    for scope, group in groups:
+        yield from ((scope, figure) for figure in group.figures)
+        yield from ((scope, table) for table in group.tables)

@@ -1,0 +1,71 @@
+"""The tables that are not a check's own, made from the rest of the results."""
+
+from dataclasses import asdict
+from typing import Any
+
+from reportgen.charts import Table
+from reportgen.render.formatting import runs
+from reportgen.results import ModelResult, Results
+
+
+def overall_tables(results: Results) -> list[Table]:
+    return [_grid(results), _columns(results), _dropped_rows(results)]
+
+
+def model_tables(model: ModelResult) -> list[Table]:
+    components = [
+        {key: value for key, value in asdict(each).items() if key != "correlations"}
+        | {f"correlation with {term}": value for term, value in each.correlations.items()}
+        for each in model.variance_components
+    ]
+    checks: list[dict[str, Any]] = [
+        {
+            "check": name,
+            "status": each.status,
+            "borderline": each.borderline,
+            "p_value": each.p_value,
+            "adjusted_p_value": each.adjusted_p_value,
+        }
+        for name, each in model.checks.items()
+    ]
+    return [
+        Table("coefficients", [asdict(each) for each in model.coefficients]),
+        Table("variance_components", components),
+        Table("checks", checks),
+    ]
+
+
+def _grid(results: Results) -> Table:
+    """A row for each check, and a column for each model."""
+    models = results.models
+    checks = dict.fromkeys(check for model in models.values() for check in model.checks)
+    rows: list[dict[str, Any]] = [
+        {"check": check}
+        | {
+            f"model {name}": model.checks[check].status if check in model.checks else None
+            for name, model in models.items()
+        }
+        for check in checks
+    ]
+    verdicts = {f"model {name}": model.verdict for name, model in models.items()}
+    return Table("verdicts", [{"check": "overall", **verdicts}, *rows])
+
+
+def _columns(results: Results) -> Table:
+    rows = []
+    for column in results.data.columns:
+        row = asdict(column)
+        summary = row.pop("summary")
+        keys = ("min", "median", "mean", "max", "levels", "distinct")
+        rows.append(row | {key: summary.get(key) for key in keys})
+    return Table("columns", rows)
+
+
+def _dropped_rows(results: Results) -> Table:
+    return Table(
+        "dropped_rows",
+        [
+            {"reason": each.reason.code, "count": len(each.rows), "rows": " ".join(runs(each.rows))}
+            for each in results.data.dropped
+        ],
+    )
