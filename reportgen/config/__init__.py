@@ -1,0 +1,45 @@
+"""YAML or a dict to a validated, immutable config that remembers its source lines."""
+
+from reportgen.config.check_options import (
+    CHECK_OPTIONS,
+    DEFAULT_CHECKS,
+    CheckOptions,
+    ColumnOptions,
+    GroupedOptions,
+    PhylogeneticOptions,
+    SpatialOptions,
+    StatisticOptions,
+    SummarySpec,
+    TemporalOptions,
+    ZeroTailOptions,
+)
+from reportgen.config.data_spec import DataSpec
+from reportgen.config.fields import ColumnUse, Need
+from reportgen.config.loading import ConfigError, json_schema, load_config
+from reportgen.config.model_spec import ModelSpec, SuppliedModelSpec
+from reportgen.config.spec import Config, ReportSpec, Target
+
+__all__ = [
+    "CHECK_OPTIONS",
+    "DEFAULT_CHECKS",
+    "CheckOptions",
+    "ColumnOptions",
+    "ColumnUse",
+    "Config",
+    "ConfigError",
+    "DataSpec",
+    "GroupedOptions",
+    "ModelSpec",
+    "Need",
+    "PhylogeneticOptions",
+    "ReportSpec",
+    "SpatialOptions",
+    "StatisticOptions",
+    "SummarySpec",
+    "SuppliedModelSpec",
+    "Target",
+    "TemporalOptions",
+    "ZeroTailOptions",
+    "json_schema",
+    "load_config",
+]

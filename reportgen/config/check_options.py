@@ -1,0 +1,283 @@
+"""The `checks` section: each check's options, and the columns that they name."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import Field, PlainValidator, create_model, model_validator
+from pydantic.json_schema import SkipJsonSchema
+
+from reportgen.config.fields import (
+    AsNumber,
+    AsWhole,
+    ColumnUse,
+    Distinct,
+    Lower,
+    Name,
+    Names,
+    Need,
+    Section,
+    SpecError,
+    as_list,
+    lower,
+    one_or_more,
+    renamed,
+)
+
+
+class CheckOptions(Section):
+    """This check has no options."""
+
+    # The options that name columns, and what those columns must hold.
+    needs: ClassVar[Mapping[str, Need]] = {}
+    # The option that a bare value or list stands for.
+    shorthand: ClassVar[str | None] = None
+    # A check with an example cannot run until the config gives its options.
+    example: ClassVar[str | None] = None
+
+    @classmethod
+    def expand(cls, value: Any) -> Any:
+        bare = cls.shorthand and not isinstance(value, Mapping | CheckOptions)
+        return {cls.shorthand: value} if bare else value
+
+    def column_uses(self) -> Iterator[ColumnUse]:
+        for key, need in self.needs.items():
+            for name in as_list(getattr(self, key) or ()):
+                yield ColumnUse(name, need, (key,))
+
+
+class ColumnOptions(CheckOptions):
+    """Residuals against predictors."""
+
+    needs: ClassVar = {"columns": "any"}
+    shorthand = "columns"
+
+    columns: Names = Field((), description="Columns that the models leave out, to check as well.")
+
+
+class CategoricalOptions(ColumnOptions):
+    """Residuals within the levels of factors."""
+
+    needs: ClassVar = {"columns": "label"}
+
+
+_Threshold = Annotated[int, Field(ge=1, le=10**15), AsWhole]
+
+
+class ZeroTailOptions(CheckOptions):
+    """Zeros against the upper tail."""
+
+    needs: ClassVar = {"cluster": "label"}
+
+    thresholds: Annotated[tuple[_Threshold, ...], one_or_more(_Threshold), Distinct] = Field(
+        (), description="Counts that mark the upper tail. By default they come from the data."
+    )
+    cluster: Name | None = Field(
+        None, description="The column for summaries by cluster. By default, the model's grouping."
+    )
+
+
+class TemporalOptions(CheckOptions):
+    """Autocorrelation in time."""
+
+    needs: ClassVar = {"time": "time", "by": "label"}
+    shorthand = "time"
+    example = "{time: year, by: site}"
+
+    time: Name = Field(description="A column of numbers or dates.")
+    by: Names = Field((), description="The columns that tell one series from another.")
+
+
+class SpatialOptions(CheckOptions):
+    """Autocorrelation in space. Give `x` and `y`, or `latitude` and `longitude`."""
+
+    needs: ClassVar = {"x": "number", "y": "number", "latitude": "number", "longitude": "number"}
+    example = "{x: easting, y: northing}"
+
+    x: Name | None = Field(None, description="The column of the first planar coordinate.")
+    y: Name | None = Field(None, description="The column of the second planar coordinate.")
+    latitude: Name | None = Field(None, description="The column of latitudes, in degrees.")
+    longitude: Name | None = Field(None, description="The column of longitudes, in degrees.")
+    neighbours: Annotated[int, Field(ge=1, le=100), AsWhole] = Field(
+        8, description="How many nearest locations count as neighbours."
+    )
+
+    @classmethod
+    def expand(cls, value: Any) -> Any:
+        longitude = dict.fromkeys(["lon", "long", "lng"], "longitude")
+        return renamed(value, {"lat": "latitude", "neighbors": "neighbours", **longitude})
+
+    @model_validator(mode="after")
+    def _has_one_pair(self) -> Self:
+        given = {key for key in self.needs if getattr(self, key)}
+        if given not in ({"x", "y"}, {"latitude", "longitude"}):
+            raise SpecError(
+                "The spatial check needs one pair of coordinates.",
+                "Give `x` and `y`, or `latitude` and `longitude`.",
+            )
+        return self
+
+
+class PhylogeneticOptions(CheckOptions):
+    """Correlation between related species. Give `tree` or `distances`."""
+
+    needs: ClassVar = {"species": "label"}
+    example = "{species: spp, tree: tree.nwk}"
+
+    species: Name = Field(description="The column of species names.")
+    tree: Name | None = Field(None, description="A Newick file, relative to the config.")
+    distances: Name | None = Field(None, description="A CSV file of distances between species.")
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if bool(self.tree) == bool(self.distances):
+            raise SpecError(
+                "The phylogenetic check needs either `tree` or `distances`.",
+                "Give a Newick file as `tree`, or a matrix as `distances`, and not both.",
+            )
+        return self
+
+
+class GroupedOptions(CheckOptions):
+    """Checks on sums within groups."""
+
+    needs: ClassVar = {"by": "label"}
+    shorthand = "by"
+    example = "{by: site}"
+
+    by: Names = Field(description="The columns that define the groups.")
+
+    @model_validator(mode="after")
+    def _has_columns(self) -> Self:
+        if not self.by:
+            raise SpecError("`by` names no column.", "Write, for example, `by: site`.", ("by",))
+        return self
+
+
+class SummarySpec(Section):
+    """Exactly one of `summary`, `quantile`, `above` and `function` is set."""
+
+    name: Name | None = Field(None, description="What the report calls this statistic.")
+    summary: Annotated[Literal["max", "min", "mean", "median", "sd", "variance"], Lower] | None = (
+        Field(None, description="A summary of the response.")
+    )
+    quantile: Annotated[float, Field(ge=0, le=1), AsNumber] | None = Field(
+        None, description="A quantile of the response, from 0 to 1."
+    )
+    above: Annotated[float, AsNumber] | None = Field(
+        None, description="Count the responses above this value."
+    )
+    function: SkipJsonSchema[Callable[[Any], float] | None] = None
+
+    @classmethod
+    def expand(cls, value: Any) -> Any:
+        if isinstance(value, str):
+            synonyms = {"maximum": "max", "minimum": "min", "var": "variance", "std": "sd"}
+            return {"summary": synonyms.get(lower(value), value)}
+        return {"function": value} if callable(value) else value
+
+    @model_validator(mode="after")
+    def _has_one_kind(self) -> Self:
+        kinds = (self.summary, self.quantile, self.above, self.function)
+        if sum(kind is not None for kind in kinds) != 1:
+            raise SpecError(
+                "A statistic needs exactly one of `summary`, `quantile` and `above`.",
+                "For several, write a list: `statistic: [max, {quantile: 0.9}, {above: 10}]`.",
+            )
+        return self
+
+
+class StatisticOptions(CheckOptions):
+    """The user's own summaries of the response."""
+
+    example = "[max, {quantile: 0.9}]"
+
+    summaries: Annotated[tuple[SummarySpec, ...], one_or_more(SummarySpec | str)] = Field(
+        description="The summaries to compare with their replicates."
+    )
+
+    @classmethod
+    def expand(cls, value: Any) -> Any:
+        full = isinstance(value, cls) or (isinstance(value, Mapping) and "summaries" in value)
+        return value if full else {"summaries": value}
+
+    @model_validator(mode="after")
+    def _has_summaries(self) -> Self:
+        if not self.summaries:
+            raise SpecError("The list of statistics is empty.", "Write `statistic: max`, say.")
+        return self
+
+
+CHECK_OPTIONS: dict[str, type[CheckOptions]] = {
+    "uniformity": CheckOptions,
+    "dispersion": CheckOptions,
+    "zeros": CheckOptions,
+    "zero_tail": ZeroTailOptions,
+    "trend": ColumnOptions,
+    "spread": ColumnOptions,
+    "categorical": CategoricalOptions,
+    "deviance": CheckOptions,
+    "rootogram": CheckOptions,
+    "outliers": CheckOptions,
+    "influence": CheckOptions,
+    "random_effects": CheckOptions,
+    "collinearity": CheckOptions,
+    "temporal": TemporalOptions,
+    "spatial": SpatialOptions,
+    "phylogenetic": PhylogeneticOptions,
+    "grouped": GroupedOptions,
+    "statistic": StatisticOptions,
+}
+DEFAULT_CHECKS = tuple(name for name, options in CHECK_OPTIONS.items() if not options.example)
+
+
+def _setting(name: str, options: type[CheckOptions]) -> Any:
+    """The type of one check's entry: a switch, or its options."""
+
+    def validate(value: Any) -> CheckOptions | Literal[False]:
+        word = str(value).lower() if isinstance(value, str | bool | dict | None) else ""
+        if word in ("false", "no", "off"):
+            return False
+        if word not in ("true", "yes", "on", "{}") and value is not None:
+            return options.model_validate(value)
+        if options.example:
+            raise SpecError(
+                f"The {name} check needs options.",
+                f"Write, for example, `{name}: {options.example}`.",
+            )
+        return options()
+
+    written: Any = options | bool | None
+    if options.shorthand:
+        written |= str | list[str]
+    if options is StatisticOptions:
+        written |= SummarySpec | str | list[SummarySpec | str]
+    return Annotated[Any, PlainValidator(validate, json_schema_input_type=written)]
+
+
+class _CheckTable(Section):
+    @classmethod
+    def expand(cls, value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return {name: True if item is None else item for name, item in value.items()}
+        if isinstance(value, list | tuple | str):
+            raise SpecError(
+                "`checks` is not a list of checks to run: every check that applies runs anyway.",
+                "Switch one off with `influence: false`, or give options as in `grouped: site`.",
+            )
+        return value
+
+
+_SETTINGS: dict[str, Any] = {
+    name: (_setting(name, options), None) for name, options in CHECK_OPTIONS.items()
+}
+CheckTable = create_model("Checks", __base__=_CheckTable, **_SETTINGS)
+
+
+def _named_checks(value: Any) -> dict[str, CheckOptions | Literal[False]]:
+    return {name: item for name, item in CheckTable.model_validate(value) if item is not None}
+
+
+Checks = Annotated[
+    dict[str, CheckOptions | Literal[False]],
+    PlainValidator(_named_checks, json_schema_input_type=CheckTable),
+]

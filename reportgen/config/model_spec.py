@@ -1,0 +1,192 @@
+"""The entries of the `models` section."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, PlainValidator, SerializeAsAny, ValidationInfo, field_validator
+
+from reportgen.config.fields import ColumnUse, Lower, Name, Need, Section, SpecError, renamed
+from reportgen.config.suggest import listing, quote, suggest
+from reportgen.families import ALIASES, FAMILIES
+from reportgen.formula import Formula, FormulaError, parse_formula
+
+FORMULA_KEYS = ("formula", "zero_inflation", "hurdle", "dispersion")
+
+_GLMMTMB_KEYS = {"ziformula": "zero_inflation", "dispformula": "dispersion"}
+_OTHER_WAYS = {
+    "zip|zinb|zero_?infl": "Name the count family, and add `zero_inflation: ~ 1`.",
+    "hurdle|truncated": "Name the count family, and add `hurdle: ~ 1`.",
+    "quasi_?poisson": "`nbinom1` has the same variance, and a likelihood to simulate from.",
+    "quasi_?binomial": "`beta_binomial` allows for overdispersion, and has a likelihood.",
+    "logistic|logit|bernoulli|binary": "Did you mean 'binomial'?",
+    "normal|linear|ols": "Did you mean 'gaussian'?",
+    "nb$|neg_?bin": "Did you mean 'negative_binomial'?",
+    r"\w+\(": "Give the family's name alone, and the link on a line of its own: `link: log`.",
+}
+
+
+def _parse(text: str) -> Formula:
+    try:
+        return parse_formula(text)
+    except FormulaError as error:
+        raise SpecError(error.message, error.fix) from None
+
+
+def _families_with(attribute: str) -> str:
+    return listing(name for name, family in FAMILIES.items() if getattr(family, attribute))
+
+
+def _need(name: str, formula: Formula) -> Need:
+    if name in formula.numeric_variables:
+        return "number"
+    if name in formula.response_variables:
+        return "response"
+    if name in formula.grouping_variables or name in formula.factor_variables:
+        return "label"
+    return "any"
+
+
+class ModelSpec(Section):
+    """A model to fit. After validation `family` is the canonical name, and `link` is set."""
+
+    formula: Name = Field(description="An R formula, such as count ~ mined + (1 | site).")
+    family: Name = Field(description="The distribution of the response.", examples=list(FAMILIES))
+    link: Annotated[Name, Lower] | None = Field(
+        None, validate_default=True, description="The link function. Each family has a default."
+    )
+    zero_inflation: Name | None = Field(
+        None, description="A one-sided formula for the chance of an extra zero, such as ~ 1."
+    )
+    hurdle: Name | None = Field(
+        None, description="A one-sided formula for the chance of a zero in a hurdle model."
+    )
+    dispersion: Name | None = Field(
+        None, description="A one-sided formula for the family's dispersion parameter."
+    )
+
+    @classmethod
+    def expand(cls, value: Any) -> Any:
+        return renamed(value, _GLMMTMB_KEYS)
+
+    def formulas(self) -> dict[str, Formula]:
+        """The formulas that are set, by key."""
+        texts = {key: getattr(self, key) for key in FORMULA_KEYS}
+        return {key: parse_formula(text) for key, text in texts.items() if text}
+
+    def column_uses(self) -> Iterator[ColumnUse]:
+        for key, formula in self.formulas().items():
+            for name in formula.variables:
+                yield ColumnUse(name, _need(name, formula), (key,))
+
+    @field_validator("formula")
+    @classmethod
+    def _has_response(cls, text: str) -> str:
+        if not _parse(text).has_response:
+            raise SpecError("The formula has no response.", "Put it before the ~, as in y ~ x.")
+        return text.strip()
+
+    @field_validator("family")
+    @classmethod
+    def _is_family(cls, text: str) -> str:
+        name = re.sub(r"[\s.-]+", "_", text.strip().lower()).removesuffix("()")
+        name = ALIASES.get(name, name)
+        if name in FAMILIES:
+            return name
+        hints = (hint for pattern, hint in _OTHER_WAYS.items() if re.match(pattern, name))
+        fix = next(hints, suggest(name, [*FAMILIES, *ALIASES], "families"))
+        raise SpecError(f"Unknown family {quote(text)}.", fix)
+
+    @field_validator("link")
+    @classmethod
+    def _suits_family(cls, link: str | None, info: ValidationInfo) -> str | None:
+        if "family" not in info.data:
+            return link
+        family = info.data["family"]
+        links = FAMILIES[family].links
+        if link is not None and link not in links:
+            raise SpecError(
+                f"The {family} family has no link {quote(link)}.",
+                f"Its links are {listing(links)}.",
+            )
+        return link or links[0]
+
+    @field_validator("zero_inflation", "hurdle", "dispersion", mode="before")
+    @classmethod
+    def _is_not_a_switch(cls, value: Any, info: ValidationInfo) -> Any:
+        if isinstance(value, bool | int | str) and "~" not in str(value):
+            key = info.field_name
+            raise SpecError(
+                f"`{key}` takes a formula that starts with ~.",
+                f"Write `{key}: ~ 1` for a constant, or `{key}: ~ x` to let it vary with x.",
+            )
+        return value
+
+    @field_validator("zero_inflation", "hurdle", "dispersion")
+    @classmethod
+    def _is_one_sided(cls, text: str, info: ValidationInfo) -> str:
+        formula, key = _parse(text), info.field_name
+        if formula.has_response:
+            raise SpecError(f"`{key}` takes no response.", "Remove what stands before the ~.")
+        if formula.has_random:
+            raise SpecError(
+                f"Random terms are supported only in `formula`, not in `{key}`.",
+                "Remove the term, or enter the grouping as a fixed factor.",
+            )
+        return text.strip()
+
+    @field_validator("zero_inflation", "hurdle")
+    @classmethod
+    def _has_counts(cls, text: str, info: ValidationInfo) -> str:
+        family = info.data.get("family")
+        if family and not FAMILIES[family].counts:
+            raise SpecError(
+                f"`{info.field_name}` needs a count family, and {family} is not one.",
+                f"The count families are {_families_with('counts')}.",
+            )
+        if info.data.get("zero_inflation"):
+            raise SpecError(
+                "A model cannot have both `zero_inflation` and `hurdle`.",
+                "Make them two models, and the report will compare them.",
+            )
+        return text
+
+    @field_validator("dispersion")
+    @classmethod
+    def _has_dispersion(cls, text: str, info: ValidationInfo) -> str:
+        family = info.data.get("family")
+        if family and not FAMILIES[family].dispersion_name:
+            raise SpecError(
+                f"The {family} family has no dispersion parameter.",
+                f"The families with one are {_families_with('dispersion_name')}.",
+            )
+        return text
+
+
+class SuppliedModelSpec(Section):
+    """A model that was fitted elsewhere, known only by its replicates."""
+
+    response: Name = Field(description="The column that the model describes.")
+    replicates: Name = Field(description="A file of simulated responses, relative to the config.")
+    replication: Annotated[Literal["conditional", "unconditional"], Lower] = Field(
+        description="Whether the simulations kept the fitted random effects or drew new ones."
+    )
+
+    def column_uses(self) -> Iterator[ColumnUse]:
+        yield ColumnUse(self.response, "response", ("response",))
+
+
+def model_class(value: Any) -> type[ModelSpec | SuppliedModelSpec]:
+    """Which kind of model an entry is meant to be."""
+    keys = set(value) if isinstance(value, Mapping) else set()
+    supplied = "formula" not in keys and keys & {"response", "replicates"}
+    return SuppliedModelSpec if supplied or isinstance(value, SuppliedModelSpec) else ModelSpec
+
+
+AnyModel = Annotated[
+    SerializeAsAny[ModelSpec | SuppliedModelSpec],
+    PlainValidator(
+        lambda value: model_class(value).model_validate(value),
+        json_schema_input_type=ModelSpec | SuppliedModelSpec,
+    ),
+]

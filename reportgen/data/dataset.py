@@ -1,0 +1,156 @@
+"""The rows and columns that an analysis uses, with an account of those that it does not."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.config.suggest import listing, quote
+from reportgen.data.selection import Selection
+from reportgen.data.table import Source
+from reportgen.results import ColumnSummary, DataSummary, DroppedRows, Note
+
+_MOST_LEVELS_SHOWN = 60
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """`frame` has the source's row numbers as its index. It has missing values only in columns
+    that no model uses. `positions` are its rows' places among all `source_rows` rows read."""
+
+    frame: pd.DataFrame
+    summary: DataSummary
+    ids: pd.Series | None
+    positions: np.ndarray
+    source_rows: int
+    dot_columns: tuple[str, ...]
+
+    def place(self, rows: Iterable[int]) -> str:
+        """'counts.csv, lines 4, 9 and 12 more'."""
+        return Source(self.summary.source, self.summary.row_numbering).place(rows)
+
+
+def build_dataset(
+    selection: Selection, dropped: Sequence[DroppedRows], group: Mapping[str, str] | None = None
+) -> Dataset:
+    """`dropped` are the rows that were left out before `selection`.
+
+    A row's reason is one of these notes:
+      filter {expression}: the filter was false.
+      filter_missing {expression}: the filter met a missing value.
+      missing {column}: the first column that a model needs and the row lacks.
+    """
+    plan, table = selection.plan, selection.table
+    required = list(dict.fromkeys([*plan.model_columns, *selection.dot_columns]))
+    checked = [use.name for use in plan.uses if use.keys[0] == "checks"]
+    whole = selection.frame([*required, *checked])
+    keep, incomplete = _complete_rows(whole[required], table.source)
+    frame = pd.DataFrame({name: _settled(whole[name][keep]) for name in whole}, whole.index[keep])
+    columns = [_describe(name, frame[name], whole[name], selection) for name in frame]
+
+    ids = None
+    if plan.spec.id:
+        ids = selection.texts(plan.spec.id)[keep]
+        if plan.spec.id not in frame:
+            columns.append(_describe(plan.spec.id, ids, ids.mask(ids == ""), selection))
+
+    dropped = [entry for entry in (*dropped, *incomplete) if entry.rows]
+    summary = DataSummary(
+        source=table.source.name,
+        sha256=table.sha256,
+        reading=_reading(selection, group),
+        row_numbering=table.source.numbering,
+        rows_read=len(frame) + sum(len(entry.rows) for entry in dropped),
+        rows_used=len(frame),
+        dropped=dropped,
+        columns=columns,
+    )
+    positions = selection.positions[keep]
+    return Dataset(frame, summary, ids, positions, len(table.rows), selection.dot_columns)
+
+
+def _complete_rows(frame: pd.DataFrame, source: Source) -> tuple[np.ndarray, list[DroppedRows]]:
+    keep = np.ones(len(frame), bool)
+    dropped = []
+    for name in frame:
+        missing = frame[name].isna().to_numpy()
+        rows = frame.index[missing & keep].tolist()
+        dropped.append(DroppedRows(Note("missing", {"column": name}), rows))
+        keep &= ~missing
+    if not keep.any():
+        counts = frame.isna().sum().sort_values(ascending=False, kind="stable")
+        worst = (f"{quote(name)} in {count:,}" for name, count in counts.items() if count)
+        raise source.error(
+            f"None of the {len(frame):,} rows is complete. Values are missing for "
+            f"{listing(worst, 5)}.",
+            "Leave the emptiest columns out of the models. If a workbook's cells hold formulas, "
+            "open and save it so that their results are stored.",
+        )
+    return keep, dropped
+
+
+def _settled(column: pd.Series) -> pd.Series:
+    """Without unused levels, and with a logical as plain bool unless it has gaps."""
+    if column.dtype == "boolean":
+        if not column.hasnans:
+            return column.astype(bool)
+        column = column.map({False: "FALSE", True: "TRUE"}).astype("category")
+    return column.cat.remove_unused_categories() if column.dtype == "category" else column
+
+
+def _reading(selection: Selection, group: Mapping[str, str] | None) -> dict[str, Any]:
+    """How the source was read. `format` is always there. Where they apply, so are compression,
+    encoding, delimiter, decimal, thousands, date_order, sheet, header_row, footer_rows, empty_rows
+    (a count), missing_codes (those met), dialect, query, filter and group {column, value}."""
+    met = {key: sorted(values) for key, values in selection.met.items()}
+    marks = {key: " and ".join(met.get(key, ())) for key in ("decimal", "thousands", "date_order")}
+    found = {
+        **marks,
+        "missing_codes": met.get("missing_codes"),
+        "filter": selection.plan.spec.filter,
+        "group": group,
+    }
+    return {**selection.table.reading, **{key: value for key, value in found.items() if value}}
+
+
+def _describe(name: str, kept: pd.Series, whole: pd.Series, selection: Selection) -> ColumnSummary:
+    stored = selection.stored_name(name)
+    kind, summary = _summarise(kept.dropna())
+    return ColumnSummary(
+        name=name,
+        kind=kind,
+        source_name=stored if stored != name else None,
+        derived_from=selection.plan.spec.derived.get(name),
+        missing=int(whole.isna().sum()),
+        summary=summary,
+    )
+
+
+def _summarise(values: pd.Series) -> tuple[Any, dict[str, Any]]:
+    """Numbers have min, median, mean and max, and dates min and max (None with no values at all).
+    Factors and logicals have `levels`, a count, and `counts` for the first levels in order. The
+    text of an id column has `distinct`."""
+    if values.dtype == "category":
+        counts = values.value_counts(sort=False)
+        shown = counts.iloc[:_MOST_LEVELS_SHOWN].to_dict()
+        return "factor", {"levels": len(counts), "counts": shown}
+    if values.dtype.kind == "b":
+        true = int(values.sum())
+        return "logical", {"levels": 2, "counts": {"FALSE": len(values) - true, "TRUE": true}}
+    if values.dtype.kind == "M":
+        ends = {"min": values.min(), "max": values.max()}
+        return "date", {
+            key: end.isoformat().removesuffix("T00:00:00") if len(values) else None
+            for key, end in ends.items()
+        }
+    if values.dtype.kind != "f":
+        return "text", {"distinct": int(values.nunique())}
+    # Sorted, so that the mean's rounding does not depend on the order of rows.
+    ordered = pd.Series(np.sort(values.to_numpy()))
+    summary = {
+        key: float(ordered.agg(key)) if len(ordered) else None
+        for key in ("min", "median", "mean", "max")
+    }
+    return "integer" if len(ordered) and (ordered % 1 == 0).all() else "number", summary

@@ -1,0 +1,86 @@
+"""pandas frames: the user's own, and those that other readers produce."""
+
+import hashlib
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from reportgen.config import DataSpec
+from reportgen.data.table import (
+    TEXT,
+    Cells,
+    RawTable,
+    Request,
+    Source,
+    cell_text,
+    check_size,
+    is_text,
+    tidy,
+)
+
+_LARGEST_EXACT_INTEGER = 2**53
+
+
+def read_frame(frame: pd.DataFrame, request: Request) -> RawTable:
+    source = Source("data frame", "record")
+    if not isinstance(frame, pd.DataFrame):
+        raise source.error(
+            f"`data` must be a pandas DataFrame, not {type(frame).__name__}.",
+            "Convert it, or name a file under `data` in the config.",
+        )
+    # A named index, as groupby leaves behind, is a column to its owner.
+    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    asked = [name for name in named if name in request.names]
+    table = frame_table(frame.reset_index(asked) if asked else frame, request, source)
+    return replace(table, reading={"format": "frame"}, sha256=content_hash(table))
+
+
+def frame_table(frame: pd.DataFrame, request: Request, source: Source) -> RawTable:
+    header = [tidy(str(name)) for name in frame.columns]
+    # What pandas calls the row names in a file that R wrote.
+    header = ["" if name == "Unnamed: 0" and name not in request.names else name for name in header]
+    positions = request.positions(header, source)
+    check_size(len(frame), len(positions), source)
+    columns = {
+        name: series_cells(frame.iloc[:, position], request.spec)
+        for name, position in positions.items()
+    }
+    return RawTable(source, header, columns, np.arange(1, len(frame) + 1), {})
+
+
+def content_hash(table: RawTable) -> str:
+    """SHA-256 of the names and values of the columns that were loaded."""
+    digest = hashlib.sha256()
+    for name, cells in sorted(table.columns.items()):
+        if isinstance(cells, pd.Categorical):
+            content = ascii(list(cells.categories)).encode() + cells.codes.astype("<i8").tobytes()
+        elif is_text(cells):
+            content = ascii(cells.tolist()).encode()
+        elif cells.dtype.kind == "f":
+            # NaN has many bit patterns.
+            content = np.where(np.isnan(cells), np.nan, cells).astype("<f8").tobytes()
+        else:
+            content = cells.astype("<i8").tobytes()
+        digest.update(f"{name!a} {len(content)}\n".encode() + content)
+    return digest.hexdigest()
+
+
+def series_cells(column: pd.Series, spec: DataSpec) -> Cells:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        labels = [tidy(cell_text(level, DataSpec())) for level in column.cat.categories]
+        codes, levels = pd.factorize(np.array(labels, object))
+        return pd.Categorical.from_codes(np.append(codes, -1)[column.cat.codes], list(levels))
+    kind = column.dtype.kind
+    if kind == "b" and not column.hasnans:
+        return column.to_numpy(bool)
+    if kind == "M":
+        zoned = getattr(column.dtype, "tz", None)
+        return (column.dt.tz_convert(None) if zoned else column).to_numpy("datetime64[us]")
+    if kind in "fiu":
+        numbers = column.to_numpy(float, na_value=np.nan)
+        # Longer integers are identifiers, which a float would merge.
+        if kind == "f" or not (np.abs(numbers) >= _LARGEST_EXACT_INTEGER).any():
+            return numbers
+    values = column.to_numpy(object, na_value=None)
+    return np.array([cell_text(value, spec).strip() for value in values], TEXT)

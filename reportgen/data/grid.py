@@ -1,0 +1,156 @@
+"""From numbered rows of text, as a CSV file or a sheet has them, to a table."""
+
+import re
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+
+import numpy as np
+
+from reportgen.config.suggest import quote
+from reportgen.data.numerals import looks_numeric
+from reportgen.data.table import TEXT, RawTable, Request, Source, check_size, fold, tidy
+from reportgen.limits import MAX_ROWS
+
+Row = tuple[int, list[str]]
+
+HEAD_ROWS = 200
+_CHUNK_CELLS = 50_000
+_TOTAL = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|gesamt|mean|average)\s*:?", re.IGNORECASE)
+
+
+def filled(cells: Sequence[str]) -> int:
+    return sum(1 for cell in cells if cell.strip())
+
+
+def names_found(cells: Sequence[str], request: Request) -> int:
+    return len({fold(name) for name in request.names} & {fold(cell) for cell in cells})
+
+
+def find_header(head: Sequence[Row], request: Request) -> int | None:
+    """The index of the header among the first rows, or None if there is no such row."""
+    if request.spec.header_row:
+        numbers = (number for number, _ in head)
+        return next((i for i, n in enumerate(numbers) if n >= request.spec.header_row), None)
+    widths = [filled(cells) for _, cells in head]
+    if not any(widths):
+        return None
+    usual = Counter(filter(None, reversed(widths))).most_common(1)[0][0]
+
+    # A header names the config's columns. Failing that, it is the first row as wide as the table,
+    # give or take a column of row names.
+    def score(index: int) -> tuple[int, bool]:
+        wide = widths[index] >= max(usual - 1, min(usual, 2))
+        return names_found(head[index][1], request), wide
+
+    return max(range(len(head)), key=score)
+
+
+def read_grid(rows: Iterable[Row], request: Request, source: Source, *, ragged: bool) -> RawTable:
+    """`ragged` says that rows may end early, as they do in a sheet."""
+    rows = iter(rows)
+    head = list(islice(rows, HEAD_ROWS + (request.spec.header_row or 0)))
+    start = find_header(head, request)
+    if start is None:
+        raise source.error("There is no header row.", "Check the file, and `header_row` if set.")
+    header_number, header = head[start][0], [tidy(cell) for cell in head[start][1]]
+    first = [cells for _, cells in head[start + 1 :] if filled(cells)]
+    if all(looks_numeric(name) for name in header if name) and not names_found(header, request):
+        raise source.error(
+            "The header holds no column names.",
+            "Add a first row that names each column, or set `header_row` under `data`.",
+            [header_number],
+        )
+    if not ragged and _has_row_names(header, first):
+        header = ["", *header]
+
+    body = _Body(chain(head[start + 1 :], rows), header, source, ragged)
+    positions = request.positions(header, source)
+    numbers, columns = _collect(body.rows(request.spec.footer_rows), positions, header, source)
+    reading = {"header_row": header_number}
+    counts = {"empty_rows": body.empty_rows, "footer_rows": request.spec.footer_rows}
+    reading |= {key: count for key, count in counts.items() if count}
+    sample = [cell.strip() for cells in first for cell in cells[:500]]
+    return RawTable(source, header, columns, numbers, reading, sample=sample)
+
+
+def _has_row_names(header: list[str], first: list[list[str]]) -> bool:
+    """R's write.table gives the row names no header cell. A trailing delimiter is not that."""
+    return (
+        bool(header[-1])
+        and all(len(cells) == len(header) + 1 for cells in first)
+        and any(cells[-1].strip() for cells in first)
+        and len({cells[0] for cells in first}) == len(first)
+    )
+
+
+class _Body:
+    """The rows below the header, each as wide as it."""
+
+    def __init__(
+        self, rows: Iterator[Row], header: list[str], source: Source, ragged: bool
+    ) -> None:
+        self._rows, self._header, self._source, self._ragged = rows, header, source, ragged
+        self._named = max(index for index, name in enumerate(header) if name) + 1
+        self.empty_rows = 0
+
+    def rows(self, footer_rows: int | None) -> Iterator[Row]:
+        width = len(self._header)
+        held: deque[Row] = deque()
+        last: deque[Row] = deque(maxlen=3)
+        for row in self._rows:
+            cells = row[1]
+            if not (cells and cells[0].strip()) and not "".join(cells).strip():
+                self.empty_rows += 1
+                if self.empty_rows > MAX_ROWS:
+                    check_size(self.empty_rows, 0, self._source)
+                continue
+            held.append(row)
+            if len(held) > (footer_rows or 0):
+                row = held.popleft()
+                last.append(row)
+                yield row if len(row[1]) == width else self._fitted(row)
+        if footer_rows is None:
+            self._refuse_totals(list(last))
+
+    def _fitted(self, row: Row) -> Row:
+        number, cells = row
+        width = len(self._header)
+        if self._ragged or (len(cells) >= self._named and not filled(cells[width:])):
+            return number, cells + [""] * (width - len(cells))
+        if len(cells) > width:
+            fix = "A cell may hold the delimiter, as a decimal comma does. Put that cell in quotes."
+        else:
+            fix = "Complete or remove the line. For notes at the end, set `footer_rows` in `data`."
+        noun = "cell" if len(cells) == 1 else "cells"
+        message = f"This line has {len(cells):,} {noun}, but the header has {width:,}."
+        raise self._source.error(message, fix, [number])
+
+    def _refuse_totals(self, last: list[Row]) -> None:
+        """A row of totals would otherwise pass as one huge observation."""
+        for index, (number, cells) in enumerate(last):
+            label = next(cell.strip() for cell in cells if cell.strip())
+            if _TOTAL.fullmatch(label):
+                count = len(last) - index
+                raise self._source.error(
+                    f"The row {quote(label)} looks like a summary, not an observation.",
+                    f"Under `data`, set `footer_rows: {count}` to leave it out, or "
+                    "`footer_rows: 0` to keep it.",
+                    [number],
+                )
+
+
+def _collect(
+    rows: Iterator[Row], positions: dict[str, int], header: list[str], source: Source
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """Packs the wanted cells a chunk at a time, since Python's strings take far more memory."""
+    numbers = [np.empty(0, int)]
+    pieces = {name: [np.empty(0, TEXT)] for name in positions}
+    count = 0
+    while chunk := list(islice(rows, max(1, _CHUNK_CELLS // len(header)))):
+        count += len(chunk)
+        check_size(count, len(positions), source)
+        numbers.append(np.array([number for number, _ in chunk]))
+        for name, position in positions.items():
+            pieces[name].append(np.array([cells[position].strip() for _, cells in chunk], TEXT))
+    return np.concatenate(numbers), {name: np.concatenate(pieces.pop(name)) for name in positions}

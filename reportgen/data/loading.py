@@ -1,0 +1,159 @@
+"""From a config to its dataset: read, check the names, filter, and split into groups."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.config import Config, ConfigError, load_config
+from reportgen.config.suggest import quote
+from reportgen.data.database import read_query
+from reportgen.data.dataset import Dataset, build_dataset
+from reportgen.data.files import read_file
+from reportgen.data.frames import read_frame
+from reportgen.data.numerals import Notation, format_number
+from reportgen.data.plan import Plan
+from reportgen.data.selection import Selection
+from reportgen.data.table import RawTable
+from reportgen.errors import InputError, Problem
+from reportgen.limits import MAX_GROUPS
+from reportgen.results import DroppedRows, Note
+
+
+def load_config_with_columns(
+    source: str | Path | Mapping[str, Any],
+    overrides: Sequence[str] = (),
+    frame: pd.DataFrame | None = None,
+) -> Config:
+    """`load_config`, but the error for a wrong config also names the columns that are unknown."""
+    try:
+        return load_config(source, overrides)
+    except ConfigError as error:
+        if error.draft is None:
+            raise
+        plan, problems = Plan(error.draft), error.problems
+    try:
+        # A misspelt `data` key is among the problems already.
+        if frame is not None or plan.spec.path or plan.spec.query:
+            problems += tuple(plan.problems(_read(plan, frame)))
+    except InputError as error:
+        problems += error.problems
+    raise InputError(*problems)
+
+
+def load_dataset(config: Config, frame: pd.DataFrame | None = None) -> Dataset:
+    """A `frame` takes the place of the config's file or query. The other options still apply."""
+    return build_dataset(*_filtered(_select_all(config, frame)))
+
+
+def load_groups(
+    config: Config, frame: pd.DataFrame | None = None
+) -> dict[str, Dataset | InputError]:
+    """A dataset for each value of `by` in level order, or what is wrong with that group's rows."""
+    by = config.by or ""
+    selection, dropped = _filtered(_select_all(config, frame))
+    groups = selection.frame([by]).reset_index(drop=True)[by]
+    if not 0 < groups.nunique() <= MAX_GROUPS:
+        message = (
+            f"Column {quote(by)} has {groups.nunique():,} values, and `by` takes from 1 to "
+            f"{MAX_GROUPS:,}."
+        )
+        raise InputError(Problem(message, config.place("by"), "Choose another column."))
+    # Rows of no group appear in the account of every group, so that none goes unmentioned.
+    unassigned = selection.index[groups.isna()].tolist()
+    ungrouped = DroppedRows(Note("missing", {"column": by}), unassigned)
+    filtered = [(entry.reason, _written(selection, by, entry.rows)) for entry in dropped]
+
+    datasets: dict[str, Dataset | InputError] = {}
+    for value, members in groups.groupby(groups, observed=True):
+        label = _label(value)
+        group = selection.narrowed(selection.positions[members.index])
+        spellings = group.texts(by).unique() if filtered else []
+        own = [
+            DroppedRows(reason, texts.index[texts.isin(spellings) | texts.isna()].tolist())
+            for reason, texts in filtered
+        ]
+        try:
+            datasets[label] = build_dataset(
+                group, [*own, ungrouped], {"column": by, "value": label}
+            )
+        except InputError as error:
+            datasets[label] = error
+    return datasets
+
+
+def _label(value: Any) -> str:
+    if isinstance(value, bool | np.bool_):
+        return str(value).upper()
+    return (
+        format_number(value) if isinstance(value, float) else str(value).removesuffix(" 00:00:00")
+    )
+
+
+def _written(selection: Selection, by: str, rows: Sequence[int]) -> pd.Series:
+    """The group of rows that the filter left out. A derived group is not known for them."""
+    if selection.stored_name(by) is None:
+        return pd.Series(None, rows, "category")
+    positions = np.searchsorted(selection.table.rows, rows)
+    return selection.narrowed(positions).texts(by).astype("category")
+
+
+def _read(plan: Plan, frame: pd.DataFrame | None) -> RawTable:
+    config, request = plan.config, plan.request()
+    if frame is not None:
+        return read_frame(frame, request)
+    if plan.spec.query:
+        return read_query(request, config.place("data", "query"))
+    if plan.spec.path:
+        return read_file(config.resolve(plan.spec.path), request, config.place("data", "path"))
+    fix = "Name a file, as in `data: counts.csv`, or under `data` give its `path`."
+    raise InputError(Problem("The config names no data.", config.place("data"), fix))
+
+
+def _select_all(config: Config, frame: pd.DataFrame | None) -> Selection:
+    plan = Plan(config)
+    table = _read(plan, frame)
+    if problems := plan.problems(table):
+        raise InputError(*problems, *_problems_in_known_columns(plan, table))
+    return select_all(plan, table)
+
+
+def select_all(plan: Plan, table: RawTable) -> Selection:
+    if not len(table.rows):
+        raise table.source.error("There are column names, but no rows.", "Check the source.")
+    notation = Notation.of(plan.spec, table.sample, table.reading.get("delimiter"))
+    return Selection(plan, table, notation, np.arange(len(table.rows)))
+
+
+def _problems_in_known_columns(plan: Plan, table: RawTable) -> Sequence[Problem]:
+    """Faults in the cells, to show beside the unknown names. A filter might excuse them."""
+    if plan.spec.filter or not len(table.rows):
+        return ()
+    selection = select_all(plan, table)
+    try:
+        selection.frame(use.name for use in plan.uses if selection.stored_name(use.name))
+    except InputError as error:
+        return error.problems
+    return ()
+
+
+def _filtered(selection: Selection) -> tuple[Selection, list[DroppedRows]]:
+    expression = selection.plan.spec.filter
+    if not expression:
+        return selection, []
+    place = selection.plan.config.place("data", "filter")
+    outcome = selection.evaluate(expression, "data", "filter")
+    if outcome.dtype.kind != "b":
+        fix = 'Write a condition, such as `year >= 2020 & site != "A"`.'
+        raise InputError(Problem("The filter does not give TRUE or FALSE.", place, fix))
+    keep, unknown = outcome.to_numpy(bool, na_value=False), outcome.isna().to_numpy()
+    if not keep.any():
+        message = f"The filter keeps none of the {len(keep):,} rows."
+        raise InputError(Problem(message, place, "Check its values and their letter case."))
+    dropped = [
+        DroppedRows(Note(code, {"expression": expression}), selection.index[rows].tolist())
+        for code, rows in (("filter", ~keep & ~unknown), ("filter_missing", unknown))
+    ]
+    return selection.narrowed(selection.positions[keep]), dropped

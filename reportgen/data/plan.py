@@ -1,0 +1,115 @@
+"""Which columns a config needs, what it needs them for, and whether the table has them."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from reportgen.config import ColumnUse, Config, DataSpec, ModelSpec, Need
+from reportgen.config.fields import Keys
+from reportgen.config.suggest import listing, quote, suggest
+from reportgen.data.table import RawTable, Request, fold, match_name
+from reportgen.errors import Problem
+from reportgen.formula import parse_expression
+
+_STRICTEST_FIRST: tuple[Need, ...] = ("number", "time", "response", "any", "label")
+
+
+class Plan:
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.spec = config.data or DataSpec()
+        self.uses = list(config.column_uses())
+        fitted = (model for model in config.models.values() if isinstance(model, ModelSpec))
+        self.has_dot = any(f.has_dot for model in fitted for f in model.formulas().values())
+
+    @cached_property
+    def expression_uses(self) -> list[ColumnUse]:
+        texts: dict[Keys, str] = {
+            ("data", "derived", name): text for name, text in self.spec.derived.items()
+        }
+        if self.spec.filter:
+            texts["data", "filter"] = self.spec.filter
+        return [
+            ColumnUse(name, "any", keys)
+            for keys, text in texts.items()
+            for name in parse_expression(text).variables
+        ]
+
+    @cached_property
+    def _needs(self) -> dict[str, set[Need]]:
+        needs = defaultdict(set)
+        for use in self.uses:
+            needs[use.name].add(use.need)
+        return needs
+
+    def need(self, name: str) -> Need:
+        return next((need for need in _STRICTEST_FIRST if need in self._needs[name]), "any")
+
+    def request(self) -> Request:
+        named = [use.name for use in (*self.uses, *self.expression_uses)]
+        names = dict.fromkeys(filter(None, [*named, self.spec.id]))
+        stored = tuple(name for name in names if name not in self.spec.derived)
+        return Request(self.spec, stored, self.has_dot)
+
+    @cached_property
+    def model_columns(self) -> list[str]:
+        return list(dict.fromkeys(use.name for use in self.uses if use.keys[0] == "models"))
+
+    def dot_columns(self, header: Sequence[str]) -> tuple[str, ...]:
+        """Every named column but `id` and `by`, in the spelling that the models use."""
+        if not self.has_dot:
+            return ()
+        spelling = {match_name(use.name, header): use.name for use in reversed(self.uses)}
+        apart = {
+            match_name(name, header) or name for name in (self.spec.id, self.config.by) if name
+        }
+        names = (name for name in (*header, *self.spec.derived) if name and name not in apart)
+        return tuple(spelling.get(name, name) for name in names)
+
+    def problems(self, table: RawTable) -> list[Problem]:
+        """Every name that leads to no column."""
+        derived = list(self.spec.derived)
+        found = [
+            Problem(
+                f"The data already has a column {quote(name)}.",
+                self.config.place("data", "derived", name),
+                "Give the derived column a new name.",
+            )
+            for name in derived
+            if name in table.header
+        ]
+        for use in (*self.expression_uses, *self._option_uses(), *self.uses):
+            # A derived column can use only those above it.
+            in_derived = use.keys[:2] == ("data", "derived")
+            usable = derived[: derived.index(str(use.keys[2]))] if in_derived else derived
+            if use.name in usable or (
+                use.name not in derived and match_name(use.name, table.header)
+            ):
+                continue
+            if use.name not in table.header:
+                found.append(self._unknown(use, table, usable))
+        return list(dict.fromkeys(found))
+
+    def _option_uses(self) -> Iterator[ColumnUse]:
+        for key in ("types", "levels", "missing"):
+            options = getattr(self.spec, key)
+            for name in options if isinstance(options, dict) else ():
+                yield ColumnUse(name, "any", ("data", key, name))
+        if self.spec.id:
+            yield ColumnUse(self.spec.id, "label", ("data", "id"))
+
+    def _unknown(self, use: ColumnUse, table: RawTable, derived: list[str]) -> Problem:
+        place, name = self.config.place(*use.keys), quote(use.name)
+        if use.name in self.spec.derived:
+            message = f"The derived column {name} is used before it is defined."
+            return Problem(message, place, "A derived column can use only those above it.")
+        names = [column for column in (*table.header, *derived) if column]
+        alike = [quote(column) for column in names if fold(column) == fold(use.name)]
+        fix = suggest(use.name, names, "columns")
+        if len(alike) > 1:
+            fix = f"Write one of {listing(alike)}."
+        elif use.keys == ("data", "filter") and not fix.startswith("Did"):
+            fix += f' To compare with text, put it in double quotes: "{use.name}".'
+        elif use.keys[0] == "models" and any(" " in column for column in names):
+            fix += " In a formula, put a name with spaces between backticks."
+        return Problem(f"{table.source.name} has no column {name}.", place, fix)

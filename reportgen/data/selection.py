@@ -1,0 +1,107 @@
+"""Typed and derived columns over a chosen set of rows."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.config import DataSpec
+from reportgen.data.column import Column
+from reportgen.data.frames import series_cells
+from reportgen.data.inference import read_column
+from reportgen.data.numerals import Notation, format_number
+from reportgen.data.plan import Plan
+from reportgen.data.table import RawTable, is_text, match_name
+from reportgen.errors import InputError, Problem
+from reportgen.formula import FormulaError, evaluate, parse_expression
+
+
+class Selection:
+    """Reads each column once, and only in the rows at `positions`, so that a fault in a row that
+    the filter leaves out does no harm."""
+
+    def __init__(
+        self, plan: Plan, table: RawTable, notation: Notation, positions: np.ndarray
+    ) -> None:
+        self.plan, self.table, self.notation, self.positions = plan, table, notation, positions
+        self.index = pd.Index(table.rows[positions])
+        self.dot_columns = plan.dot_columns(table.header)
+        self.met: dict[str, set[str]] = {}
+        self._read: dict[str, pd.Series | InputError] = {}
+
+    def narrowed(self, positions: np.ndarray) -> "Selection":
+        return Selection(self.plan, self.table, self.notation, positions)
+
+    def frame(self, names: Iterable[str]) -> pd.DataFrame:
+        """Raises the problems of all these columns together."""
+        columns = {name: self._outcome(name) for name in names}
+        errors = (column for column in columns.values() if isinstance(column, InputError))
+        if problems := dict.fromkeys(problem for error in errors for problem in error.problems):
+            raise InputError(*problems)
+        return pd.DataFrame(columns, index=self.index, copy=False)
+
+    def evaluate(self, text: str, *keys: str) -> pd.Series:
+        expression = parse_expression(text)
+        frame = self.frame(expression.variables)
+        try:
+            return evaluate(expression, frame)
+        except FormulaError as error:
+            rows = f" ({self.table.source.place(error.rows)})" if len(error.rows) else ""
+            place = self.plan.config.place(*keys) + rows
+            raise InputError(Problem(error.message, place, error.fix)) from None
+
+    def stored_name(self, name: str) -> str | None:
+        """The source's spelling of a column, or None if it is derived."""
+        return None if name in self.plan.spec.derived else match_name(name, self.table.header)
+
+    def texts(self, name: str) -> pd.Series:
+        """A column as it is written, for naming rows."""
+        stored = self.stored_name(name)
+        cells = self.table.columns[stored][self.positions] if stored else self.frame([name])[name]
+        if cells.dtype.kind == "f":
+            cells = ["" if np.isnan(number) else format_number(number) for number in cells]
+        elif is_text(cells):
+            cells = cells.tolist()
+        return pd.Series(cells, self.index).astype(str).fillna("")
+
+    def _outcome(self, name: str) -> pd.Series | InputError:
+        if name not in self._read:
+            try:
+                self._read[name] = pd.Series(self._typed(name), self.index, copy=False)
+            except InputError as error:
+                self._read[name] = error
+        return self._read[name]
+
+    def _typed(self, name: str) -> Any:
+        spec, stored = self.plan.spec, self.stored_name(name)
+        column = Column(
+            name=name,
+            need=self.plan.need(name),
+            type=self._option(spec.types, name),
+            levels=self._option(spec.levels, name),
+            missing=self._missing_codes(name) if stored else (),
+            in_formula=name in self.dot_columns or name in self.plan.model_columns,
+            spec=spec,
+            notation=self.notation if stored else Notation(".", True),
+            source=self.table.source,
+            rows=self.index.to_numpy(),
+            met=self.met if stored else {},
+        )
+        if stored is None:
+            values = self.evaluate(spec.derived[name], "data", "derived", name)
+            return read_column(column, series_cells(values, DataSpec()), {})
+        cells = self.table.columns[stored]
+        if len(self.positions) < len(cells):
+            cells = cells[self.positions]
+        return read_column(column, cells, self.table.value_labels.get(stored, {}))
+
+    def _missing_codes(self, name: str) -> tuple[str, ...]:
+        codes = self.plan.spec.missing
+        return self._option(codes, name) or () if isinstance(codes, dict) else codes
+
+    def _option(self, options: Mapping[str, Any], name: str) -> Any:
+        """A column's entry, under any spelling that leads to the same column."""
+        stored = self.stored_name(name)
+        alike = (value for key, value in options.items() if self.stored_name(key) == stored)
+        return options.get(name) or (next(alike, None) if stored else None)

@@ -1,0 +1,66 @@
+"""Excel workbooks."""
+
+import io
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+from reportgen.config.suggest import listing, quote, suggest
+from reportgen.data.compression import check_bytes
+from reportgen.data.grid import HEAD_ROWS, Row, filled, names_found, read_grid
+from reportgen.data.table import RawTable, Request, Source, cell_text, match_name
+
+
+def read_workbook(content: bytes, request: Request, name: str) -> RawTable:
+    import openpyxl
+
+    source = Source(name, "sheet_row")
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        check_bytes(sum(member.file_size for member in archive.infolist()), source)
+    with warnings.catch_warnings():
+        # openpyxl warns about styles and extensions that it would lose on saving.
+        warnings.simplefilter("ignore", UserWarning)
+        book = openpyxl.load_workbook(
+            io.BytesIO(content), read_only=True, data_only=True, keep_links=False
+        )
+        with closing(book):
+            sheet = _choose_sheet({sheet.title: sheet for sheet in book}, request, source)
+            table = read_grid(_rows(sheet, request), request, source, ragged=True)
+    return replace(table, reading={"sheet": sheet.title, **table.reading})
+
+
+def _rows(sheet: Any, request: Request) -> Iterator[Row]:
+    # Some programs store a wrong size, which would silently cut the table short.
+    sheet.reset_dimensions()
+    for number, values in enumerate(sheet.iter_rows(values_only=True), start=1):
+        yield number, [cell_text(value, request.spec) for value in values]
+
+
+def _choose_sheet(sheets: dict[str, Any], request: Request, source: Source) -> Any:
+    """The sheet that the config names, or else the only one that has its columns."""
+    if wanted := request.spec.sheet:
+        by_number = {str(number): title for number, title in enumerate(sheets, start=1)}
+        title = match_name(wanted, list(sheets)) or by_number.get(wanted)
+        if title is None:
+            fix = suggest(wanted, sheets, "sheets")
+            raise source.error(f"The workbook has no sheet {quote(wanted)}.", fix)
+        return sheets[title]
+
+    def score(sheet: Any) -> tuple[int, bool]:
+        head = [cells for _, cells in islice(_rows(sheet, request), HEAD_ROWS)]
+        found = max((names_found(cells, request) for cells in head), default=0)
+        return found, sum(filled(cells) > 1 for cells in head) > 1
+
+    scores = {title: score(sheet) for title, sheet in sheets.items()}
+    best = [title for title in sheets if scores[title] == max(scores.values())]
+    # With no columns to look for, as for a starter config, the first table will do.
+    if len(best) > 1 and request.names:
+        raise source.error(
+            f"The data could be on the sheets {listing(map(quote, best))}.",
+            f"Choose one under `data`, for example `sheet: {quote(best[0])}`.",
+        )
+    return sheets[best[0]]
