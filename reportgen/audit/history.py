@@ -65,10 +65,13 @@ def compare_runs(earlier: Sequence[EarlierRun], now: Record) -> History:
     version_changes = differences(old["versions"], new["versions"], ("versions",))
     tables = {
         "history_runs": list(_run_rows(runs)),
+        "history_verdicts": list(_verdict_rows(before["models"], now["models"])),
         "history_data": list(_data_rows(before["data"], now["data"])),
         "history_settings": [_setting_row(each) for each in (*config_changes, *version_changes)],
-        "history_verdicts": list(_verdict_rows(before["models"], now["models"])),
-        "history_estimates": list(_estimate_rows(before["models"], now["models"])),
+        "history_estimates": sorted(
+            _estimate_rows(before["models"], now["models"]),
+            key=lambda row: -abs(float(row["shift"] or 0)),
+        ),
     }
     return History(
         since=earlier[-1].label,
@@ -171,7 +174,7 @@ def _estimate_rows(before: Mapping[str, Record], now: Mapping[str, Record]) -> R
             {(row["part"], row["term"]): row for row in models[name]["coefficients"]}
             for models in (before, now)
         )
-        for key, row in {**new, **old, **new}.items():
+        for key, row in (old | new).items():
             was, is_now = old.get(key, {}).get("estimate"), new.get(key, {}).get("estimate")
             error = old.get(key, {}).get("std_error")
             shift = (is_now - was) / error if error and None not in (was, is_now) else None
