@@ -23,12 +23,14 @@ from reportgen.config.fields import (
     renamed,
 )
 
+_Needs = Mapping[str, Need]
+
 
 class CheckOptions(Section):
     """This check has no options."""
 
     # The options that name columns, and what those columns must hold.
-    needs: ClassVar[Mapping[str, Need]] = {}
+    needs: ClassVar[_Needs] = {}
     # The option that a bare value or list stands for.
     shorthand: ClassVar[str | None] = None
     # A check with an example cannot run until the config gives its options.
@@ -48,16 +50,18 @@ class CheckOptions(Section):
 class ColumnOptions(CheckOptions):
     """Residuals against predictors."""
 
-    needs: ClassVar = {"columns": "any"}
+    needs: ClassVar[_Needs] = {"columns": "any"}
     shorthand = "columns"
 
-    columns: Names = Field((), description="Columns that the models leave out, to check as well.")
+    columns: Names = Field(
+        default=(), description="Columns that the models leave out, to check as well."
+    )
 
 
 class CategoricalOptions(ColumnOptions):
     """Residuals within the levels of factors."""
 
-    needs: ClassVar = {"columns": "label"}
+    needs: ClassVar[_Needs] = {"columns": "label"}
 
 
 _Threshold = Annotated[int, Field(ge=1, le=10**15), AsWhole]
@@ -66,39 +70,48 @@ _Threshold = Annotated[int, Field(ge=1, le=10**15), AsWhole]
 class ZeroTailOptions(CheckOptions):
     """Zeros against the upper tail."""
 
-    needs: ClassVar = {"cluster": "label"}
+    needs: ClassVar[_Needs] = {"cluster": "label"}
 
     thresholds: Annotated[tuple[_Threshold, ...], one_or_more(_Threshold), Distinct] = Field(
-        (), description="Counts that mark the upper tail. By default they come from the data."
+        default=(),
+        description="Counts that mark the upper tail. By default they come from the data.",
     )
     cluster: Name | None = Field(
-        None, description="The column for summaries by cluster. By default, the model's grouping."
+        default=None,
+        description="The column for summaries by cluster. By default, the model's grouping.",
     )
 
 
 class TemporalOptions(CheckOptions):
     """Autocorrelation in time."""
 
-    needs: ClassVar = {"time": "time", "by": "label"}
+    needs: ClassVar[_Needs] = {"time": "time", "by": "label"}
     shorthand = "time"
     example = "{time: year, by: site}"
 
     time: Name = Field(description="A column of numbers or dates.")
-    by: Names = Field((), description="The columns that tell one series from another.")
+    by: Names = Field(default=(), description="The columns that tell one series from another.")
 
 
 class SpatialOptions(CheckOptions):
     """Autocorrelation in space. Give `x` and `y`, or `latitude` and `longitude`."""
 
-    needs: ClassVar = {"x": "number", "y": "number", "latitude": "number", "longitude": "number"}
+    needs: ClassVar[_Needs] = {
+        "x": "number",
+        "y": "number",
+        "latitude": "number",
+        "longitude": "number",
+    }
     example = "{x: easting, y: northing}"
 
-    x: Name | None = Field(None, description="The column of the first planar coordinate.")
-    y: Name | None = Field(None, description="The column of the second planar coordinate.")
-    latitude: Name | None = Field(None, description="The column of latitudes, in degrees.")
-    longitude: Name | None = Field(None, description="The column of longitudes, in degrees.")
+    x: Name | None = Field(default=None, description="The column of the first planar coordinate.")
+    y: Name | None = Field(default=None, description="The column of the second planar coordinate.")
+    latitude: Name | None = Field(default=None, description="The column of latitudes, in degrees.")
+    longitude: Name | None = Field(
+        default=None, description="The column of longitudes, in degrees."
+    )
     neighbours: Annotated[int, Field(ge=1, le=100), AsWhole] = Field(
-        8, description="How many nearest locations count as neighbours."
+        default=8, description="How many nearest locations count as neighbours."
     )
 
     @classmethod
@@ -120,12 +133,14 @@ class SpatialOptions(CheckOptions):
 class PhylogeneticOptions(CheckOptions):
     """Correlation between related species. Give `tree` or `distances`."""
 
-    needs: ClassVar = {"species": "label"}
+    needs: ClassVar[_Needs] = {"species": "label"}
     example = "{species: spp, tree: tree.nwk}"
 
     species: Name = Field(description="The column of species names.")
-    tree: Name | None = Field(None, description="A Newick file, relative to the config.")
-    distances: Name | None = Field(None, description="A CSV file of distances between species.")
+    tree: Name | None = Field(default=None, description="A Newick file, relative to the config.")
+    distances: Name | None = Field(
+        default=None, description="A CSV file of distances between species."
+    )
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
@@ -140,7 +155,7 @@ class PhylogeneticOptions(CheckOptions):
 class GroupedOptions(CheckOptions):
     """Checks on sums within groups."""
 
-    needs: ClassVar = {"by": "label"}
+    needs: ClassVar[_Needs] = {"by": "label"}
     shorthand = "by"
     example = "{by: site}"
 
@@ -156,15 +171,15 @@ class GroupedOptions(CheckOptions):
 class SummarySpec(Section):
     """Exactly one of `summary`, `quantile`, `above` and `function` is set."""
 
-    name: Name | None = Field(None, description="What the report calls this statistic.")
+    name: Name | None = Field(default=None, description="What the report calls this statistic.")
     summary: Annotated[Literal["max", "min", "mean", "median", "sd", "variance"], Lower] | None = (
-        Field(None, description="A summary of the response.")
+        Field(default=None, description="A summary of the response.")
     )
     quantile: Annotated[float, Field(ge=0, le=1), AsNumber] | None = Field(
-        None, description="A quantile of the response, from 0 to 1."
+        default=None, description="A quantile of the response, from 0 to 1."
     )
     above: Annotated[float, AsNumber] | None = Field(
-        None, description="Count the responses above this value."
+        default=None, description="Count the responses above this value."
     )
     function: SkipJsonSchema[Callable[[Any], float] | None] = None
 

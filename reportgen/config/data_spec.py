@@ -88,54 +88,63 @@ _Character = BeforeValidator(_character, json_schema_input_type=str)
 class DataSpec(Section):
     """Where the table is, and how to read it."""
 
-    path: Name | None = Field(None, description="The data file, relative to the config.")
-    query: Name | None = Field(None, description="A SQL query to run in place of reading a file.")
+    path: Name | None = Field(default=None, description="The data file, relative to the config.")
+    query: Name | None = Field(
+        default=None, description="A SQL query to run in place of reading a file."
+    )
     url_env: Name | None = Field(
-        None, description="The environment variable that holds the database's URL."
+        default=None, description="The environment variable that holds the database's URL."
     )
     format: Annotated[Format, Lower] | None = Field(
-        None, description="The file's format, where its extension does not tell."
+        default=None, description="The file's format, where its extension does not tell."
     )
-    sheet: Name | None = Field(None, description="A workbook's sheet: its name, or number from 1.")
-    encoding: Name | None = Field(None, description="A text file's encoding, such as cp1250.")
+    sheet: Name | None = Field(
+        default=None, description="A workbook's sheet: its name, or number from 1."
+    )
+    encoding: Name | None = Field(
+        default=None, description="A text file's encoding, such as cp1250."
+    )
     delimiter: Annotated[str, _Character] | None = Field(
-        None, description="The character between cells, or comma, semicolon, tab or space."
+        default=None, description="The character between cells, or comma, semicolon, tab or space."
     )
     decimal: Annotated[Literal[".", ","], _Character] | None = Field(
-        None, description="The decimal mark."
+        default=None, description="The decimal mark."
     )
     thousands: Annotated[Literal[",", ".", " ", "'"], _Character] | None = Field(
-        None, description="The mark between groups of three digits."
+        default=None, description="The mark between groups of three digits."
     )
     header_row: Annotated[int, Field(ge=1, le=10_000), AsWhole] | None = Field(
-        None, description="The line or sheet row that holds the column names, from 1."
+        default=None, description="The line or sheet row that holds the column names, from 1."
     )
     footer_rows: Annotated[int, Field(ge=0, le=10_000), AsWhole] | None = Field(
-        None, description="How many rows at the end are totals or notes, not counting empty ones."
+        default=None,
+        description="How many rows at the end are totals or notes, not counting empty ones.",
     )
     date_order: Annotated[DateOrder, Lower] | None = Field(
-        None, description="The order of day, month and year in dates such as 01/02/2024."
+        default=None, description="The order of day, month and year in dates such as 01/02/2024."
     )
     missing: Annotated[
         tuple[str, ...] | dict[str, tuple[str, ...]],
         PlainValidator(_missing_codes, json_schema_input_type=Texts | dict[str, Texts]),
-    ] = Field((), description="More codes for a missing value: a list, or a list for each column.")
+    ] = Field(
+        default=(), description="More codes for a missing value: a list, or a list for each column."
+    )
     types: dict[
         Name, Annotated[ColumnType, BeforeValidator(_type_name, json_schema_input_type=str)]
-    ] = Field({}, description="Columns' types: number, integer, factor, logical or date.")
+    ] = Field(default={}, description="Columns' types: number, integer, factor, logical or date.")
     levels: dict[Name, Annotated[Texts, AfterValidator(_no_repeats)]] = Field(
-        {}, description="Factors' levels in order. The first is the reference."
+        default={}, description="Factors' levels in order. The first is the reference."
     )
     letter_case: Annotated[Literal["merge", "keep"], Lower] | None = Field(
-        None, description="What to do with levels that differ only in letter case."
+        default=None, description="What to do with levels that differ only in letter case."
     )
     derived: dict[Name, ExpressionText] = Field(
-        {}, description="New columns, each an expression in the formula language."
+        default={}, description="New columns, each an expression in the formula language."
     )
     filter: ExpressionText | None = Field(
-        None, description="A condition in the formula language. Rows that meet it are kept."
+        default=None, description="A condition in the formula language. Rows that meet it are kept."
     )
-    id: Text | None = Field(None, description="A column that names rows in the report.")
+    id: Text | None = Field(default=None, description="A column that names rows in the report.")
 
     @classmethod
     def expand(cls, value: Any) -> Any:

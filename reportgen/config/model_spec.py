@@ -1,7 +1,7 @@
 """The entries of the `models` section."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, PlainValidator, SerializeAsAny, ValidationInfo, field_validator
@@ -37,14 +37,18 @@ def _families_with(attribute: str) -> str:
     return listing(name for name, family in FAMILIES.items() if getattr(family, attribute))
 
 
-def _need(name: str, formula: Formula) -> Need:
-    if name in formula.numeric_variables:
-        return "number"
-    if name in formula.response_variables:
-        return "response"
-    if name in formula.grouping_variables or name in formula.factor_variables:
-        return "label"
-    return "any"
+def _needs(formula: Formula) -> dict[str, Need]:
+    parts = [formula.predictors.fixed, *(bar.effects for bar in formula.predictors.bars)]
+    nodes = (node.bare for part in parts for node in part.variables)
+    # A later role overrides an earlier one: in year + (1 | year), year is more than a label.
+    roles: list[tuple[Iterable[str], Need]] = [
+        (formula.variables, "any"),
+        ((*formula.grouping_variables, *formula.factor_variables), "label"),
+        ((node.symbol for node in nodes if node.kind == "name"), "any"),
+        (formula.response_variables, "response"),
+        (formula.numeric_variables, "number"),
+    ]
+    return {name: need for names, need in roles for name in names}
 
 
 class ModelSpec(Section):
@@ -53,16 +57,19 @@ class ModelSpec(Section):
     formula: Name = Field(description="An R formula, such as count ~ mined + (1 | site).")
     family: Name = Field(description="The distribution of the response.", examples=list(FAMILIES))
     link: Annotated[Name, Lower] | None = Field(
-        None, validate_default=True, description="The link function. Each family has a default."
+        default=None,
+        validate_default=True,
+        description="The link function. Each family has a default.",
     )
     zero_inflation: Name | None = Field(
-        None, description="A one-sided formula for the chance of an extra zero, such as ~ 1."
+        default=None,
+        description="A one-sided formula for the chance of an extra zero, such as ~ 1.",
     )
     hurdle: Name | None = Field(
-        None, description="A one-sided formula for the chance of a zero in a hurdle model."
+        default=None, description="A one-sided formula for the chance of a zero in a hurdle model."
     )
     dispersion: Name | None = Field(
-        None, description="A one-sided formula for the family's dispersion parameter."
+        default=None, description="A one-sided formula for the family's dispersion parameter."
     )
 
     @classmethod
@@ -76,8 +83,8 @@ class ModelSpec(Section):
 
     def column_uses(self) -> Iterator[ColumnUse]:
         for key, formula in self.formulas().items():
-            for name in formula.variables:
-                yield ColumnUse(name, _need(name, formula), (key,))
+            for name, need in _needs(formula).items():
+                yield ColumnUse(name, need, (key,))
 
     @field_validator("formula")
     @classmethod

@@ -25,7 +25,7 @@ _SHAPES = {
     "tuple": "a list",
 }
 _BOUNDS = {"gt": "above", "ge": "at least", "lt": "below", "le": "at most"}
-_HOMES = {
+_HOMES: dict[str, Mapping[str, Any]] = {
     "at the top level, with no indentation": Config.model_fields,
     "under `data`": DataSpec.model_fields,
     "under `report`": ReportSpec.model_fields,

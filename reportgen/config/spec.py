@@ -39,45 +39,56 @@ class ReportSpec(Section):
     """What is written, and how it looks."""
 
     formats: Annotated[tuple[_Format, ...], one_or_more(_Format), Distinct] = Field(
-        ("html", "pdf"), description="The reports to write. results.json is always written."
+        default=("html", "pdf"), description="The reports to write. results.json is always written."
     )
     figure_formats: Annotated[tuple[_FigureFormat, ...], one_or_more(_FigureFormat), Distinct] = (
-        Field(("svg",), description="The formats of the files in figures/.")
+        Field(default=("svg",), description="The formats of the files in figures/.")
     )
-    paper: Annotated[Literal["a4", "letter"], Lower] = Field("a4", description="The PDF's paper.")
-    prefix: Text = Field("", description="Put before figure and table numbers, such as S.")
+    paper: Annotated[Literal["a4", "letter"], Lower] = Field(
+        default="a4", description="The PDF's paper."
+    )
+    prefix: Text = Field(default="", description="Put before figure and table numbers, such as S.")
     templates: Name | None = Field(
-        None, description="A folder of templates that override the built-in ones."
+        default=None, description="A folder of templates that override the built-in ones."
     )
 
 
 class Config(Section):
     """The data, models and checks of one reportgen analysis."""
 
-    title: Text = Field("Model diagnostics", description="The report's title.")
-    authors: Texts = Field((), description="The names under the title.")
-    notes: Text = Field("", description="Your own notes for the report, in Markdown.")
-    labels: dict[Name, Text] = Field({}, description="Readable names for columns.")
+    title: Text = Field(default="Model diagnostics", description="The report's title.")
+    authors: Texts = Field(default=(), description="The names under the title.")
+    notes: Text = Field(default="", description="Your own notes for the report, in Markdown.")
+    labels: dict[Name, Text] = Field(default={}, description="Readable names for columns.")
     data: Annotated[
         DataSpec | None, BeforeValidator(DataSpec.expand, json_schema_input_type=DataSpec | str)
-    ] = Field(None, description="A data file, relative to the config, or a mapping of options.")
-    by: Name | None = Field(None, description="Write one report for each value of this column.")
+    ] = Field(
+        default=None, description="A data file, relative to the config, or a mapping of options."
+    )
+    by: Name | None = Field(
+        default=None, description="Write one report for each value of this column."
+    )
     seed: Annotated[int, Field(ge=0, lt=2**63), AsWhole] = Field(
-        1, description="The seed of all random numbers."
+        default=1, description="The seed of all random numbers."
     )
     alpha: Annotated[float, Field(gt=0, lt=1), AsNumber] = Field(
-        0.05, description="The chance that a correct model is flagged, over all its checks."
+        default=0.05, description="The chance that a correct model is flagged, over all its checks."
     )
     replicates: Annotated[int, Field(ge=1, le=MAX_REPLICATES), AsWhole] = Field(
-        1000, validate_default=True, description="How many data sets to simulate from each model."
+        default=1000,
+        validate_default=True,
+        description="How many data sets to simulate from each model.",
     )
     replication: Annotated[Target, Lower] = Field(
-        "refit", description="Whether each replicate is refitted, or how it is drawn if not."
+        default="refit",
+        description="Whether each replicate is refitted, or how it is drawn if not.",
     )
     models: dict[Name, AnyModel] = Field(description="The models, by name.")
     # Only the checks that the user named: their options, or False where switched off.
-    checks: Checks = Field({}, description="Options for checks, or false to switch one off.")
-    report: ReportSpec = Field(default_factory=lambda: ReportSpec.model_validate({}))
+    checks: Checks = Field(
+        default={}, description="Options for checks, or false to switch one off."
+    )
+    report: ReportSpec = Field(default_factory=ReportSpec)
 
     _origin: Origin = PrivateAttr(default_factory=Origin)
 

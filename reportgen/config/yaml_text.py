@@ -62,7 +62,7 @@ class Document:
         self.problems: list[Problem] = []
         self._budget = MAX_CONFIG_VALUES
         root = self._compose(text)
-        self.value = None if root is None else self._plain(root, (), 0)
+        self.value: Any = None if root is None else self._plain(root, (), 0)
 
     def _place(self, mark: Any) -> str:
         return f"{self.name}, line {mark.line + 1}"

@@ -43,7 +43,8 @@ def build_dataset(
       missing {column}: the first column that a model needs and the row lacks.
     """
     plan, table = selection.plan, selection.table
-    required = list(dict.fromkeys([*plan.model_columns, *selection.dot_columns]))
+    optional = sorted(plan.optional.intersection([*table.header, *plan.spec.derived]))
+    required = list(dict.fromkeys([*plan.model_columns, *optional, *selection.dot_columns]))
     checked = [use.name for use in plan.uses if use.keys[0] == "checks"]
     whole = selection.frame([*required, *checked])
     keep, incomplete = _complete_rows(whole[required], table.source)

@@ -145,7 +145,7 @@ def _collect(
 ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """Packs the wanted cells a chunk at a time, since Python's strings take far more memory."""
     numbers = [np.empty(0, int)]
-    pieces = {name: [np.empty(0, TEXT)] for name in positions}
+    pieces: dict[str, list[np.ndarray]] = {name: [np.empty(0, TEXT)] for name in positions}
     count = 0
     while chunk := list(islice(rows, max(1, _CHUNK_CELLS // len(header)))):
         count += len(chunk)

@@ -130,15 +130,18 @@ def _infer(column: Column, values: Values) -> str:
     if column.need == "label":
         plain = numerals and len(numerals) == len(texts) and _are_plain_labels(column, texts)
         return "number" if plain else "factor"
-    if column.need == "number" or (not values.texts or _mostly(values, numerals)):
+    if not texts or _mostly(values, numerals):
         return "number"
+    sample = texts[:_DATE_SAMPLE]
+    dated = 2 * sum(map(looks_like_date, sample)) > len(sample)
+    if column.need == "number":
+        return "date" if dated else "number"
     if column.need == "time":
         return "date"
     if _mostly(values, truths):
         return "logical"
     _refuse_units(column, values)
-    sample = texts[:_DATE_SAMPLE]
-    if 2 * sum(map(looks_like_date, sample)) <= len(sample):
+    if not dated:
         return "factor"
     if column.in_formula:
         raise column.error(

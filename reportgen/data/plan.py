@@ -9,7 +9,7 @@ from reportgen.config.fields import Keys
 from reportgen.config.suggest import listing, quote, suggest
 from reportgen.data.table import RawTable, Request, fold, match_name
 from reportgen.errors import Problem
-from reportgen.formula import parse_expression
+from reportgen.formula import Expression, parse_expression
 
 _STRICTEST_FIRST: tuple[Need, ...] = ("number", "time", "response", "any", "label")
 
@@ -20,19 +20,26 @@ class Plan:
         self.spec = config.data or DataSpec()
         self.uses = list(config.column_uses())
         fitted = (model for model in config.models.values() if isinstance(model, ModelSpec))
-        self.has_dot = any(f.has_dot for model in fitted for f in model.formulas().values())
+        formulas = [formula for model in fitted for formula in model.formulas().values()]
+        self.has_dot = any(formula.has_dot for formula in formulas)
+        # Names such as pi, which are a constant unless the data has such a column.
+        self.optional = {name for formula in formulas for name in formula.optional_variables}
 
     @cached_property
-    def expression_uses(self) -> list[ColumnUse]:
+    def _expressions(self) -> dict[Keys, Expression]:
         texts: dict[Keys, str] = {
             ("data", "derived", name): text for name, text in self.spec.derived.items()
         }
         if self.spec.filter:
             texts["data", "filter"] = self.spec.filter
+        return {keys: parse_expression(text) for keys, text in texts.items()}
+
+    @cached_property
+    def expression_uses(self) -> list[ColumnUse]:
         return [
             ColumnUse(name, "any", keys)
-            for keys, text in texts.items()
-            for name in parse_expression(text).variables
+            for keys, expression in self._expressions.items()
+            for name in expression.variables
         ]
 
     @cached_property
@@ -47,7 +54,8 @@ class Plan:
 
     def request(self) -> Request:
         named = [use.name for use in (*self.uses, *self.expression_uses)]
-        names = dict.fromkeys(filter(None, [*named, self.spec.id]))
+        optional = self.optional.union(*(e.optional_variables for e in self._expressions.values()))
+        names = dict.fromkeys(filter(None, [*named, *sorted(optional), self.spec.id]))
         stored = tuple(name for name in names if name not in self.spec.derived)
         return Request(self.spec, stored, self.has_dot)
 

@@ -43,12 +43,14 @@ class Selection:
 
     def evaluate(self, text: str, *keys: str) -> pd.Series:
         expression = parse_expression(text)
-        frame = self.frame(expression.variables)
+        optional = [name for name in expression.optional_variables if name in self.table.header]
+        frame = self.frame([*expression.variables, *optional])
         try:
             return evaluate(expression, frame)
         except FormulaError as error:
-            rows = f" ({self.table.source.place(error.rows)})" if len(error.rows) else ""
-            place = self.plan.config.place(*keys) + rows
+            rows: Any = error.rows
+            place = self.plan.config.place(*keys)
+            place += f" ({self.table.source.place(rows)})" if rows else ""
             raise InputError(Problem(error.message, place, error.fix)) from None
 
     def stored_name(self, name: str) -> str | None:
