@@ -10,10 +10,10 @@ import pandas as pd
 from reportgen.config import ModelSpec
 from reportgen.families import FAMILIES
 from reportgen.formula import (
-    Expression,
     Formula,
     evaluate,
     factor_codes,
+    parse_expression,
     parse_formula,
     quote_name,
 )
@@ -69,7 +69,7 @@ def _formula(formula: Formula, frame: pd.DataFrame, dots: Sequence[str]) -> str:
         return f"~ {right}"
     left = _in_r(formula.left, ())
     if len(frame) and len(formula.response_parts) == 1:
-        response = evaluate(Expression(formula.left.text, formula.left), frame)
+        response = evaluate(parse_expression(formula.left.text), frame)
         if isinstance(response.dtype, pd.CategoricalDtype):
             left = f"as.numeric({left} == {_string(factor_codes(response)[1][-1])})"
         elif response.dtype == bool:

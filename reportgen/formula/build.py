@@ -7,7 +7,7 @@ import pandas as pd
 from reportgen.formula.design import Design, Offset, RandomTerm, Response
 from reportgen.formula.errors import FormulaError, some_of
 from reportgen.formula.expression import compute, factor_columns, per_row, require_finite
-from reportgen.formula.formula import Formula
+from reportgen.formula.formula import Formula, parse_formula
 from reportgen.formula.labels import underlying
 from reportgen.formula.matrix import finite_column, model_matrix
 from reportgen.formula.syntax import Node, unique
@@ -25,6 +25,7 @@ def build_design(
     """A dot stands for `dot_columns`, less those in the formula's own response."""
     if not len(frame):
         raise FormulaError("The data has no rows.", "Check the filter and the missing values.")
+    formula = parse_formula(formula.text, frame.columns)
     others = [name for name in dot_columns if name not in formula.response_variables]
     predictors = expand(formula.right, formula.text, others)
     _check_response_is_apart(formula, predictors)

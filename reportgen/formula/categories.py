@@ -126,4 +126,4 @@ def _edge_names(edges: Array) -> list[str]:
         names = [f"{edge:.{digits}g}".replace("inf", "Inf") for edge in edges + 0.0]
         if len(set(names)) == len(names):
             break
-    return [" Inf" if name == "Inf" else name for name in names]
+    return [" Inf" if name == "Inf" and "-Inf" in names else name for name in names]  # as R pads it

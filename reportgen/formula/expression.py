@@ -1,6 +1,5 @@
 """Expressions over the columns of a table: terms, row filters and derived columns."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
@@ -52,7 +51,7 @@ def parse_expression(text: str) -> Expression:
 
 def evaluate(expression: Expression, frame: pd.DataFrame) -> pd.Series:
     """Numbers, truth values, categories or dates, with missing values passed on as in R."""
-    value = per_row(compute(expression.root, frame), len(frame))
+    value = per_row(compute(parse_value(expression.text, frame.columns), frame), len(frame))
     if value.kind == "matrix":
         raise FormulaError(f"{value.name} has several columns.", "Use it in a model's formula.")
     return to_series(value, frame.index)
@@ -111,10 +110,10 @@ def require_finite(value: Value, node: Node, frame: pd.DataFrame) -> None:
 
 
 def _operand(node: Node, frame: pd.DataFrame) -> Value:
-    if node.kind == "name" or (node.kind == "literal" and node.symbol and node.symbol in frame):
+    if node.kind == "name":
         return _column(node.symbol, frame)
     if node.kind == "literal":
-        return literal(math.pi if node.symbol == "pi" else node.value)
+        return literal(node.value)
     if node.kind == "brackets":
         return compute(node.children[0], frame)
     if node.kind == "unary":

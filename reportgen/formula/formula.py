@@ -1,5 +1,6 @@
 """A parsed model formula, and what can be known of it without data."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 from reportgen.formula.errors import syntax_error
@@ -77,8 +78,9 @@ class Formula:
         return nodes
 
 
-def parse_formula(text: str) -> Formula:
-    left, right = parse_sides(text)
+def parse_formula(text: str, columns: Container[str] = ()) -> Formula:
+    """`columns` are the data's, and matter only for `optional_variables`."""
+    left, right = parse_sides(text, columns)
     formula = Formula(text, left, right, expand(right, text, None))
     if left and left.bare.is_call("cbind") and len(formula.response_parts) != 2:
         fix = "Write cbind(successes, failures)."

@@ -1,7 +1,8 @@
 """Text to syntax tree, with R's grammar and precedence."""
 
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from reportgen.formula.errors import FormulaError, syntax_error
@@ -14,7 +15,6 @@ from reportgen.formula.syntax import (
     call_node,
     format_number,
     name_node,
-    quote_name,
     string_node,
 )
 from reportgen.limits import MAX_FORMULA_DEPTH, MAX_FORMULA_LENGTH
@@ -91,9 +91,9 @@ def tokenize(source: str) -> Iterator[Token]:
     yield Token("end", "", len(source.rstrip()))
 
 
-def parse_sides(source: str) -> tuple[Node | None, Node]:
+def parse_sides(source: str, columns: Container[str] = ()) -> tuple[Node | None, Node]:
     """The two sides of `left ~ right`. The left may be absent."""
-    parser = _Parser(source)
+    parser = _Parser(source, columns)
     left = None if parser.next.text == "~" else parser.expression()
     if parser.next.kind == "end":
         fix = "Write response ~ predictors, or ~ predictors for a zero or dispersion part."
@@ -104,21 +104,24 @@ def parse_sides(source: str) -> tuple[Node | None, Node]:
     return left, right
 
 
-def parse_value(source: str) -> Node:
-    parser = _Parser(source)
+def parse_value(source: str, columns: Container[str] = ()) -> Node:
+    parser = _Parser(source, columns)
     node = parser.expression()
     parser.expect("")
     return node
 
 
 class _Parser:
-    def __init__(self, source: str) -> None:
+    """`columns` are the data's, where known: a column called pi hides the constant."""
+
+    def __init__(self, source: str, columns: Container[str]) -> None:
         if len(source) > MAX_FORMULA_LENGTH:
             raise FormulaError(
                 f"The formula has {len(source):,} characters; the limit is {MAX_FORMULA_LENGTH:,}.",
                 "Shorten it. A dot stands for all the other columns.",
             )
         self.source = source
+        self.columns = columns
         self.tokens = list(tokenize(source))
         self.index = 0
         self.depth = 0
@@ -188,7 +191,7 @@ class _Parser:
             return self.call(token)
         if token.text == "splines" and self.next.text == ":" == self.tokens[self.index + 1].text:
             return self.spline_call(token)
-        return _atom(token)
+        return _atom(token, self.columns)
 
     def spline_call(self, package: Token) -> Node:
         """`splines::ns(x, 3)`, as R scripts often have it."""
@@ -220,7 +223,7 @@ class _Parser:
         return keyword, node
 
 
-def _atom(token: Token) -> Node:
+def _atom(token: Token, columns: Container[str]) -> Node:
     kind, text, position = token
     if kind == "number":
         value = float(text.removesuffix("L"))
@@ -229,7 +232,8 @@ def _atom(token: Token) -> Node:
         return string_node(token.unquoted, position)
     if text in CONSTANTS:
         return Node("literal", text, position, value=CONSTANTS[text])
-    if text in ("pi", "."):
-        # What these stand for depends on the data's columns.
-        return Node("literal", quote_name(text), position, symbol=text)
+    if text == ".":
+        return Node("literal", text, position, symbol=text)
+    if text == "pi" and text not in columns:
+        return Node("literal", text, position, symbol=text, value=math.pi)
     return name_node(token.unquoted, position)

@@ -11,7 +11,7 @@ CONSTANTS = {"TRUE": True, "FALSE": False, "NA": None, "Inf": math.inf}
 NAME = r"(?:[^\W\d_]|\.(?!\d))[\w.]*"
 
 _RESERVED = {*CONSTANTS, "NULL", "NaN", "if", "else", "for", "in", "while", "repeat"}
-_RESERVED |= {"function", "next", "break"}
+_RESERVED |= {"function", "next", "break", "."}
 _UNSPACED = {"/", "^", ":", "%%", "%/%"}
 
 Kind = Literal["name", "literal", "call", "unary", "binary", "brackets"]

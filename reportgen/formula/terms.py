@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from reportgen.formula.errors import FormulaError, syntax_error
 from reportgen.formula.functions import check_calls
-from reportgen.formula.syntax import Node, binary_node, brackets_node, name_node
+from reportgen.formula.syntax import Node, binary_node, name_node
 from reportgen.limits import MAX_TERMS
 
 # While terms are combined, each is a set of bits: one a variable, in order of first mention.
@@ -213,9 +213,7 @@ class _Expander:
             node = node.children[0]
         groups = [node]
         for inner in reversed(_limited(nested)):
-            outer = groups[0]
-            outer = brackets_node(outer, outer.position) if outer.kind == "binary" else outer
-            groups.insert(0, binary_node(":", inner, outer, inner.position))
+            groups.insert(0, binary_node(":", inner, groups[0], inner.position))
         return groups
 
     def factors(self, group: Node) -> tuple[Node, ...]:

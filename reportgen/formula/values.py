@@ -14,6 +14,7 @@ from reportgen.formula.syntax import format_number
 Kind = Literal["number", "logical", "date", "text", "factor", "matrix"]
 _EPOCH = pd.Timestamp(0, unit="s")
 _SECONDS_A_DAY = 86_400
+_FURTHEST_DAY = 3_000_000
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,9 @@ def as_factor(value: Value) -> Value:
 
 def factor_codes(series: pd.Series) -> tuple[Array, tuple[str, ...]]:
     """Any column as a grouping: each row's code (-1 if missing), and the levels' names."""
-    factor = as_factor(from_series(series))
+    # Long integers would run together as floats.
+    exact = series.astype("category") if pd.api.types.is_integer_dtype(series) else series
+    factor = as_factor(from_series(exact))
     return factor.data, factor.levels
 
 
@@ -201,8 +204,9 @@ def _several_columns(value: Value) -> FormulaError:
 
 
 def _dates(days: Array) -> pd.DatetimeIndex:
-    milliseconds = np.round(days * _SECONDS_A_DAY * 1000)
-    return pd.to_datetime(milliseconds, unit="ms", errors="coerce")
+    if (abs(days) > _FURTHEST_DAY).any():
+        raise FormulaError("A date lies outside the calendar.", "Dates count in days from 1970.")
+    return pd.to_datetime(np.round(days * _SECONDS_A_DAY * 1000), unit="ms")
 
 
 def _level_name(level: object) -> str:
