@@ -5,6 +5,7 @@ import os
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
+from typing import Any
 
 from reportgen.errors import ReportgenError
 
@@ -40,12 +41,21 @@ def to_pdf(html: str) -> bytes:
     try:
         with _clock_stopped():
             page = weasyprint.HTML(string=html, url_fetcher=fetcher)
-            return page.write_pdf(pdf_variant="pdf/a-2a", pdf_tags=True)
+            return page.write_pdf(
+                pdf_variant="pdf/a-2a", pdf_tags=True, finisher=_without_smoothing
+            )
     except FatalURLFetchingError as error:
         raise PdfError(
             f"A template refers to something outside the report ({error}). "
             "Embed it as a data: URI, since rendering reads no other file and uses no network."
         ) from None
+
+
+def _without_smoothing(document: Any, pdf: Any) -> None:
+    """PDF/A forbids image smoothing, which WeasyPrint leaves on for pixels inside an SVG."""
+    for item in pdf.objects:
+        if "Interpolate" in getattr(item, "extra", ()):
+            item.extra["Interpolate"] = "false"
 
 
 def pango_command() -> str:

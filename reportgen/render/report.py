@@ -69,7 +69,7 @@ def model_sentence(results: Results, name: str) -> str:
 
 
 def _sentence(results: Results, block: str, **variables: Any) -> str:
-    document = Document(environment_for(None), _basics(results), {}, ReportSpec())
+    document = Document(environment_for(None), _basics(results), {}, ReportSpec.model_validate({}))
     return plain(document.wording("verdicts.html")(block, **variables)).replace("\u00a0", " ")
 
 

@@ -7,9 +7,11 @@ from functools import cache
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib.artist import Artist
+from matplotlib.backends.backend_agg import RendererAgg
+from matplotlib.backends.backend_svg import RendererSVG
 from matplotlib.colors import to_rgba
-from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, fontManager
 from matplotlib.ft2font import FT2Font
 from matplotlib.path import Path
@@ -23,7 +25,6 @@ _SETTINGS = {
     "svg.hashsalt": "reportgen",
     "svg.fonttype": "none",
     "pdf.fonttype": 42,
-    "path.snap": False,
     "font.sans-serif": ["Helvetica", "Arial", "Liberation Sans"],
 }
 _METADATA: dict[str, dict[str, None]] = {
@@ -35,11 +36,26 @@ _DOTS_PER_INCH = {"svg": 200, "pdf": 300, "png": 300}
 
 
 def save(marks: Sequence[Mark], width: float, height: float, extension: str) -> bytes:
-    file = io.BytesIO()
-    with matplotlib.rc_context(_all_settings()), warnings.catch_warnings():
+    painter = _Painter(marks, extension)
+    with matplotlib.rc_context(_all_settings()):
+        if extension != "svg":
+            return _through_figure(painter, width, height, extension)
+        # Every report needs SVG, and matplotlib's Figure would add half as much time again.
+        file = io.StringIO()
+        dpi, metadata = _DOTS_PER_INCH["svg"], _METADATA["svg"]
+        renderer = RendererSVG(width, height, file, image_dpi=dpi, metadata=metadata)
+        painter.draw(renderer)
+        renderer.finalize()
+        return file.getvalue().encode()
+
+
+def _through_figure(painter: Artist, width: float, height: float, extension: str) -> bytes:
+    from matplotlib.figure import Figure
+
+    file, figure = io.BytesIO(), Figure((width / 72, height / 72))
+    figure.add_artist(painter)
+    with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        figure = Figure((width / 72, height / 72))
-        figure.add_artist(_Painter(marks, keeps_text=extension == "svg"))
         dpi, metadata = _DOTS_PER_INCH[extension], _METADATA[extension]
         figure.savefig(file, format=extension, dpi=dpi, metadata=metadata)
     return file.getvalue()
@@ -63,16 +79,16 @@ def _font_with(character: str) -> str:
 
 @cache
 def _font(families: tuple[str, ...], size: float, bold: bool) -> FontProperties:
-    return FontProperties(list(families), size=size, weight="bold" if bold else "normal")
+    return FontProperties(family=list(families), size=size, weight="bold" if bold else "normal")
 
 
 class _Painter(Artist):
     """In an SVG file, text stays text, and the viewer picks the font and aligns it."""
 
-    def __init__(self, marks: Sequence[Mark], keeps_text: bool) -> None:
+    def __init__(self, marks: Sequence[Mark], extension: str) -> None:
         super().__init__()
         self._marks = marks
-        self._keeps_text = keeps_text
+        self._extension = extension
         self._anchor = Text(rotation_mode="anchor")
 
     def draw(self, renderer: Any) -> None:
@@ -85,11 +101,6 @@ class _Painter(Artist):
                 case Label():
                     self._paint_label(renderer, mark)
 
-    @property
-    def _scale(self) -> float:
-        assert self.figure is not None
-        return self.figure.dpi / 72
-
     def _paint_shape(self, renderer: Any, shape: Shape) -> None:
         pen = renderer.new_gc()
         pen.set_foreground(shape.stroke or "black")
@@ -97,23 +108,32 @@ class _Painter(Artist):
         pen.set_linewidth(shape.width if shape.stroke else 0)
         pen.set_capstyle("round" if shape.round_ends else "butt")
         pen.set_dashes(0, shape.dashes or None)
+        pen.set_snap(False)
         fill = to_rgba(shape.fill) if shape.fill else None
-        renderer.draw_path(pen, shape.path, Affine2D().scale(self._scale), fill)
+        renderer.draw_path(pen, shape.path, Affine2D().scale(renderer.points_to_pixels(1)), fill)
         pen.restore()
 
     def _paint_cloud(self, renderer: Any, cloud: Cloud) -> None:
-        renderer.start_rasterizing()
-        pen = renderer.new_gc()
+        dpi = _DOTS_PER_INCH[self._extension]
+        corner = np.floor(cloud.centres.min(axis=0) - 1)
+        width, height = np.ceil((cloud.centres.max(axis=0) + 1 - corner) * dpi / 72).astype(int)
+        pixels = RendererAgg(width, height, dpi)
+        pen = pixels.new_gc()
         pen.set_linewidth(0)
-        size, page = Affine2D().scale(cloud.radius * self._scale), Affine2D().scale(self._scale)
-        fill = to_rgba(cloud.colour, cloud.opacity)
-        renderer.draw_markers(pen, Path.unit_circle(), size, Path(cloud.centres), page, fill)
+        dot, places = Affine2D().scale(cloud.radius * dpi / 72), Affine2D().scale(dpi / 72)
+        centres, colour = Path(cloud.centres - corner), to_rgba(cloud.colour, cloud.opacity)
+        pixels.draw_markers(pen, Path.unit_circle(), dot, centres, places, colour)
+        image = np.array(pixels.buffer_rgba())[::-1]
+        # One colour, in 16 strengths, compresses to a fraction of the size.
+        image[..., :3] = np.round(np.multiply(colour[:3], 255))
+        image[..., 3] = np.round(image[..., 3] / 17) * 17
+        pen = renderer.new_gc()
+        renderer.draw_image(pen, *(corner * renderer.points_to_pixels(1)), image)
         pen.restore()
-        renderer.stop_rasterizing()
 
     def _paint_label(self, renderer: Any, label: Label) -> None:
-        x, y = round(label.x * self._scale, 1), round(label.y * self._scale, 1)
-        if self._keeps_text:
+        x, y = (renderer.points_to_pixels(round(each, 1)) for each in (label.x, label.y))
+        if self._extension == "svg":
             font, anchor = _font(("sans-serif",), label.size, label.bold), self._anchor
             anchor.set_position((x, y))
             anchor.set_horizontalalignment(label.align)
