@@ -84,6 +84,7 @@ class Family(ABC):
 class CountFamily(Family):
     links: ClassVar[tuple[str, ...]] = ("log", "sqrt", "identity")
     counts = True
+    has_deviance: ClassVar[bool] = False
 
     @abstractmethod
     def log_zero(self, p: Parameters) -> Array:
@@ -97,9 +98,9 @@ class CountFamily(Family):
         """Third cumulant over variance, for a family whose mean fixes its variance."""
         return None
 
-    def unit_deviance(self, y: Array, p: Parameters) -> Array | None:
-        """Each row's share of the deviance, for a family that has a standard one."""
-        return None
+    def unit_deviance(self, y: Array, p: Parameters) -> Array:
+        """Each row's share of the deviance, where `has_deviance`."""
+        raise NotImplementedError
 
     def constant(self, y: Array, trials: Array) -> Array:
         return -special.gammaln(y + 1)

@@ -38,6 +38,8 @@ class Trials(CountFamily):
 
 
 class Binomial(Trials):
+    has_deviance = True
+
     def jet(self, y: Array, eta: Array, delta: Array, trials: Array, depth: Depth) -> Jet:
         p, q, minus_log_q = logistic(eta)
         mm = -trials * p * q

@@ -31,6 +31,11 @@ class Distribution(ABC):
     def moments(self) -> tuple[Array, Array]:
         """Mean and variance."""
 
+    @property
+    def variance_slope(self) -> Array | None:
+        """Third cumulant over variance, where the family's mean fixes its variance."""
+        return None
+
     @abstractmethod
     def at_least(self, count: int) -> Array:
         """P(Y >= count), for a count of one or more."""
@@ -70,6 +75,16 @@ class Counts(Distribution):
             return mean, variance
         scaled = self.scale * mean
         return scaled, np.maximum(self.scale * variance + scaled * (mean - scaled), 0)
+
+    @property
+    def variance_slope(self) -> Array | None:
+        slope = self.family.variance_slope(self.parameters)
+        if slope is None or self.scale is None:
+            return slope
+        base_mean, base_variance = self.family.moments(self.parameters)
+        cube = self.scale * (base_variance * (slope + 3 * base_mean) + base_mean * base_mean**2)
+        mean, variance = self.moments
+        return (cube - mean * (3 * variance + mean * mean)) / np.maximum(variance, 1e-6)
 
     @cached_property
     def _log_zero(self) -> Array:

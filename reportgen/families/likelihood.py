@@ -54,6 +54,14 @@ class Likelihood:
             mu = np.maximum(mu, 1e-80)  # a separated level's mean must stay safe to divide by
         return Parameters(mu, np.exp(predictors.d), self.trials)
 
+    def mean_slope(self, eta: Array) -> Array:
+        """The derivative of mu in the mean's predictor."""
+        scale = self.family.links[0]
+        working, slopes = self._working(eta)
+        mu = MEAN_FROM_WORKING[scale](working)
+        slope = {"identity": np.ones_like(mu), "log": mu, "logit": mu * (1 - mu)}[scale]
+        return slope if slopes is None else slope * slopes[0]
+
     def distribution(self, predictors: Predictors) -> Distribution:
         family, parameters = self.family, self.parameters(predictors)
         if not isinstance(family, CountFamily):

@@ -43,6 +43,7 @@ class GammaPoisson(CountFamily):
 
 class NegativeBinomial(GammaPoisson):
     dispersion_name = "size"
+    has_deviance = True
 
     def jet(self, y: Array, eta: Array, delta: Array, trials: Array, depth: Depth) -> Jet:
         size = np.exp(delta)
@@ -67,7 +68,7 @@ class NegativeBinomial(GammaPoisson):
         return jet
 
     def away_from_boundary(self, p: Parameters) -> Array:
-        return np.minimum(p.phi, 10 * max(float(p.mu.mean()), 0.5))
+        return np.minimum(p.phi, 10 * np.maximum(p.mu.mean(axis=-1, keepdims=True), 0.5))
 
     def unit_deviance(self, y: Array, p: Parameters) -> Array:
         own = y * np.log(np.maximum(y, 1) / p.mu)

@@ -11,6 +11,8 @@ from reportgen.families.jets import Depth, Jet
 
 
 class Poisson(CountFamily):
+    has_deviance = True
+
     def jet(self, y: Array, eta: Array, delta: Array, trials: Array, depth: Depth) -> Jet:
         minus_mu = -np.exp(eta)
         return {"": y * eta + minus_mu, "m": y + minus_mu, "mm": minus_mu, "mmm": minus_mu}

@@ -1,0 +1,40 @@
+"""Sums of scores within a covariate's groups, less what the model's coefficients could absorb."""
+
+import numpy as np
+
+from reportgen.arrays import Array
+from reportgen.checks.covariates import Covariate
+from reportgen.checks.subject import Subject
+from reportgen.replication.batch import Batch
+
+# A direction that the model already spans to within this share cannot be tested.
+SMALLEST_FREE_SHARE = 0.002
+
+
+class GroupScores:
+    """`weights` (G,) are the sums' variances before absorption, and `overlap` (p, G) is their
+    covariance with the scores of the model's own columns."""
+
+    def __init__(self, subject: Subject, covariate: Covariate) -> None:
+        self.covariate = covariate
+        weight = subject.observed.weight[0]
+        self.weights = covariate.sum(weight)
+        overlap = [covariate.sum(column * weight) for column in subject.mean_columns]
+        self.overlap = np.reshape(overlap, (len(overlap), covariate.size))
+        # With sparse counts, a small share of a residual SD can be a large share of the mean.
+        counts = covariate.counts
+        self.information = np.minimum(counts, self.weights) if subject.counts else counts
+
+    def measure(self, batch: Batch, own: Array) -> Array:
+        """(B, G), given `own_scores`. Overdispersion alone does not enlarge them."""
+        return (self.covariate.sum(batch.score) - own @ self.overlap) / batch.score_scale
+
+
+def own_scores(subject: Subject, batch: Batch) -> Array:
+    return batch.score @ subject.mean_columns.T
+
+
+def implied_effects(scores: Array) -> Array:
+    """The observed scores over their variance: what adding those columns would estimate. Scores
+    alone would understate an effect that cluster modes have soaked up."""
+    return (scores[0] - scores[1:].mean(axis=0)) / np.maximum(scores[1:].var(axis=0), 1e-12)

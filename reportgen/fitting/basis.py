@@ -1,0 +1,76 @@
+"""A design matrix in orthonormal form, so that no column's units can upset the optimiser."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.arrays import Array
+
+_ALIAS_TOLERANCE = 1e-9
+
+
+def independent_columns(matrix: Array) -> list[int]:
+    """The columns that earlier columns do not determine. R keeps the same ones."""
+    norms = np.linalg.norm(matrix, axis=0)
+    compact = np.linalg.qr(matrix / np.where(norms > 0, norms, 1), mode="r")
+    span = np.zeros((len(compact), 0))
+    kept = []
+    for index, column in enumerate(compact.T):
+        for _ in range(2):  # a second pass removes the first one's rounding error
+            column = column - span @ (span.T @ column)
+        length = np.linalg.norm(column)
+        if length > _ALIAS_TOLERANCE:
+            span = np.column_stack([span, column / length])
+            kept.append(index)
+    return kept
+
+
+@dataclass(frozen=True)
+class Basis:
+    """`columns` (p, n) are orthogonal, each with root mean square `unit`. A lone intercept is
+    stored as (1, 1). `to_original` (p, p) gives the coefficients of the `kept` original columns."""
+
+    columns: Array
+    to_original: Array
+    kept: tuple[int, ...]
+    offset: Array
+    unit: float
+
+    @classmethod
+    def of(cls, matrix: Array, offset: Array | None = None) -> "Basis":
+        kept = independent_columns(matrix)
+        matrix = matrix[:, kept]
+        if len(kept) <= 1 and np.all(matrix == matrix[:1]):
+            matrix = matrix[:1]
+        triangle = np.linalg.qr(matrix, mode="r")
+        triangle *= np.sign(np.diag(triangle))[:, None]
+        transform = np.linalg.inv(triangle) * np.sqrt(len(matrix))
+        columns = np.ascontiguousarray(transform.T @ matrix.T)
+        return cls(columns, transform, tuple(kept), np.zeros(1) if offset is None else offset, 1.0)
+
+    def scaled(self, unit: float) -> "Basis":
+        return Basis(self.columns * unit, self.to_original * unit, self.kept, self.offset, unit)
+
+    @property
+    def size(self) -> int:
+        return len(self.columns)
+
+    def predict(self, coefficients: Array) -> Array:
+        """(..., p) to (..., n), or to (..., 1) where the predictor is constant."""
+        linear = coefficients @ self.columns
+        return linear + self.offset if self.offset.any() else linear
+
+    def correlate(self, rows: Array) -> Array:
+        """X'v for each v along the last axis: (..., n) to (..., p)."""
+        if self.columns.shape[1] == 1:
+            rows = rows.sum(axis=-1, keepdims=True)
+        flat = rows.reshape(math.prod(rows.shape[:-1]), rows.shape[-1]) @ self.columns.T
+        return flat.reshape(*rows.shape[:-1], self.size)
+
+    def nearest(self, predictor: Array) -> Array:
+        """The least-squares coefficients for linear predictors, (..., n) or (..., 1)."""
+        target = predictor - self.offset
+        rows = max(target.shape[-1], self.columns.shape[1])
+        target = np.broadcast_to(target, (*target.shape[:-1], rows))
+        return self.correlate(target) / (rows * self.unit**2)

@@ -1,0 +1,144 @@
+"""Estimates on the user's own scale: coefficients, the dispersion and variance components."""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+import numpy as np
+from scipy import special
+
+from reportgen.arrays import Array
+from reportgen.families.base import Parameters
+from reportgen.fitting.fitted import Fitted
+from reportgen.fitting.random_effects import Block
+from reportgen.results import Coefficient, Part, VarianceComponent
+
+PART_NAMES: dict[str, Part] = {"m": "mean", "z": "zero", "d": "dispersion"}
+# On the link scale, relative to the residual size where the link has units.
+ZERO_SD = 1e-3
+_FLAT_SHARE = 1e-3
+
+
+def moves_freely(fitted: Fitted, gradients: Array) -> Array:
+    """Which quantities, given their gradients (k, P), change along a flat direction."""
+    along = np.linalg.norm(gradients @ fitted.fit.flat, axis=-1)
+    return along > _FLAT_SHARE * np.linalg.norm(gradients, axis=-1)
+
+
+def sampling_covariance(fitted: Fitted) -> tuple[Array, float]:
+    """The parameters' covariance, and the degrees of freedom for intervals.
+
+    Gaussian and gamma models with no other parts follow R's glm(): expected information, the
+    Pearson scale, and the t distribution.
+    """
+    structure, likelihood = fitted.structure, fitted.structure.likelihood
+    if not likelihood.family.pearson_scale or structure.random or "d" in fitted.model.designs:
+        return fitted.fit.covariance, np.inf
+    basis, predictors = structure.bases["m"], fitted.predictors
+    mu = likelihood.parameters(predictors).mu[0]
+    variance = likelihood.family.moments(Parameters(mu, np.ones(1), np.ones(1)))[1]
+    df = structure.rows - basis.size
+    scale = np.sum((fitted.model.response.values - mu) ** 2 / variance) / df
+    weights = likelihood.mean_slope(predictors.m[0]) ** 2 / variance
+    covariance = fitted.fit.covariance.copy()
+    place = structure.places["m"]
+    covariance[place, place] = scale * np.linalg.inv(basis.correlate(basis.columns * weights))
+    return covariance, df
+
+
+def critical_value(df: float) -> float:
+    return float(special.ndtri(0.975) if np.isinf(df) else special.stdtrit(df, 0.975))
+
+
+def _gradients(fitted: Fitted, part: str) -> Array:
+    basis = fitted.structure.bases[part]
+    gradients = np.zeros((basis.size, fitted.structure.size))
+    gradients[:, fitted.structure.places[part]] = basis.to_original
+    return gradients
+
+
+def coefficients(fitted: Fitted) -> Iterator[Coefficient]:
+    covariance, df = sampling_covariance(fitted)
+    for part in PART_NAMES:
+        if (design := fitted.model.designs.get(part)) is None:
+            continue
+        gradients = _gradients(fitted, part)
+        estimates = gradients @ fitted.fit.parameters
+        errors = np.sqrt(np.vecdot(gradients @ covariance, gradients))
+        free = moves_freely(fitted, gradients)
+        for index, column in enumerate(fitted.structure.bases[part].kept):
+            names = PART_NAMES[part], design.names[column], design.labels[column]
+            if free[index]:
+                yield Coefficient(*names, None, None, None, None, None, unbounded=True)
+            else:
+                kind = _ratio_kind(fitted, part) if names[1] != "(Intercept)" else None
+                yield _coefficient(names, estimates[index], errors[index], df, kind)
+
+
+RatioKind = Literal["rate", "odds", "mean", "risk"]
+
+
+def _ratio_kind(fitted: Fitted, part: str) -> RatioKind | None:
+    family, link = fitted.model.family, fitted.structure.likelihood.link
+    if part == "z" or (part == "m" and link == "logit"):
+        return "odds"
+    if part == "m" and link == "log":
+        return "risk" if family.has_trials else "rate" if family.counts else "mean"
+    return None
+
+
+def _coefficient(
+    names: tuple[Part, str, str], estimate: float, error: float, df: float, kind: RatioKind | None
+) -> Coefficient:
+    margin = critical_value(df) * error
+    limits = estimate - margin, estimate + margin
+    t = -abs(estimate / error)
+    tail = special.ndtr(t) if np.isinf(df) else special.stdtr(df, t)
+    p_value = max(2 * float(tail), float(np.finfo(float).tiny))
+    if kind is None or max(map(abs, limits)) > 700:
+        return Coefficient(*names, estimate, error, *limits, p_value)
+    return Coefficient(
+        *names, estimate, error, *limits, p_value, kind, *np.exp([estimate, *limits])
+    )
+
+
+def constant_dispersion(fitted: Fitted) -> dict[str, Any] | None:
+    name = fitted.model.family.dispersion_name
+    if name is None or "d" in fitted.model.designs:
+        return None
+    free = bool(moves_freely(fitted, _gradients(fitted, "d"))[0])
+    return {"name": name, "value": None if free else float(np.exp(fitted.predictors.d[0, 0]))}
+
+
+def blocks_in_formula_order(fitted: Fitted) -> list[Block]:
+    blocks = fitted.structure.random.blocks if fitted.structure.random else []
+    terms = fitted.model.designs["m"].random
+    return [block for term in terms for block in blocks if block.term is term]
+
+
+def variance_components(fitted: Fitted) -> Iterator[VarianceComponent]:
+    for block in blocks_in_formula_order(fitted):
+        term = block.term
+        factor = block.basis.to_original @ block.factor(
+            fitted.structure.theta(fitted.fit.parameters)
+        )
+        covariance = factor @ factor.T
+        sds = np.sqrt(np.diag(covariance))
+        zero = sds * np.sqrt(np.mean(term.matrix**2, axis=0)) < ZERO_SD * link_unit(fitted)
+        for k, name in enumerate(term.names):
+            correlations = {
+                other: None if zero[j] or zero[k] else float(covariance[j, k] / sds[j] / sds[k])
+                for j, other in enumerate(term.names[:k])
+            }
+            sd = 0.0 if zero[k] else float(sds[k])
+            yield VarianceComponent(
+                term.group, name, len(term.levels), sd, correlations, bool(zero[k])
+            )
+
+
+def link_unit(fitted: Fitted) -> float:
+    """A change in the mean's predictor that is large next to one row's noise."""
+    likelihood = fitted.structure.likelihood
+    variance = likelihood.family.moments(likelihood.parameters(fitted.predictors))[1]
+    slope = likelihood.mean_slope(fitted.predictors.m) * likelihood.trials
+    noise = np.median(np.sqrt(variance) / np.maximum(np.abs(slope), 1e-150))
+    return min(float(noise), fitted.structure.bases["m"].unit)

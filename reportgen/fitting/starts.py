@@ -1,0 +1,59 @@
+"""Starting values: from nothing for the observed data, and from its fit for replicates."""
+
+from itertools import product
+
+import numpy as np
+
+from reportgen.arrays import Array
+from reportgen.families.likelihood import Predictors
+from reportgen.families.links import LINK
+from reportgen.fitting.structure import Structure
+
+_SMALLEST_THETA = 0.15
+
+
+@np.errstate(all="ignore")
+def linked_response(link: str, mean: Array) -> Array:
+    """The starting means on the link scale, with their average where a row has no such value."""
+    linked = LINK[link](mean)
+    return np.where(np.isfinite(linked), linked, LINK[link](np.abs(mean).mean()))
+
+
+@np.errstate(all="ignore")
+def cold_starts(structure: Structure, y: Array) -> Array:
+    """Several, where the likelihood may have more than one peak or a start may be invalid."""
+    likelihood, bases = structure.likelihood, structure.bases
+    family = likelihood.family
+    mean = family.starting_mean(y, likelihood.trials)
+    coefficients = bases["m"].nearest(linked_response(likelihood.link, mean))
+    options = {"m": [coefficients]}
+    if likelihood.link != family.links[0]:
+        level = linked_response(likelihood.link, mean.mean(keepdims=True))
+        options["m"].append(bases["m"].nearest(level))
+    if "z" in bases:
+        levels = (-2.0, 0.0) if likelihood.zero_part == "inflation" else (0.0,)
+        options["z"] = [bases["z"].nearest(np.full(1, level)) for level in levels]
+    if "d" in bases:
+        zero = np.zeros(1)
+        mu = likelihood.parameters(Predictors(bases["m"].predict(coefficients), zero, zero)).mu
+        phi = family.starting_dispersion(y, np.where(np.isfinite(mu), mu, mean.mean()))
+        options["d"] = [bases["d"].nearest(np.log([phi]))]
+    if structure.random:
+        options["theta"] = [size * structure.random.diagonal for size in (0.25, 0.9)]
+    return np.array([np.concatenate(parts) for parts in product(*options.values())])
+
+
+def warm_start(structure: Structure, parameters: Array, modes: Array) -> Array:
+    """Where to start refits, (B, P). A boundary has no slope to leave by, so start inside it."""
+    start, places, bases = parameters.copy(), structure.places, structure.bases
+    likelihood, predictors = structure.likelihood, structure.predictors(parameters, modes)
+    if likelihood.zero_part == "inflation":
+        start[:, places["z"]] = bases["z"].nearest(np.clip(predictors.z, -3, 5))
+    if likelihood.family.simpler:
+        phi = likelihood.family.away_from_boundary(likelihood.parameters(predictors))
+        start[:, places["d"]] = bases["d"].nearest(np.log(phi))
+    if structure.random:
+        theta = structure.theta(start)
+        small = structure.random.diagonal & (np.abs(theta) < _SMALLEST_THETA)
+        theta[small] = np.copysign(_SMALLEST_THETA, theta[small])
+    return start

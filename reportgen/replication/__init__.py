@@ -1,0 +1,1 @@
+"""Replicate data sets: drawn once, refitted in batches, and kept only as statistics."""

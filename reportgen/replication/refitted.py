@@ -1,0 +1,67 @@
+"""Batches that are scored against a fit: the original one, or each data set's own."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from reportgen.arrays import Array
+from reportgen.families.distribution import Counts
+from reportgen.families.likelihood import Predictors
+from reportgen.fitting.newton import Objective, Solution, maximise
+from reportgen.fitting.starts import warm_start
+from reportgen.fitting.structure import Structure
+from reportgen.replication.batch import Batch
+from reportgen.replication.streams import Streams
+
+_POSITIVES_TOLERANCE = 0.03
+# The positive counts alone may not fix every parameter (a level with only ones, say). This weak
+# pull towards the full fit gives every data set an answer.
+_POSITIVES_RIDGE = 0.5
+
+
+class FittedBatch(Batch):
+    """`solution` has one entry for each data set, or one that they all share."""
+
+    def __init__(
+        self,
+        y: Array,
+        structure: Structure,
+        solution: Solution,
+        indices: Array,
+        streams: Streams,
+        frequencies: int,
+    ) -> None:
+        self.structure, self.solution = structure, solution
+        self.predictors = structure.predictors(solution.parameters, solution.modes)
+        distribution = structure.likelihood.distribution(self.predictors)
+        super().__init__(y, distribution, indices, streams, frequencies)
+
+    @cached_property
+    def slope(self) -> Array:
+        likelihood = self.structure.likelihood
+        if likelihood.link == "log":
+            return self.mean
+        slope = likelihood.mean_slope(self.predictors.m) * likelihood.trials
+        scale = self.distribution.scale if isinstance(self.distribution, Counts) else None
+        return np.broadcast_to(slope if scale is None else slope * scale, self.y.shape)
+
+    @cached_property
+    def positives(self) -> Counts:
+        """Each row's distribution given that it is positive, fitted to the positive counts alone.
+
+        Extra zeros cannot distort it. A model with a zero part already fits them that way.
+        """
+        likelihood = replace(self.structure.likelihood, zero_part="truncated")
+        predictors = self.predictors
+        if self.structure.likelihood.zero_part is None:
+            predictors = self._refit(replace(self.structure, likelihood=likelihood))
+        distribution = likelihood.distribution(predictors)
+        assert isinstance(distribution, Counts)
+        return distribution
+
+    def _refit(self, truncated: Structure) -> Predictors:
+        start = warm_start(self.structure, self.solution.parameters, self.solution.modes)
+        objective = Objective(truncated, self.y, _POSITIVES_RIDGE, start)
+        found = maximise(objective, start, self.solution.modes, _POSITIVES_TOLERANCE, 25)
+        return truncated.predictors(found.parameters, found.modes)

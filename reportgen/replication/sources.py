@@ -1,0 +1,141 @@
+"""Where replicates come from, for each replication target."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from reportgen.arrays import Array
+from reportgen.config import Target
+from reportgen.families.base import Parameters
+from reportgen.fitting import Fitted
+from reportgen.fitting.newton import Objective, Solution, maximise
+from reportgen.fitting.starts import warm_start
+from reportgen.replication.batch import Batch
+from reportgen.replication.marginal import Marginal
+from reportgen.replication.refitted import FittedBatch
+from reportgen.replication.streams import OBSERVED, Purpose, Streams
+
+REFIT_TOLERANCE = 1e-3
+_MOST_FREQUENCIES = 40
+
+
+def single_counts(y: Array) -> int:
+    """How many of the smallest counts to tabulate one by one. None, where most are larger."""
+    most, nearly_all = np.quantile(y, [0.75, 0.99])
+    return 0 if most >= _MOST_FREQUENCIES else int(min(nearly_all + 2, _MOST_FREQUENCIES))
+
+
+class Source(ABC):
+    """`count` replicates, numbered from 1, to be asked for `batch_size` at a time."""
+
+    target: Target
+    count: int
+    batch_size: int
+
+    @abstractmethod
+    def observed(self) -> Batch: ...
+
+    @abstractmethod
+    def replicates(self, indices: Array) -> Batch:
+        """The batch leaves out any replicate whose refit failed."""
+
+    @property
+    @abstractmethod
+    def seconds(self) -> float:
+        """A rough guess of the serial time for all replicates and their checks."""
+
+
+class Simulator(Source):
+    """Replicates that keep the covariates, offsets, trials and clusters of a fitted model."""
+
+    def __init__(self, fitted: Fitted, count: int, seed: int) -> None:
+        self.fitted, self.count = fitted, count
+        self.structure = fitted.structure
+        self.batch_size = self.structure.batch_size
+        model = fitted.model
+        self.streams = Streams(seed, f"{model.spec.family} {self.structure.likelihood.zero_part}")
+        self.frequencies = single_counts(model.response.values) if model.family.counts else 0
+
+    @property
+    def seconds(self) -> float:
+        return self.count * (self.structure.rows + 100) * (2e-6 if self.structure.random else 6e-7)
+
+    def observed(self) -> Batch:
+        return self._held(self.fitted.model.response.values[None], np.array([OBSERVED]))
+
+    def draw(self, indices: Array, purpose: Purpose, new_clusters: bool) -> tuple[Array, Array]:
+        """Responses (B, n), and the spherical random effects (B, q) that they were drawn with."""
+        structure, fit, likelihood = self.structure, self.fitted.fit, self.structure.likelihood
+        generators = [self.streams.generator(purpose, index) for index in indices]
+        effects, predictors = np.tile(fit.modes, (len(indices), 1)), self.fitted.predictors
+        if new_clusters and structure.random:
+            effects = np.array([rng.standard_normal(structure.mode_count) for rng in generators])
+            predictors = structure.predictors(fit.parameters[None], effects)
+        mu, phi, trials = likelihood.parameters(predictors)
+        # Under a link such as the identity, a new cluster can have an impossible mean.
+        if (
+            likelihood.link != likelihood.family.links[0]
+            and likelihood.family.links[0] != "identity"
+        ):
+            mu = np.nan_to_num(mu, nan=1.0 if likelihood.family.has_trials else 1e-12)
+        zero = special.expit(predictors.z[0])
+        y = np.empty((len(indices), structure.rows))
+        for row, own, rng in zip(y, np.broadcast_to(mu, y.shape), generators, strict=True):
+            row[:] = likelihood.draw(rng, Parameters(own, phi[0], trials), zero)
+        return y, effects
+
+    def _held(self, y: Array, indices: Array) -> Batch:
+        fit = self.fitted.fit
+        value = fit.log_likelihood - self.structure.likelihood.constant(
+            self.fitted.model.response.values
+        )
+        solution = Solution(fit.parameters[None], fit.modes[None], value[None], np.ones(1, bool))
+        return FittedBatch(y, self.structure, solution, indices, self.streams, self.frequencies)
+
+
+class Refit(Simulator):
+    target = "refit"
+
+    @cached_property
+    def _start(self) -> Array:
+        fit = self.fitted.fit
+        return warm_start(self.structure, fit.parameters[None], fit.modes[None])
+
+    def replicates(self, indices: Array) -> FittedBatch:
+        y, effects = self.draw(indices, Purpose.REPLICATE, new_clusters=True)
+        start = np.repeat(self._start, len(y), axis=0)
+        solution = maximise(Objective(self.structure, y), start, effects, REFIT_TOLERANCE)
+        kept = solution.converged
+        if not kept.all():
+            y, indices, solution = y[kept], indices[kept], Solution(*(s[kept] for s in solution))
+        return FittedBatch(y, self.structure, solution, indices, self.streams, self.frequencies)
+
+
+class Conditional(Simulator):
+    target = "conditional"
+
+    def replicates(self, indices: Array) -> Batch:
+        return self._held(self.draw(indices, Purpose.CONDITIONAL, new_clusters=False)[0], indices)
+
+
+class Unconditional(Simulator):
+    target = "unconditional"
+
+    @cached_property
+    def _marginal(self) -> Marginal:
+        return Marginal(self.fitted)
+
+    def replicates(self, indices: Array) -> Batch:
+        return self._held(self.draw(indices, Purpose.REPLICATE, new_clusters=True)[0], indices)
+
+    def _held(self, y: Array, indices: Array) -> Batch:
+        if self.structure.random is None:
+            return super()._held(y, indices)
+        return Batch(y, self._marginal, indices, self.streams, self.frequencies)
+
+
+SIMULATORS: dict[Target, type[Refit | Conditional | Unconditional]] = {
+    source.target: source for source in (Refit, Conditional, Unconditional)
+}

@@ -1,0 +1,27 @@
+"""Shortcuts that several test folders share."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from reportgen.config import load_config
+from reportgen.data import load_dataset
+from reportgen.fitting import fit_model
+from reportgen.study import prepare
+
+DATA = Path(__file__).parents[1] / "examples" / "data"
+
+
+def study_of(data, models, **options):
+    """`data` is a frame, a mapping of columns, or a file."""
+    if isinstance(data, str | Path):
+        options["data"], frame = str(DATA / data), None
+    else:
+        frame = pd.DataFrame(data)
+    config = load_config({"models": models, **options})
+    return prepare(config, load_dataset(config, frame))
+
+
+def fit(data, formula, family="poisson", **parts):
+    study = study_of(data, {"model": {"formula": formula, "family": family, **parts}})
+    return fit_model(study.models["model"])
