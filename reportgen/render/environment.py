@@ -11,7 +11,9 @@ import jinja2
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup
 
+from reportgen.charts import Table
 from reportgen.errors import InputError, Problem
+from reportgen.formula import quote_name
 from reportgen.render.columns import cell_class, column
 from reportgen.render.findings import checks_with, shown_status
 from reportgen.render.formatting import FILTERS
@@ -57,7 +59,7 @@ def _environment(folders: Sequence[Path]) -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals.update(column=column, customised=len(folders) > 1)
+    environment.globals.update(column=column, new_table=Table, customised=len(folders) > 1)
 
     @cache
     def term(code: str, kind: str) -> str:
@@ -66,7 +68,9 @@ def _environment(folders: Sequence[Path]) -> jinja2.Environment:
         return terms(block) if block in terms else code.replace("_", " ")
 
     environment.filters.update(FILTERS, term=term, cell_class=cell_class)
-    environment.filters.update(checks_with=checks_with, shown_status=shown_status)
+    environment.filters.update(
+        checks_with=checks_with, shown_status=shown_status, as_term=quote_name
+    )
     return environment
 
 
@@ -131,6 +135,9 @@ class Wording:
                     continue
                 for block, function in self._template.blocks.items():
                     self._blocks.setdefault(block, []).append(function)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._blocks)
 
     def __contains__(self, block: str) -> bool:
         return block in self._blocks

@@ -42,6 +42,11 @@ def short(value: float, digits: int = 3) -> str:
     return re.sub(r"\.0+$|(\.\d*[1-9])0+$", r"\1", number(value, digits))
 
 
+def ratio(value: float) -> str:
+    """For values near 1, whose second decimal matters."""
+    return fixed(value, 2)
+
+
 def exact(value: float) -> str:
     """A value from the data, such as a year, with enough figures to recognise it."""
     text = short(value, 5)
@@ -169,6 +174,8 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "percent": percent,
     "plain": plain,
     "plural": plural,
+    "ratio": ratio,
+    "row_number": str,
     "runs": runs,
     "sentence": sentence,
     "short": short,
