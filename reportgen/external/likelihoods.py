@@ -1,0 +1,36 @@
+"""What the two bridges to statsmodels share: when log-likelihoods are equal, and comparable."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+
+from reportgen.arrays import Array
+
+
+def tolerance(log_likelihood: float) -> float:
+    """0.005 is a tenth of a standard error in one estimate. Rounding adds to it in large data."""
+    return 0.005 + 1e-9 * abs(log_likelihood)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """statsmodels warns freely while it searches. Its answers are judged by their likelihood."""
+    with warnings.catch_warnings(record=True), np.errstate(all="ignore"):
+        warnings.simplefilter("ignore")
+        yield
+
+
+def at_best_scale(glm: Any, coefficients: Array) -> float:
+    """A gaussian or gamma GLM's log-likelihood. Its own `llf` uses a scale from moments."""
+    mean = glm.predict(coefficients)
+    start = np.log(np.mean((glm.endog - mean) ** 2 / glm.family.variance(mean)))
+    best = minimize_scalar(
+        lambda shift: -glm.family.loglike(glm.endog, mean, scale=np.exp(start + shift)),
+        bounds=(-10, 10),
+        options={"xatol": 1e-8},
+    )
+    return -float(best.fun)
