@@ -12,10 +12,11 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from reportgen.config.check_options import CheckTable
 from reportgen.config.data_spec import DataSpec
+from reportgen.config.encodings import encoding_of
 from reportgen.config.fields import Keys
 from reportgen.config.model_spec import FORMULA_KEYS, ModelSpec
 from reportgen.config.origin import Origin
-from reportgen.config.problems import describe
+from reportgen.config.problems import describe, in_file_order
 from reportgen.config.spec import Config
 from reportgen.config.suggest import quote
 from reportgen.config.yaml_text import Document
@@ -57,7 +58,7 @@ def load_config(source: str | Path | Mapping[str, Any], overrides: Sequence[str]
     except ValidationError as error:
         problems += describe(error, raw, origin)
     if problems:
-        failure = ConfigError(*problems)
+        failure = ConfigError(*in_file_order(problems))
         failure.draft = _draft(raw, origin)
         raise failure
     return config.with_origin(origin)
@@ -79,7 +80,10 @@ def _read(path: Path) -> Document:
     if len(content) > MAX_CONFIG_BYTES:
         message = f"The config is larger than the limit of {MAX_CONFIG_BYTES:,} bytes."
         raise InputError(Problem(message, path.name, "Is this the data file, not the config?"))
-    document = Document(content, path.name)
+    encoding = encoding_of(content)
+    if encoding is None:
+        raise InputError(Problem("The config is not text.", path.name, "Save it as UTF-8."))
+    document = Document(content.decode(encoding), path.name)
     if not isinstance(document.value, dict):
         message = "This is not a config: it has no `data:` or `models:` line."
         fix = "`reportgen init DATA` writes a starter config for a data file."

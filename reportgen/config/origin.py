@@ -17,7 +17,7 @@ class Origin:
     overrides: tuple[str, ...] = ()
     overridden: tuple[Keys, ...] = ()
 
-    def line(self, keys: Keys) -> int:
+    def _line(self, keys: Keys) -> int:
         """The line of a key, or of its nearest parent that was written. 0 if there is none."""
         parents = (keys[:length] for length in range(len(keys), 0, -1))
         return next((self.lines[parent] for parent in parents if parent in self.lines), 0)
@@ -30,7 +30,7 @@ class Origin:
                 return f"override {_dotted(overridden)}"
         if self.path is None:
             return f"config, {_dotted(keys)}" if keys else "config"
-        line = self.line(keys)
+        line = self._line(keys)
         return f"{self.path.name}, line {line}" if line else self.path.name
 
 

@@ -1,7 +1,7 @@
 """Pydantic's validation errors, reworded for people who write configs."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from pydantic import ValidationError
@@ -41,7 +41,7 @@ _EXAMPLES = {
 
 
 def describe(error: ValidationError, raw: Mapping[str, Any], origin: Origin) -> list[Problem]:
-    """One problem for each fault, in the order of the file."""
+    """One problem for each fault. A misspelt key is not also reported as missing."""
     details = error.errors(include_url=False)
     misspelt = {
         (*detail["loc"][:-1], closest(str(detail["loc"][-1]), _keys_beside(detail["loc"], raw)))
@@ -53,8 +53,16 @@ def describe(error: ValidationError, raw: Mapping[str, Any], origin: Origin) -> 
         if detail["type"] != "missing" or detail["loc"] not in misspelt:
             fault = _fault(detail, raw)
             keys = (*detail["loc"], *fault.keys)
-            found.append((origin.line(keys), Problem(fault.message, origin.place(keys), fault.fix)))
-    return list(dict.fromkeys(problem for _, problem in sorted(found, key=lambda pair: pair[0])))
+            found.append(Problem(fault.message, origin.place(keys), fault.fix))
+    return found
+
+
+def in_file_order(problems: Iterable[Problem]) -> list[Problem]:
+    def line(problem: Problem) -> int:
+        match = re.search(r", line (\d{1,9})$", problem.place)
+        return int(match[1]) if match else 0
+
+    return sorted(dict.fromkeys(problems), key=line)
 
 
 def _keys_beside(keys: Keys, raw: Mapping[str, Any]) -> list[str]:

@@ -88,7 +88,7 @@ class Config(Section):
     checks: Checks = Field(
         default={}, description="Options for checks, or false to switch one off."
     )
-    report: ReportSpec = Field(default_factory=ReportSpec)
+    report: ReportSpec = Field(default_factory=ReportSpec, description="The output options.")
 
     _origin: Origin = PrivateAttr(default_factory=Origin)
 

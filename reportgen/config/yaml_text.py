@@ -4,6 +4,7 @@ Scalars stay text, so `yes`, `010` and `1e-2` are left for the field's type to i
 ever constructed, and aliases are expanded under a budget.
 """
 
+import re
 from typing import Any
 
 import yaml
@@ -11,16 +12,19 @@ import yaml
 from reportgen.config.fields import Keys
 from reportgen.config.suggest import quote
 from reportgen.errors import InputError, Problem
-from reportgen.limits import MAX_CONFIG_DEPTH, MAX_CONFIG_VALUES
+from reportgen.limits import MAX_CONFIG_DEPTH, MAX_CONFIG_VALUES, MAX_FORMULA_LENGTH
 
 _NULLS = ("", "~", "null")
 _DEFAULT_TAGS = ("tag:yaml.org,2002:str", "tag:yaml.org,2002:seq", "tag:yaml.org,2002:map")
+# Text copied from a web page indents, and follows colons, with no-break spaces.
+_PASTED_SPACES = re.compile(r"(?:^|(?<=[:,-]))[ \xa0]+", re.MULTILINE)
 _QUOTES = "Put the whole value in single quotes."
 # The wording of PyYAML's complaint, and the usual cause.
 _SYNTAX_FIXES = {
     "'\\t'": "Indent with spaces: YAML does not allow tabs.",
     "cannot start any token": _QUOTES,
     "mapping values": "Check the indentation. If a value holds ': ', put it in single quotes.",
+    "a tag": _QUOTES,
     "escape": "Use single quotes or forward slashes: in double quotes a backslash is special.",
     "alias": "Define the anchor before its use. If the * is text, put the value in single quotes.",
     "single document": "Remove the `---` line, or split the file in two.",
@@ -32,7 +36,7 @@ _SYNTAX_FIXES = {
 class _Composer(yaml.BaseLoader):
     """Stops at the limit on nesting, before the scanner or the stack can be overwhelmed."""
 
-    def __init__(self, stream: str | bytes) -> None:
+    def __init__(self, stream: str) -> None:
         super().__init__(stream)
         self.depth = 0
 
@@ -53,10 +57,25 @@ class _Composer(yaml.BaseLoader):
             raise yaml.MarkedYAMLError(problem=problem, problem_mark=self.get_mark())
 
 
+def _rejoined(node: yaml.MappingNode) -> list[tuple[yaml.Node, yaml.Node]]:
+    """Mends `{formula: cbind(a, b) ~ x}`, which YAML splits into a value and a key with none."""
+    pairs: list[tuple[yaml.Node, yaml.Node]] = []
+    for key, value in node.value:
+        before: Any = pairs[-1][1].value if pairs and node.flow_style else None
+        split = isinstance(before, str) and isinstance(key.value, str) and value.value == ""
+        if split and len(before) < MAX_FORMULA_LENGTH and before.count("(") > before.count(")"):
+            name, start = pairs.pop()
+            text = f"{before}, {key.value}"
+            pairs.append((name, yaml.ScalarNode(start.tag, text, start.start_mark)))
+        else:
+            pairs.append((key, value))
+    return pairs
+
+
 class Document:
     """One YAML text: its `value`, the `lines` of its keys, and `problems` that it survived."""
 
-    def __init__(self, text: str | bytes, name: str) -> None:
+    def __init__(self, text: str, name: str) -> None:
         self.name = name
         self.lines: dict[Keys, int] = {}
         self.problems: list[Problem] = []
@@ -67,14 +86,18 @@ class Document:
     def _place(self, mark: Any) -> str:
         return f"{self.name}, line {mark.line + 1}"
 
-    def _compose(self, text: str | bytes) -> yaml.Node | None:
+    def _compose(self, text: str) -> yaml.Node | None:
         try:
-            return _Composer(text).get_single_node()
+            return _Composer(
+                _PASTED_SPACES.sub(lambda gap: " " * len(gap[0]), text)
+            ).get_single_node()
         except yaml.MarkedYAMLError as error:
             raise InputError(self._syntax_problem(error)) from None
         except (yaml.YAMLError, ValueError, OverflowError):
-            message = "The config holds characters that are not UTF-8 text."
-            raise InputError(Problem(message, self.name, "Save it as UTF-8.")) from None
+            message = "The config holds characters that are not text."
+            raise InputError(
+                Problem(message, self.name, "Save it as plain text in UTF-8.")
+            ) from None
 
     def _syntax_problem(self, error: yaml.MarkedYAMLError) -> Problem:
         complaint = ", ".join(filter(None, [error.context, error.problem]))
@@ -122,7 +145,8 @@ class Document:
         inherited: dict[str, Any] = {}
         own: dict[str, Any] = {}
         # Merges go first, so that a key's own line replaces the line of an inherited one.
-        for key_node, value_node in sorted(node.value, key=lambda pair: pair[0].value != "<<"):
+        pairs = sorted(_rejoined(node), key=lambda pair: pair[0].value != "<<")
+        for key_node, value_node in pairs:
             key, place = key_node.value, self._place(key_node.start_mark)
             if not isinstance(key, str):
                 raise InputError(Problem("A key must be plain text.", place, _QUOTES))

@@ -15,7 +15,7 @@ from reportgen.limits import MAX_DATA_BYTES
 _BLOCK = 1 << 22
 _STREAMS: dict[bytes, tuple[str, Any]] = {
     b"\x1f\x8b": ("gzip", gzip.open),
-    b"BZh": ("bzip2", bz2.open),
+    **{b"BZh%d" % level: ("bzip2", bz2.open) for level in range(1, 10)},
     b"\xfd7zXZ\0": ("xz", lzma.open),
 }
 

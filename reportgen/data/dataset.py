@@ -150,8 +150,9 @@ def _summarise(values: pd.Series) -> tuple[Any, dict[str, Any]]:
         return "text", {"distinct": int(values.nunique())}
     # Sorted, so that the mean's rounding does not depend on the order of rows.
     ordered = pd.Series(np.sort(values.to_numpy()))
-    summary = {
-        key: float(ordered.agg(key)) if len(ordered) else None
-        for key in ("min", "median", "mean", "max")
-    }
+    with np.errstate(over="ignore"):
+        summary = {
+            key: float(ordered.agg(key)) if len(ordered) else None
+            for key in ("min", "median", "mean", "max")
+        }
     return "integer" if len(ordered) and (ordered % 1 == 0).all() else "number", summary

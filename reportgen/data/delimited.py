@@ -6,23 +6,25 @@ import io
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 
-from charset_normalizer import from_bytes
-
+from reportgen.config.encodings import encoding_of
 from reportgen.data.grid import HEAD_ROWS, Row, filled, find_header, names_found, read_grid
 from reportgen.data.table import RawTable, Request, Source
 from reportgen.errors import InputError
 from reportgen.limits import MAX_LINE_LENGTH
 
 _DELIMITERS = ("\t", ";", ",", "|", " ")
-# Given a free choice, a detector takes a few accents for some rare code page.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_BLOCK = 1 << 16
+_END = ["\0"]
+_SAVE_AGAIN = "Save it as CSV in UTF-8, or set `encoding` or `format` under `data`."
 
 
 def read_delimited(content: bytes, request: Request, name: str) -> RawTable:
     source = Source(name, "line")
-    encoding = request.spec.encoding or _encoding(content, source)
+    encoding = request.spec.encoding or encoding_of(content)
+    if encoding is None:
+        raise source.error("The file is not text in a common encoding.", _SAVE_AGAIN)
     encoding = codecs.lookup(encoding).name
     try:
         delimiter = request.spec.delimiter or _delimiter(
@@ -37,56 +39,43 @@ def read_delimited(content: bytes, request: Request, name: str) -> RawTable:
     return replace(table, reading={"encoding": encoding, "delimiter": delimiter, **table.reading})
 
 
-def _encoding(content: bytes, source: Source) -> str:
-    match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0).best()
-    if match is None:
-        raise source.error(
-            "The file is not text in a common encoding.",
-            "Save it as CSV in UTF-8, or set `encoding` or `format` under `data`.",
-        )
-    return match.encoding
-
-
 def _lines(content: bytes, encoding: str, source: Source) -> Iterator[str]:
+    return chain.from_iterable(_blocks(content, encoding, source))
+
+
+def _blocks(content: bytes, encoding: str, source: Source) -> Iterator[list[str]]:
+    """Whole lines, many at a time, so that the checks on them cost little."""
     stream = io.TextIOWrapper(io.BytesIO(content), encoding)
-    line = stream.readline(MAX_LINE_LENGTH).removeprefix("\ufeff")
-    while line:
-        if len(line) >= MAX_LINE_LENGTH - 1:
+    block = stream.read(_BLOCK).removeprefix("\ufeff")
+    while block:
+        rest = stream.readline(MAX_LINE_LENGTH)
+        if len(rest) == MAX_LINE_LENGTH:
             raise source.error(
                 f"A line passes the limit of {MAX_LINE_LENGTH:,} characters.",
                 "Check that this is a table with one row on each line.",
             )
-        if "\0" in line:
-            raise source.error(
-                "The file holds bytes that are not text.",
-                "Save it as CSV in UTF-8, or set `encoding` or `format` under `data`.",
-            )
-        yield line
-        line = stream.readline(MAX_LINE_LENGTH)
+        if "\0" in block or "\0" in rest:
+            raise source.error("The file holds NUL bytes, so it is not plain text.", _SAVE_AGAIN)
+        yield io.StringIO(block + rest).readlines()
+        block = stream.read(_BLOCK)
 
 
 def _rows(lines: Iterable[str], delimiter: str, source: Source) -> Iterator[Row]:
     """Each record, with the line on which it starts."""
     if delimiter == " ":
         lines = (line.strip() + "\n" for line in lines)
-    ended = False
-
-    def watched() -> Iterator[str]:
-        nonlocal ended
-        yield from lines
-        ended = True
-
-    # Not strict, which would refuse padding after a closing quote.
-    reader = csv.reader(watched(), delimiter=delimiter, skipinitialspace=True)
+    # The reader is not strict, which would refuse padding after a closing quote. A quote that is
+    # never closed shows itself by taking in the NUL.
+    reader = csv.reader(chain(lines, _END), delimiter=delimiter, skipinitialspace=True)
     start = 1
     with suppress(csv.Error):
         for cells in reader:
-            if ended or (reader.line_num > start and _swallowed_rows(cells, delimiter)):
+            if cells == _END:
+                return
+            if reader.line_num > start and ("\0" in cells[-1] or _swallowed_rows(cells, delimiter)):
                 break
             yield start, cells
             start = reader.line_num + 1
-        else:
-            return
     raise source.error(
         "A quote opens on this line, and does not close where its cell should end.",
         'Close the quote, or remove it. Inside a quoted cell, write " twice.',

@@ -1,6 +1,7 @@
 """Text to factors and logicals: which values are one level, and in what order levels stand."""
 
 import re
+import unicodedata
 from collections import defaultdict
 
 import numpy as np
@@ -83,28 +84,35 @@ def _categorical(values: Values, levels: list[str]) -> pd.Categorical:
     return pd.Categorical.from_codes(codes, pd.Index(levels, dtype=str))
 
 
+def _likeness(text: str) -> str:
+    """What is left of a level without the differences that are usually slips in typing."""
+    return fold(unicodedata.normalize("NFKC", text)).removesuffix(".")
+
+
 def _spellings(values: Values) -> dict[str, list[str]]:
     """The spellings of each level, the commonest first."""
     counts = np.bincount(values.codes + 1, minlength=len(values.texts) + 1)[1:]
     spellings = defaultdict(list)
     for _, text in sorted(zip((-counts).tolist(), values.texts, strict=True)):
-        spellings[fold(text)].append(text)
+        spellings[_likeness(text)].append(text)
     return spellings
 
 
 def _one_spelling(values: Values) -> Values:
     spellings = _spellings(values)
-    return Values.merged(values.codes, [spellings[fold(text)][0] for text in values.texts])
+    return Values.merged(values.codes, [spellings[_likeness(text)][0] for text in values.texts])
 
 
 def _settle_letter_case(column: Column, values: Values) -> Values:
-    if column.spec.letter_case == "keep" or len(set(map(fold, values.texts))) == len(values.texts):
+    if column.spec.letter_case == "keep" or len(set(map(_likeness, values.texts))) == len(
+        values.texts
+    ):
         return values
     if column.spec.letter_case == "merge":
         return _one_spelling(values)
     clashes = [texts for texts in _spellings(values).values() if len(texts) > 1]
     raise column.error(
-        f"has levels that differ only in letter case or spacing: {examples(clashes[0])}.",
+        f"has levels that differ only in case, spacing or a final point: {examples(clashes[0])}.",
         "Under `data`, set `letter_case: merge` if they are one level, or `letter_case: keep` if "
         "they are not.",
         values.where(text for texts in clashes for text in texts[1:]),

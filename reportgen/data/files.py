@@ -52,10 +52,15 @@ def read_file(path: Path, request: Request, place: str) -> RawTable:
     kind = "data"
     try:
         content, inner_name, compression = _unpack(stored, source)
+        if is_compressed(content):
+            raise source.error("The file is compressed twice.", "Unpack it first.")
         kind = request.spec.format or _format(inner_name, source)
         table = _READERS[kind](content, request, path.name)
-    except (InputError, MemoryError):
+    except InputError:
         raise
+    except MemoryError:
+        fix = "Save only the rows and columns that the analysis needs."
+        raise source.error("The data does not fit in memory.", fix) from None
     except Exception as error:
         # The libraries behind the readers raise all sorts of errors on a damaged file.
         raise source.error(

@@ -71,6 +71,8 @@ def series_cells(column: pd.Series, spec: DataSpec) -> Cells:
         labels = [tidy(cell_text(level, DataSpec())) for level in column.cat.categories]
         codes, levels = pd.factorize(np.array(labels, object))
         return pd.Categorical.from_codes(np.append(codes, -1)[column.cat.codes], list(levels))
+    if column.dtype == object and pd.api.types.infer_dtype(column) in ("date", "datetime"):
+        column = pd.to_datetime(column, utc=True)
     kind = column.dtype.kind
     if kind == "b" and not column.hasnans:
         return column.to_numpy(bool)
@@ -83,4 +85,4 @@ def series_cells(column: pd.Series, spec: DataSpec) -> Cells:
         if kind == "f" or not (np.abs(numbers) >= _LARGEST_EXACT_INTEGER).any():
             return numbers
     values = column.to_numpy(object, na_value=None)
-    return np.array([cell_text(value, spec).strip() for value in values], TEXT)
+    return np.array([cell_text(value, spec) for value in values], TEXT)

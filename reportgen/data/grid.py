@@ -1,7 +1,7 @@
 """From numbered rows of text, as a CSV file or a sheet has them, to a table."""
 
 import re
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
@@ -10,12 +10,14 @@ import numpy as np
 from reportgen.config.suggest import quote
 from reportgen.data.numerals import looks_numeric
 from reportgen.data.table import TEXT, RawTable, Request, Source, check_size, fold, tidy
-from reportgen.limits import MAX_ROWS
 
 Row = tuple[int, list[str]]
 
 HEAD_ROWS = 200
+# Few enough rows that they are gone before the garbage collector looks at them.
+_CHUNK_ROWS = 200
 _CHUNK_CELLS = 50_000
+_MOST_SUMMARY_ROWS = 3
 _TOTAL = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|gesamt|mean|average)\s*:?", re.IGNORECASE)
 
 
@@ -66,7 +68,7 @@ def read_grid(rows: Iterable[Row], request: Request, source: Source, *, ragged: 
 
     body = _Body(chain(head[start + 1 :], rows), header, source, ragged)
     positions = request.positions(header, source)
-    numbers, columns = _collect(body.rows(request.spec.footer_rows), positions, header, source)
+    numbers, columns = _collect(body.chunks(request.spec.footer_rows), positions, source)
     reading = {"header_row": header_number}
     counts = {"empty_rows": body.empty_rows, "footer_rows": request.spec.footer_rows}
     reading |= {key: count for key, count in counts.items() if count}
@@ -90,32 +92,30 @@ class _Body:
     def __init__(
         self, rows: Iterator[Row], header: list[str], source: Source, ragged: bool
     ) -> None:
-        self._rows, self._header, self._source, self._ragged = rows, header, source, ragged
+        self._rows, self._width, self._source, self._ragged = rows, len(header), source, ragged
         self._named = max(index for index, name in enumerate(header) if name) + 1
         self.empty_rows = 0
 
-    def rows(self, footer_rows: int | None) -> Iterator[Row]:
-        width = len(self._header)
-        held: deque[Row] = deque()
-        last: deque[Row] = deque(maxlen=3)
-        for row in self._rows:
-            cells = row[1]
-            if not (cells and cells[0].strip()) and not "".join(cells).strip():
-                self.empty_rows += 1
-                if self.empty_rows > MAX_ROWS:
-                    check_size(self.empty_rows, 0, self._source)
-                continue
-            held.append(row)
-            if len(held) > (footer_rows or 0):
-                row = held.popleft()
-                last.append(row)
-                yield row if len(row[1]) == width else self._fitted(row)
+    def chunks(self, footer_rows: int | None) -> Iterator[list[Row]]:
+        held: list[Row] = []
+        last: list[Row] = []
+        size = min(_CHUNK_ROWS, 1 + _CHUNK_CELLS // self._width)
+        while read := list(islice(self._rows, size)):
+            rows = [row for row in read if any(map(str.strip, row[1]))]
+            self.empty_rows += len(read) - len(rows)
+            check_size(self.empty_rows, 0, self._source)
+            rows = held + rows
+            end = max(0, len(rows) - (footer_rows or 0))
+            rows, held = rows[:end], rows[end:]
+            if rows:
+                last = (last + rows)[-_MOST_SUMMARY_ROWS:]
+                yield [row if len(row[1]) == self._width else self._fitted(row) for row in rows]
         if footer_rows is None:
-            self._refuse_totals(list(last))
+            self._refuse_totals(last)
 
     def _fitted(self, row: Row) -> Row:
         number, cells = row
-        width = len(self._header)
+        width = self._width
         if self._ragged or (len(cells) >= self._named and not filled(cells[width:])):
             return number, cells + [""] * (width - len(cells))
         if len(cells) > width:
@@ -141,16 +141,16 @@ class _Body:
 
 
 def _collect(
-    rows: Iterator[Row], positions: dict[str, int], header: list[str], source: Source
+    chunks: Iterator[list[Row]], positions: dict[str, int], source: Source
 ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """Packs the wanted cells a chunk at a time, since Python's strings take far more memory."""
-    numbers = [np.empty(0, int)]
+    numbers: list[int] = []
     pieces: dict[str, list[np.ndarray]] = {name: [np.empty(0, TEXT)] for name in positions}
-    count = 0
-    while chunk := list(islice(rows, max(1, _CHUNK_CELLS // len(header)))):
-        count += len(chunk)
-        check_size(count, len(positions), source)
-        numbers.append(np.array([number for number, _ in chunk]))
+    for chunk in chunks:
+        chunk_numbers, rows = zip(*chunk, strict=True)
+        numbers += chunk_numbers
+        check_size(len(numbers), len(positions), source)
+        columns = list(zip(*rows, strict=False))
         for name, position in positions.items():
-            pieces[name].append(np.array([cells[position].strip() for _, cells in chunk], TEXT))
-    return np.concatenate(numbers), {name: np.concatenate(pieces.pop(name)) for name in positions}
+            pieces[name].append(np.array(columns[position], TEXT))
+    return np.array(numbers, int), {name: np.concatenate(pieces.pop(name)) for name in positions}

@@ -19,9 +19,11 @@ MISSING_CODES = ("", "NA", "N/A", "n/a", "#N/A", "#NV", "<NA>", "NaN", "nan", "N
 # Among words these could be levels, such as sodium or a genotype.
 MISSING_AMONG_NUMBERS = ("na", "Na", "null", "Null", "NAN", "N.A.", "n.a.")
 
-_WITH_SYMBOL = re.compile(r"[-+(]?[$€£¥] ?-?[\d.,' ]+\)?|[-+]?[\d.,' ]+[%$€£¥]")
+_WITH_SYMBOL = re.compile(r"[-+(]?[$€£¥] ?-?[\d.,' ]+\)?|[-+]?[\d.,' ]+[-%$€£¥]|\([\d.,]+\)")
 _WITH_UNIT = re.compile(r"[-+]?[\d.,]+ ?[^\W\d_]{1,5}|[-+]?[\d.,]+ ?°[CF]?")
 _MOST_DOSES = 20
+# A factor may have a few levels that are numbers, as in 0, 1-2, 3+.
+_MANY_NUMBERS = 5
 _DATE_SAMPLE = 200
 
 
@@ -90,14 +92,16 @@ def _from_text(column: Column, cells: np.ndarray, labels: Mapping[Any, str]) -> 
 
 
 def _quick_numbers(column: Column, cells: np.ndarray) -> np.ndarray | None:
-    if plain_numbers(cells[:1], column.notation) is None and cells[0] not in MISSING_CODES:
-        return None
+    """None if the column needs a closer look."""
     missing = np.zeros(len(cells), bool)
-    short = np.flatnonzero(np.strings.lstrip(cells, "0123456789-") == cells)
-    codes, texts = distinct(cells[short])
-    met = {text for text in texts if text in MISSING_CODES or text in column.missing}
-    missing[short] = Values(codes, texts).where(met)
-    present = plain_numbers(cells[~missing] if met else cells, column.notation)
+    met = set()
+    present = plain_numbers(cells, column.notation)
+    if present is None:
+        for code in (*MISSING_CODES, *column.missing):
+            if (found := cells == code).any():
+                missing |= found
+                met.add(code)
+        present = plain_numbers(cells[~missing], column.notation) if met else None
     if present is None:
         return None
     column.note("missing_codes", met - {""})
@@ -122,7 +126,9 @@ def _from_values(column: Column, values: Values) -> Cells:
 
 
 def _infer(column: Column, values: Values) -> str:
-    texts = [text for text in values.texts if text not in MISSING_AMONG_NUMBERS]
+    words = [None if text in MISSING_AMONG_NUMBERS else text for text in values.texts]
+    values = Values.merged(values.codes, words)
+    texts = values.texts
     truths = [text for text in texts if text.casefold() in LOGICAL_WORDS]
     if texts and len(truths) == len(texts):
         return "logical"
@@ -130,7 +136,7 @@ def _infer(column: Column, values: Values) -> str:
     if column.need == "label":
         plain = numerals and len(numerals) == len(texts) and _are_plain_labels(column, texts)
         return "number" if plain else "factor"
-    if not texts or _mostly(values, numerals):
+    if not texts or len(numerals) >= _MANY_NUMBERS or _mostly(values, numerals):
         return "number"
     sample = texts[:_DATE_SAMPLE]
     dated = 2 * sum(map(looks_like_date, sample)) > len(sample)
@@ -174,7 +180,7 @@ def _refuse_units(column: Column, values: Values) -> None:
         measured += with_unit
     if _mostly(values, measured):
         raise column.error(
-            f"holds numbers with a unit, such as {examples(measured[:2])}.",
+            f"holds numbers with a unit or symbol, such as {examples(measured[:2])}.",
             f"Save them as plain numbers. If they are categories, add "
             f"{column.setting('types', 'factor')} under `data`.",
             values.where(measured),
@@ -193,7 +199,7 @@ def _from_numbers(column: Column, numbers: np.ndarray, labels: Mapping[Any, str]
             np.isinf(numbers),
         )
     kind = _declared(column)
-    if kind is None and labels and column.need not in ("number", "time"):
+    if kind is None and labels:
         kind = _labelled_kind(column, numbers, labels)
     if kind == "integer" and (fractional := numbers % 1 > 0).any():
         message = f"must hold whole numbers, but has {format_number(numbers[fractional][0])}."
@@ -214,7 +220,7 @@ def _labelled_kind(column: Column, numbers: np.ndarray, labels: Mapping[Any, str
     if not labelled:
         return None
     if len(labelled) == len(present) or column.need == "label":
-        return "factor"
+        return None if column.need in ("number", "time") else "factor"
     code = format_number(labelled[-1])
     raise column.error(
         f"has value labels on only some of its values, such as {quote(labels[labelled[-1]])} "

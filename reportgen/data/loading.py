@@ -1,6 +1,7 @@
 """From a config to its dataset: read, check the names, filter, and split into groups."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -66,10 +67,14 @@ def load_groups(
     ungrouped = DroppedRows(Note("missing", {"column": by}), unassigned)
     filtered = [(entry.reason, _written(selection, by, entry.rows)) for entry in dropped]
 
+    with suppress(InputError):
+        names = (*selection.plan.request().names, *selection.dot_columns)
+        selection.frame(name for name in names if selection.stored_name(name))
+
     datasets: dict[str, Dataset | InputError] = {}
     for value, members in groups.groupby(groups, observed=True):
         label = _label(value)
-        group = selection.narrowed(selection.positions[members.index])
+        group = selection.subgroup(members.index.to_numpy())
         spellings = group.texts(by).unique() if filtered else []
         own = [
             DroppedRows(reason, texts.index[texts.isin(spellings) | texts.isna()].tolist())

@@ -77,11 +77,13 @@ class Notation:
 
 
 def plain_numbers(cells: np.ndarray, notation: Notation) -> np.ndarray | None:
-    """The quick way, for cells that hold only digits and the table's decimal mark."""
-    mark = notation.decimal or ""
-    if (np.strings.lstrip(cells, f"0123456789+-eE{mark}") != "").any():
+    """The quick way, for cells that are all finite numbers with the table's decimal mark."""
+    # Python would read 2020_01 as a number.
+    if any((np.strings.find(cells, mark) >= 0).any() for mark in {"_", "."} - {notation.decimal}):
         return None
     try:
-        return (np.strings.replace(cells, ",", ".") if mark == "," else cells).astype(float)
+        pointed = np.strings.replace(cells, ",", ".") if notation.decimal == "," else cells
+        numbers = pointed.astype(float)
     except ValueError:
         return None
+    return numbers if np.isfinite(numbers).all() else None

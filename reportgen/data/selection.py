@@ -33,6 +33,18 @@ class Selection:
     def narrowed(self, positions: np.ndarray) -> "Selection":
         return Selection(self.plan, self.table, self.notation, positions)
 
+    def subgroup(self, members: np.ndarray) -> "Selection":
+        """Some of these rows. Columns that were read without fault keep their reading, since a
+        few rows alone may not show, say, that the day comes first."""
+        group = self.narrowed(self.positions[members])
+        group.met = {key: set(values) for key, values in self.met.items()}
+        group._read = {
+            name: column.iloc[members]
+            for name, column in self._read.items()
+            if isinstance(column, pd.Series) and name not in self.plan.spec.derived
+        }
+        return group
+
     def frame(self, names: Iterable[str]) -> pd.DataFrame:
         """Raises the problems of all these columns together."""
         columns = {name: self._outcome(name) for name in names}
@@ -64,7 +76,7 @@ class Selection:
         if cells.dtype.kind == "f":
             cells = ["" if np.isnan(number) else format_number(number) for number in cells]
         elif is_text(cells):
-            cells = cells.tolist()
+            cells = np.strings.strip(cells).tolist()
         return pd.Series(cells, self.index).astype(str).fillna("")
 
     def _outcome(self, name: str) -> pd.Series | InputError:

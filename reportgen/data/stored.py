@@ -6,6 +6,7 @@ import warnings
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from reportgen.data.compression import check_bytes
@@ -34,7 +35,9 @@ def read_parquet(content: bytes, request: Request, name: str) -> RawTable:
     chunks = (group.column(index) for group in groups for index in range(group.num_columns))
     sizes = (chunk.total_uncompressed_size for chunk in chunks if chunk.path_in_schema in wanted)
     check_bytes(sum(sizes), source)
-    frame = file.read(wanted).to_pandas(ignore_metadata=True, integer_object_nulls=True)
+    frame = file.read(wanted).to_pandas(
+        ignore_metadata=True, date_as_object=False, integer_object_nulls=True
+    )
     return replace(frame_table(frame, request, source), header=header)
 
 
@@ -70,16 +73,21 @@ def read_rds(content: bytes, request: Request, name: str) -> RawTable:
     value_labels: dict[str, dict[Any, str]] = {}
 
     def data_frame(columns: Any, attributes: Any) -> pd.DataFrame:
+        vectors = {}
         for column, values in columns.items():
             if isinstance(values, tuple):
-                columns[column], value_labels[tidy(column)] = values
-        return rdata.conversion.dataframe_constructor(columns, attributes)
+                values, value_labels[tidy(column)] = values
+            # scale() leaves a matrix of one column. Wider ones, and lists, are no use to a formula.
+            if hasattr(values, "shape") and values.shape[1:] in ((), (1,)):
+                vectors[column] = _vector(values)
+        return rdata.conversion.dataframe_constructor(vectors, attributes)
 
     constructors = {
         **rdata.conversion.DEFAULT_CLASS_MAP,
         "data.frame": data_frame,
         "Date": lambda days, _: pd.to_datetime(pd.array(days, "Float64"), unit="D"),
         "POSIXct": lambda seconds, _: pd.to_datetime(pd.array(seconds, "Float64"), unit="s"),
+        "integer64": _integer64,
         "haven_labelled": _labelled,
     }
     with warnings.catch_warnings():
@@ -96,9 +104,21 @@ def read_rds(content: bytes, request: Request, name: str) -> RawTable:
     return replace(frame_table(frame, request, source), value_labels=value_labels)
 
 
+def _vector(values: Any) -> Any:
+    """Without the names or second dimension that R may keep on a column."""
+    values = values.values if hasattr(values, "coords") else values
+    return values[:, 0] if values.ndim == 2 else values
+
+
+def _integer64(values: Any, attributes: Any) -> Any:
+    """data.table's long integers are stored as the bits of doubles."""
+    integers = np.asarray(values, float).view(np.int64)
+    return pd.arrays.IntegerArray(integers, integers == np.iinfo(np.int64).min)
+
+
 def _labelled(values: Any, attributes: Any) -> tuple[Any, dict[Any, str]]:
     """A column that haven imported into R, and its value labels."""
     labels = attributes.get("labels")
     if labels is None:
         return values, {}
-    return values, dict(zip(labels.values.tolist(), labels.to_index(), strict=True))
+    return values, dict(zip(labels.values.tolist(), labels["dim_0"].values.tolist(), strict=True))

@@ -109,8 +109,8 @@ def is_text(cells: Cells) -> bool:
 def distinct(cells: Cells) -> tuple[np.ndarray, list[str]]:
     """Text cells as codes into their tidied distinct values, in order of appearance."""
     seen: dict[str, int] = {}
-    codes = np.fromiter((seen.setdefault(cell, len(seen)) for cell in cells), int, len(cells))
-    return codes, [tidy(text) for text in seen]
+    codes = [seen.setdefault(cell, len(seen)) for cell in cells]
+    return np.array(codes, int), [tidy(text) for text in seen]
 
 
 def cell_text(value: Any, spec: DataSpec) -> str:
