@@ -1,8 +1,6 @@
 """The `reportgen` command. Each subcommand imports the numerical libraries only when it runs."""
 
-import gc
 import io
-import os
 import sys
 
 import click
@@ -10,15 +8,9 @@ import click
 from reportgen.cli.exits import Commands
 from reportgen.cli.run import run
 from reportgen.cli.setup import init, schema, validate
+from reportgen.cli.startup import tuned_process
 from reportgen.cli.verify import verify
 from reportgen.version import __version__
-
-BLAS_VARIABLES = (
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "VECLIB_MAXIMUM_THREADS",
-)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -35,14 +27,7 @@ for command in (init, run, schema, validate, verify):
 
 
 def main() -> None:
-    # Set before numpy loads, so that BLAS never starts the threads that we would not use.
-    os.environ.update(dict.fromkeys(BLAS_VARIABLES, "1"))
-    # Imports make many objects that all stay alive, and the default threshold rescans them often.
-    gc.set_threshold(100_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    try:
+    with tuned_process():
         commands(prog_name="reportgen")
-    finally:
-        # Spares the interpreter a last search for garbage.
-        gc.freeze()

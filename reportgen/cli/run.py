@@ -9,6 +9,7 @@ import click
 from reportgen.cli import options
 from reportgen.cli.exits import Exit, complain, say
 from reportgen.cli.progress import choose_progress
+from reportgen.cli.startup import quick_imports
 
 
 @click.command()
@@ -48,11 +49,12 @@ def run(
       3  the report is written, but a model, check, group or format failed
       4  the run could not finish; any earlier report is unchanged
     """
-    from reportgen.analysis import carry_out, plan
-    from reportgen.cli import summary
-    from reportgen.data import load_config_with_columns
-    from reportgen.parallel import Workers
-    from reportgen.report import Report, plan_output, publish
+    with quick_imports():
+        from reportgen.analysis import carry_out, plan
+        from reportgen.cli import summary
+        from reportgen.data import load_config_with_columns
+        from reportgen.parallel import Workers
+        from reportgen.report import Report, plan_output, publish
 
     started = time.perf_counter()
     folder = out or options.default_folder(config_path)

@@ -26,8 +26,9 @@ WORTH_SPAWNING = 4.0
 
 def one_blas_thread() -> AbstractContextManager[Any]:
     """Threaded BLAS sums in an order that depends on the cores, which changes the last digits."""
-    import scipy.linalg  # noqa: F401  (only a library that is already loaded can be limited)
-
+    # Only a library that is already loaded can be limited. One loaded later obeys the variable.
+    if not os.environ.get("OPENBLAS_NUM_THREADS") == os.environ.get("MKL_NUM_THREADS") == "1":
+        import scipy.linalg  # noqa: F401
     return threadpool_limits(limits=1)
 
 
