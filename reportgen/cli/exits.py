@@ -45,7 +45,7 @@ class Commands(click.Group):
             for problem in error.problems:
                 complain(str(problem))
             code = Exit.BAD_INPUT
-        except ReportgenError as error:
+        except (ReportgenError, OSError) as error:
             complain(str(error))
             code = Exit.NOT_FINISHED
         except MemoryError:

@@ -29,9 +29,9 @@ def closing_lines(results: Results | GroupedResults, written: Sequence[Path]) ->
 
 def flags(results: Results | GroupedResults) -> list[str]:
     return [
-        f"{name} is flagged for {', '.join(checks)}"
+        f"{name} is flagged for {', '.join(_with_status(model, 'flag'))}"
         for name, model in _named_models(results)
-        if (checks := _with_status(model, "flag"))
+        if model.verdict == "flag"
     ]
 
 
@@ -44,10 +44,13 @@ def failures(results: Results | GroupedResults, formats: Mapping[str, str]) -> l
             if group.error
         ]
     for name, model in _named_models(results):
-        if broken := _with_status(model, "error"):
-            found.append(f"In {name}, could not run: {', '.join(broken)}. The report says why.")
-        elif model.verdict == "error":
-            found.append(f"{name} failed. {model.error or 'The report says why.'}")
+        broken = _with_status(model, "error")
+        for check in broken:
+            reason = model.checks[check].reason
+            why = reason.values.get("message", "") if reason else ""
+            found.append(f"The check {check} could not run on {name}. {why}".strip())
+        if model.error or (model.verdict == "error" and not broken):
+            found.append(f"There is no verdict for {name}. {model.error or ''}".strip())
     return found + [f"The {name.upper()} was not written. {why}" for name, why in formats.items()]
 
 

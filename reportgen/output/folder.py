@@ -14,7 +14,9 @@ from reportgen.errors import InputError, Problem, ReportgenError
 from reportgen.output import swap
 from reportgen.output.lock import locked
 from reportgen.output.records import (
+    CALIBRATION,
     MANIFEST,
+    RESULTS,
     RUN,
     SIGNATURE,
     manifest_of,
@@ -80,13 +82,23 @@ def _own_files(folder: Path) -> set[str]:
     return {name for name in own if not (folder / name).is_symlink()}
 
 
-def _refuse_conflicts(folder: Path, names: Iterable[str], own: Collection[str]) -> None:
-    # By identity, not by name, because some file systems ignore case.
-    own_inodes = {(folder / name).lstat().st_ino for name in own}
+def _refuse_conflicts(folder: Path, names: Collection[str], own: Collection[str]) -> None:
+    if any(record in own and record not in names for record in (RESULTS, CALIBRATION)):
+        message = "A report and a calibration would replace each other in one folder."
+        raise InputError(Problem(message, str(folder), "Choose another with --out."))
+    by_folded_name = {name.casefold(): name for name in own}
+
+    def is_own(name: str) -> bool:
+        # Where the file system ignores case, one of our files answers to other names too.
+        twin = by_folded_name.get(name.casefold())
+        return name in own or bool(
+            twin and os.path.samestat((folder / twin).lstat(), (folder / name).lstat())
+        )
+
     conflicts = set()
     for name in names:
         path = folder / name
-        if os.path.lexists(path) and path.lstat().st_ino not in own_inodes:
+        if os.path.lexists(path) and not is_own(name):
             conflicts.add(path)
         parents = (folder / parent for parent in Path(name).parents[:-1])
         conflicts.update(path for path in parents if os.path.lexists(path) and not path.is_dir())
@@ -121,12 +133,19 @@ def _with_parents(path: Path) -> Path:
 def _swap(folder: Path, lock: tuple[int, ...]) -> None:
     command = [sys.executable, "-I", "-S", swap.__file__, str(folder)]
     with subprocess.Popen(
-        command, stderr=subprocess.PIPE, pass_fds=lock, start_new_session=True
+        command,
+        stdin=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        pass_fds=lock,
+        start_new_session=True,
     ) as process:
         try:
-            _, complaint = process.communicate()
-        finally:
-            # Even on Ctrl-C, never roll back while files are still being moved.
+            _, complaint = process.communicate(swap.GO)
+        except KeyboardInterrupt:
+            # Never roll back while files are still being moved.
+            if process.stdin:
+                process.stdin.close()
             process.wait()
+            raise
     if process.returncode:
         raise OSError(complaint.decode(errors="replace").strip() or "interrupted")

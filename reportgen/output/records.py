@@ -11,6 +11,7 @@ from reportgen.results import SCHEMA_VERSION
 
 RESULTS = "results.json"
 CHANGES = "changes.json"
+CALIBRATION = "calibration.json"
 MANIFEST = "manifest.json"
 RUN = "run.json"
 
@@ -19,7 +20,9 @@ SIGNATURE = {"generator": "reportgen"}
 
 
 def to_json(value: Any) -> bytes:
-    return (json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n").encode()
+    text = json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
+    # A path that is not valid Unicode becomes JSON escapes, which read back as the same path.
+    return text.encode(errors="backslashreplace")
 
 
 def sha256(content: bytes) -> str:

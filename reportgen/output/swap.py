@@ -17,6 +17,8 @@ STAGING = ".reportgen-staging"
 NEW = f"{STAGING}/new"
 OLD = f"{STAGING}/old"
 JOURNAL = f"{STAGING}/journal.json"
+# Sent once the run is waiting for this process, so that it cannot be rolling back meanwhile.
+GO = b"go"
 
 
 def swap(folder: Path) -> None:
@@ -62,7 +64,8 @@ if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     try:
-        swap(Path(sys.argv[1]))
+        if sys.stdin.buffer.read(len(GO)) == GO:
+            swap(Path(sys.argv[1]))
     except OSError as error:
         roll_back(Path(sys.argv[1]))
         sys.exit(str(error))
