@@ -79,15 +79,16 @@ def _formula(formula: Formula, frame: pd.DataFrame, dots: Sequence[str]) -> str:
 
 def _in_r(root: Node, dots: Sequence[str]) -> str:
     nodes = list(root.walk())
-    # Inside a call && and || are logic, which R applies row by row only when written singly.
-    logic = {each for call in nodes if call.kind == "call" for each in call.walk()}
+    in_calls = {each for call in nodes if call.kind == "call" for each in call.walk()}
     done: dict[Node, Node] = {}
     for node in reversed(nodes):
         children = [done.pop(child) for child in node.children]
-        single = node.is_binary("&&") or (node.is_binary("||") and node in logic)
-        done[node] = _translated(
-            replace(node, symbol=node.symbol[0]) if single else node, children, dots
-        )
+        if node.is_binary("|", "||") and node in in_calls:
+            # glmmTMB takes any bar for a random term, even one that means "or".
+            neither = " & ".join(f"!({child.text})" for child in children)
+            done[node] = replace(node, symbol="", text=f"!({neither})")
+        else:
+            done[node] = _translated(node, children, dots)
     return done[root].text
 
 
@@ -95,7 +96,8 @@ def _translated(node: Node, children: list[Node], dots: Sequence[str]) -> Node:
     if node.kind == "literal" and node.symbol == "." and dots:
         return replace(node, text=f"({' + '.join(map(quote_name, dots))})")
     if node.kind == "binary":
-        return binary_node(node.symbol, children[0], children[1], node.position)
+        operator = "&" if node.symbol == "&&" else node.symbol  # R's && takes one row only
+        return binary_node(operator, children[0], children[1], node.position)
     if node.kind == "unary":
         return replace(node, text=node.symbol + children[0].text, children=tuple(children))
     if node.kind == "brackets":
@@ -145,16 +147,16 @@ def _conversion(column: pd.Series, code: str) -> str | None:
     looks_numeric = pd.to_numeric(pd.Series(levels), errors="coerce").notna().all()
     if looks_numeric:
         levels = [f"{float(level):.15g}" for level in levels]
-    elif levels == sorted(levels) == sorted(levels, key=_letters):
+    elif _sorted_in_any_locale(levels):
         return None
     if len(levels) > _MOST_LEVELS_LISTED:
         return f"relevel(factor({code}), ref = {_string(levels[0])})"
     return f"factor({code}, levels = c({', '.join(map(_string, levels))}))"
 
 
-def _letters(level: str) -> str:
-    """R sorts by locale, which commonly passes over case and punctuation."""
-    return "".join(filter(str.isalnum, level.casefold()))
+def _sorted_in_any_locale(levels: list[str]) -> bool:
+    plain = all(level.isascii() and level.isalnum() for level in levels)
+    return plain and levels == sorted(levels) == sorted(levels, key=str.casefold)
 
 
 def _string(text: str) -> str:

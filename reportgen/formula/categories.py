@@ -44,8 +44,12 @@ def relevel(x: Value, ref: Value) -> Value:
     if len(names) != 1:
         raise FormulaError(f"relevel() takes one reference level, not {ref.name}.")
     if ref.kind == "number":
-        position = whole_number(ref, "A reference given by position", 1, len(result.levels))
-        names = [result.levels[position - 1]]
+        if ref.data[0] not in range(1, len(result.levels) + 1):
+            raise FormulaError(
+                f"A number is a level's position, and '{x.name}' has {len(result.levels)} levels.",
+                f'To name a level, put it in quotation marks: ref = "{names[0]}".',
+            )
+        names = [result.levels[int(ref.data[0]) - 1]]
     if names[0] not in result.levels:
         raise FormulaError(
             f"'{x.name}' has no level '{names[0]}'.",

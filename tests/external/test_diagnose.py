@@ -10,7 +10,9 @@ from statsmodels.discrete.truncated_model import HurdleCountModel
 import reportgen
 from tests.support import DATA
 
-pytestmark = pytest.mark.filterwarnings("error:Your fit|The zero part")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:::statsmodels", "ignore::RuntimeWarning", "error:Your fit|The zero part"
+)
 
 PEOPLE = pd.read_csv(DATA / "biochemists.csv")
 HERDS = pd.read_csv(DATA / "cbpp.csv").eval("healthy = size - incidence")
@@ -134,7 +136,7 @@ def test_data_brings_further_columns_to_an_array_model():
         (lambda: sm.Poisson(Y, X).fit(disp=0, cov_type="HC1"), "HC1 standard errors"),
         (lambda: sm.Poisson(Y, X).fit(disp=0, method="nm", maxiter=2), "not reached the maximum"),
         (lambda: sm.GLM(Y, X, FAMILY.NegativeBinomial(alpha=0.46)).fit(), "fixes alpha at 0.46"),
-        (lambda: HurdleCountModel(Y, X).fit(**TIGHT), "zero part differs"),
+        (lambda: HurdleCountModel(Y, X).fit(disp=0, method="newton"), "zero part differs"),
     ],
 )
 def test_a_departure_is_in_a_warning_and_in_the_report(fit, words):
@@ -146,7 +148,8 @@ def test_a_departure_is_in_a_warning_and_in_the_report(fit, words):
 
 
 def test_a_hurdle_keeps_its_count_part():
-    result = HurdleCountModel.from_formula("art ~ kid5 + ment", PEOPLE, dist="negbin").fit(**TIGHT)
+    hurdle = HurdleCountModel.from_formula("art ~ kid5 + ment", PEOPLE, dist="negbin")
+    result = hurdle.fit(disp=0, method="newton")
     with pytest.warns(UserWarning, match="zero part"):
         model, _ = diagnose(result)
     ours = [row["estimate"] for row in model["coefficients"] if row["part"] == "mean"]

@@ -37,7 +37,7 @@ def test_a_whole_call():
     [
         ("y ~ C(g) + I(x**2)", "poisson", "y ~ factor(g) + I(x^2),"),
         ("y ~ (x || g)", "poisson", "y ~ (1 | g) + (0 + x | g),"),
-        ("y ~ I(x > 5 || x < 2)", "poisson", "I(x > 5 | x < 2)"),
+        ("y ~ I(x > 5 || x < 2)", "poisson", "I(!(!(x > 5) & !(x < 2)))"),
         ("y ~ relevel(seen, 'yes')", "poisson", 'relevel(factor(seen), "yes")'),
         ("y ~ . - g", "poisson", "y ~ (seen + x + `my site` + g) - g,"),
         ("y ~ `my site`", "poisson", 'd$`my site` <- factor(d$`my site`, levels = c("Z", "b"))'),

@@ -60,6 +60,7 @@ def refusal(text, frame):
         ("y ~ I(a * 2)", "'a' holds categories"),
         ("y ~ offset(b)", "'b' holds categories"),
         ("y ~ I(x > 99)", "'FALSE' in every row"),
+        ("y ~ relevel(factor(g), 10)", 'ref = "10"'),
         ("y ~ relevel(a, 'Low')", "'low'"),
         ("y ~ factor(a, levels = c('low', 'mid'))", "'High'"),
         ("y ~ I(poly(x, 2) + 1)", "several columns"),
