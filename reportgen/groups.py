@@ -1,16 +1,18 @@
 """One analysis for each value of the config's `by` column."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
 from reportgen import pipeline
+from reportgen.attachments.store import Attachments
 from reportgen.config import Config
 from reportgen.data import load_groups
-from reportgen.errors import InputError, Problem
+from reportgen.errors import InputError, Problem, ReportgenError
 from reportgen.parallel import Workers
+from reportgen.parallel.pending import WorkerError
 from reportgen.progress import Progress
 from reportgen.render.names import Names
 from reportgen.results import SCHEMA_VERSION, Results, Verdict
@@ -65,9 +67,13 @@ class GroupedResults:
 def prepare_groups(config: Config, frame: pd.DataFrame | None) -> dict[str, Study | InputError]:
     """Each group's study, or what is wrong with it. Raises only if no group can be analysed."""
     studies: dict[str, Study | InputError] = {}
-    for name, dataset in load_groups(config, frame).items():
+    datasets = load_groups(config, frame)
+    files = Attachments(config, (d for d in datasets.values() if not isinstance(d, InputError)))
+    for name, dataset in datasets.items():
         try:
-            studies[name] = dataset if isinstance(dataset, InputError) else prepare(config, dataset)
+            studies[name] = (
+                dataset if isinstance(dataset, InputError) else prepare(config, dataset, files)
+            )
         except InputError as error:
             studies[name] = error
     errors = [study for study in studies.values() if isinstance(study, InputError)]
@@ -81,33 +87,40 @@ def run_groups(
     config: Config, studies: Mapping[str, Study | InputError], workers: Workers, progress: Progress
 ) -> GroupedResults:
     ready = {name: study for name, study in studies.items() if not isinstance(study, InputError)}
-    outcomes: Iterable[Results | InputError]
+    outcomes: Iterable[Results | str]
     if len(ready) < workers.jobs or len(ready) == 1:
-        outcomes = (_run_group(workers, study) for study in ready.values())
+        outcomes = (_run_group((workers, progress), study) for study in ready.values())
     else:
         seconds = SECONDS_PER_MODEL * len(ready) * len(config.models)
-        outcomes = workers.map(_run_group, Workers(1), ready.values(), seconds=seconds)
-    finished: dict[str, Results | InputError] = {}
+        outcomes = workers.map(
+            _run_group, (Workers(1), Progress()), ready.values(), seconds=seconds
+        )
+    finished: dict[str, Results | str] = {}
     with progress.task(f"Analysing {len(ready)} groups", len(ready)) as advance:
         for name, outcome in zip(ready, outcomes, strict=True):
             finished[name] = outcome
             advance(1)
-    folder_name = Names()
-    groups = {
-        name: _group(f"groups/{folder_name(name)}", finished.get(name, study))
-        for name, study in studies.items()
-    }
-    return GroupedResults(config.title, str(config.by), groups)
+    by, folder_name = str(config.by), Names()
+    groups = {}
+    for name, study in studies.items():
+        title = f"{config.title} ({config.labels.get(by, by)}: {name})"
+        groups[name] = _group(f"groups/{folder_name(name)}", title, finished.get(name, study))
+    return GroupedResults(config.title, by, groups)
 
 
-def _run_group(workers: Workers, study: Study) -> Results | InputError:
+def _run_group(means: tuple[Workers, Progress], study: Study) -> Results | str:
+    """The results, or why there are none. Whatever one group's data do, the others go on."""
     try:
-        return pipeline.run(study, workers, Progress())
-    except InputError as error:
-        return error
+        return pipeline.run(study, *means)
+    except (WorkerError, MemoryError):
+        raise
+    except ReportgenError as error:
+        return str(error)
+    except Exception as error:
+        return f"A fault in reportgen stopped the analysis: {error!r}"
 
 
-def _group(folder: str, outcome: object) -> Group:
+def _group(folder: str, title: str, outcome: object) -> Group:
     if isinstance(outcome, Results):
-        return Group(folder, results=outcome)
+        return Group(folder, results=replace(outcome, title=title))
     return Group(folder, error=str(outcome))

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import reportgen
+from reportgen import pipeline
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -75,6 +76,23 @@ def test_one_failing_group_does_not_stop_the_rest(project):
     assert "confirms 2 of 2" in project.verify()
     project.edit_first_count(77)
     assert "region South/East: models.poisson" in project.verify(code=1)
+
+
+def test_a_crash_in_one_group_is_that_groups_error(project, monkeypatch):
+    run = pipeline.run
+
+    def crash_in_north(study, *means):
+        if study.dataset.summary.reading["group"]["value"] == "North":
+            raise ZeroDivisionError
+        return run(study, *means)
+
+    monkeypatch.setattr(pipeline, "run", crash_in_north)
+    project.add_regions()
+    project.configure(["nb"], by="region", title="Counts")
+    assert "ZeroDivisionError" in project.run("--jobs=1", code=3).stderr
+    groups = project.results()["groups"]
+    assert groups["North"]["verdict"] == "error"
+    assert groups["South/East"]["results"]["title"] == "Counts (region: South/East)"
 
 
 def test_a_group_has_the_results_of_its_rows_alone_for_any_jobs(project):
