@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from reportgen.attachments.supplied import SuppliedModel, are_counts
 from reportgen.charts import Axis, Figure, Panel, Ranges, Rule
 from reportgen.checks.examination import Examination, leading
 from reportgen.external.glmmtmb import glmmtmb_call
@@ -12,22 +13,30 @@ from reportgen.fitting import Fitted
 from reportgen.fitting.coefficients import coefficients, constant_dispersion, variance_components
 from reportgen.fitting.notes import design_notes, fit_notes
 from reportgen.model import Model
-from reportgen.results import Coefficient, ModelResult, Replicates, Verdict
+from reportgen.results import Coefficient, ModelResult, Note, Replicates, Verdict
 from reportgen.study import Study
 
 _PART_TITLES = {"mean": "Mean", "zero": "Zero part", "dispersion": "Dispersion"}
 
 
-def defined(study: Study, model: Model) -> ModelResult:
+def defined(study: Study, model: Model | SuppliedModel) -> ModelResult:
     """A model is an error until its checks have run."""
-    designs = model.designs.values()
-    return ModelResult(
+    result = ModelResult(
         definition=study.config.to_dict()["models"][model.name],
         response=model.response.name,
         verdict="error",
         n=len(model.frame),
-        converged=False,
         event=model.response.event,
+    )
+    if isinstance(model, SuppliedModel):
+        notes = [Note("not_refitted", {"target": model.spec.replication})]
+        if are_counts(model.response.values) and not model.counts:
+            notes.append(Note("replicates_not_counts"))
+        return replace(result, notes=notes)
+    designs = model.designs.values()
+    return replace(
+        result,
+        converged=False,
         reference_levels={k: v for design in designs for k, v in design.reference_levels.items()},
         notes=list(design_notes(model)),
         glmmtmb_call=glmmtmb_call(model.spec, study.dataset),

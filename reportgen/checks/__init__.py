@@ -2,13 +2,19 @@
 
 from reportgen.checks.base import Check
 from reportgen.checks.categorical import Categorical
+from reportgen.checks.collinearity import Collinearity
 from reportgen.checks.deviance import Deviance
 from reportgen.checks.dispersion import Dispersion
+from reportgen.checks.grouped import Grouped
 from reportgen.checks.influence import Influence
 from reportgen.checks.outliers import Outliers
+from reportgen.checks.phylogenetic import Phylogenetic
 from reportgen.checks.random_effects import RandomEffectShapes
 from reportgen.checks.rootogram import Rootogram
+from reportgen.checks.spatial import Spatial
 from reportgen.checks.spread import Spread
+from reportgen.checks.statistic import Statistic
+from reportgen.checks.temporal import Temporal
 from reportgen.checks.trend import Trend
 from reportgen.checks.uniformity import Uniformity
 from reportgen.checks.zero_tail import ZeroTail
@@ -27,4 +33,10 @@ CHECKS: dict[str, type[Check]] = {
     "outliers": Outliers,
     "influence": Influence,
     "random_effects": RandomEffectShapes,
+    "collinearity": Collinearity,
+    "temporal": Temporal,
+    "spatial": Spatial,
+    "phylogenetic": Phylogenetic,
+    "grouped": Grouped,
+    "statistic": Statistic,
 }

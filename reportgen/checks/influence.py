@@ -25,19 +25,31 @@ _FULL_LEVERAGE = 0.999
 _PRACTICAL_SHIFT = 0.5
 
 
-def leverages(fitted: Fitted, columns: Array, weight: Array) -> tuple[Array, Array]:
-    """Each row's leverage through the coefficients, and in all. `columns` are orthonormal."""
+def _precision(fitted: Fitted, weight: Array) -> Precision:
+    assert fitted.structure.random is not None
+    theta = fitted.structure.theta(fitted.fit.parameters[None])
+    return Precision(fitted.structure.random, theta, weight[None])
+
+
+def beyond_clusters(fitted: Fitted, columns: Array, weight: Array) -> Array:
+    """Columns (p, n), less what the cluster effects would take from them."""
     random = fitted.structure.random
     if random is None:
+        return columns
+    theta = fitted.structure.theta(fitted.fit.parameters[None])
+    soaked = _precision(fitted, weight).solve(random.correlate(theta, (columns * weight)[:, None]))
+    return columns - random.predict(theta, soaked)[:, 0]
+
+
+def leverages(fitted: Fitted, columns: Array, weight: Array) -> tuple[Array, Array]:
+    """Each row's leverage through the coefficients, and in all. `columns` are orthonormal."""
+    if fitted.structure.random is None:
         leverage = weight * np.vecdot(columns.T, columns.T)
         return leverage, leverage
-    theta = fitted.structure.theta(fitted.fit.parameters[None])
-    precision = Precision(random, theta, weight[None])
-    soaked = precision.solve(random.correlate(theta, (columns * weight)[:, None]))
-    adjusted = columns - random.predict(theta, soaked)[:, 0]
+    adjusted = beyond_clusters(fitted, columns, weight)
     information = (adjusted * weight) @ columns.T
     fixed = weight * np.sum(adjusted * (np.linalg.pinv(information) @ adjusted), axis=0)
-    return fixed, fixed + weight * precision.row_terms()[1][0]
+    return fixed, fixed + weight * _precision(fitted, weight).row_terms()[1][0]
 
 
 class Influence(Check):

@@ -16,6 +16,7 @@ from reportgen.checks.extremes import Extremes
 from reportgen.checks.panels import covariate_axis
 from reportgen.checks.reference import Reference
 from reportgen.replication.batch import Batch
+from reportgen.replication.empirical import Empirical
 from reportgen.replication.evidence import strongest, surprise
 from reportgen.replication.runner import Measures
 
@@ -26,7 +27,10 @@ _PRACTICAL_SHARE = 0.002
 
 def _tails(batch: Batch) -> Array:
     below, at_most, _ = batch.placement
-    return np.maximum(np.minimum(at_most, 1 - below), _SMALLEST_TAIL)
+    tails = np.minimum(at_most, 1 - below)
+    if isinstance(batch.distribution, Empirical):
+        tails *= batch.distribution.rarity(batch.y)
+    return np.maximum(tails, _SMALLEST_TAIL)
 
 
 class Outliers(Check):

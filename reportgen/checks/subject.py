@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Array
+from reportgen.attachments.relatives import Relatives
 from reportgen.charts import Cell
 from reportgen.checks.covariates import Covariate, as_numbers, binned, by_level
 from reportgen.config import Config
@@ -29,6 +30,7 @@ class Subject:
     counts: bool
     fitted: Fitted | None
     source: Source
+    relatives: Relatives | None = None
     _covariates: dict[tuple[str, str], Covariate] = field(default_factory=dict)
 
     @cached_property
@@ -51,7 +53,7 @@ class Subject:
     def binary(self) -> bool:
         if self.fitted:
             return self.fitted.model.family.has_trials and self.fitted.model.trials.max() == 1
-        return self.counts and self.y.max() <= 1
+        return self.counts and not self.observed.distribution.at_least(2).any()
 
     @property
     def residual_df(self) -> int:

@@ -16,6 +16,7 @@ class Purpose(IntEnum):
     CONDITIONAL = 1
     JITTER = 2
     CALIBRATION = 3
+    OWN_FIT = 4
 
 
 @dataclass(frozen=True)
