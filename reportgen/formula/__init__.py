@@ -1,7 +1,6 @@
 """The formula language of R and lme4. Formulas are parsed and never executed."""
 
-from reportgen.formula.bases import natural_spline
-from reportgen.formula.build import build_design
+from reportgen.formula.build import build_design, design_at
 from reportgen.formula.design import Design, Offset, RandomTerm, Response, Term
 from reportgen.formula.errors import FormulaError
 from reportgen.formula.expression import Expression, evaluate, parse_expression
@@ -19,9 +18,9 @@ __all__ = [
     "Response",
     "Term",
     "build_design",
+    "design_at",
     "evaluate",
     "factor_codes",
-    "natural_spline",
     "parse_expression",
     "parse_formula",
     "quote_name",

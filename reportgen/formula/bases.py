@@ -10,27 +10,22 @@ from reportgen.limits import MAX_COLUMNS, MAX_DESIGN_CELLS
 _MAX_DEGREE = 25
 
 
-def natural_spline(x: Array, df: int) -> Array:
-    """R's `ns(x, df)`, of shape (n, df). `x` needs two distinct values. Columns are aliased
-    where it has no more distinct values than `df`."""
-    boundary = np.array([x.min(), x.max()], dtype=float)
-    return _natural(x, _quantile_knots(x, df - 1, boundary), boundary, intercept=False)
-
-
 def poly(x: Value, degree: Value | None = None, *, raw: Value | None = None) -> Value:
     order = whole_number(degree, "The degree of poly()", 1, _MAX_DEGREE) if degree else 1
     data = _varying(x, order)
     if switch(raw, "raw", False):
-        return Value("matrix", data[:, None] ** np.arange(1, order + 1))
+        return Value("matrix", x.data[:, None] ** np.arange(1, order + 1))
     distinct = len(np.unique(data))
     if distinct <= order:
         raise FormulaError(
             f"'{x.name}' has {distinct} distinct values, too few for a degree of {order}.",
             f"Use a degree of {distinct - 1} or less.",
         )
-    centred = data - data.mean()
-    q, r = np.linalg.qr(np.vander(centred / abs(centred).max(), order + 1, increasing=True))
-    return Value("matrix", (q * np.sign(np.diag(r)))[:, 1:])
+    centred = x.data - data.mean()
+    powers = np.vander(centred / abs(centred[: len(data)]).max(), order + 1, increasing=True)
+    q, r = np.linalg.qr(powers[: len(data)])
+    basis = np.vstack([q, powers[len(data) :] @ np.linalg.pinv(r, rtol=0)])
+    return Value("matrix", (basis * np.sign(np.diag(r)))[:, 1:])
 
 
 def ns(
@@ -60,7 +55,8 @@ def bs(
 
 
 def _varying(x: Value, columns: int) -> Array:
-    data = numbers(x)
+    """The values to learn a curve from."""
+    data = numbers(x)[: x.seen]
     if x.constant or not len(data) or data.min() == data.max():
         raise FormulaError(
             f"'{x.name}' has one value only, so it has no curve.", "Remove the term."

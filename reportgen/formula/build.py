@@ -23,14 +23,32 @@ def build_design(
     dot_columns: Sequence[str] = (),
 ) -> Design:
     """A dot stands for `dot_columns`, less those in the formula's own response."""
+    return _design(formula, frame, labels or {}, dot_columns, seen=None)
+
+
+def design_at(
+    formula: Formula, frame: pd.DataFrame, changed: pd.DataFrame, dot_columns: Sequence[str] = ()
+) -> Design:
+    """The design for predicting at the rows of `changed`, with no response. Its columns are those
+    of `frame`'s design: centres, scales, knots and levels are learnt from `frame` alone."""
+    return _design(formula, pd.concat([frame, changed]), {}, dot_columns, seen=len(frame))
+
+
+def _design(
+    formula: Formula,
+    frame: pd.DataFrame,
+    labels: Mapping[str, str],
+    dot_columns: Sequence[str],
+    seen: int | None,
+) -> Design:
     if not len(frame):
         raise FormulaError("The data has no rows.", "Check the filter and the missing values.")
     formula = parse_formula(formula.text, frame.columns)
     others = [name for name in dot_columns if name not in formula.response_variables]
     predictors = expand(formula.right, formula.text, others)
     _check_response_is_apart(formula, predictors)
-    response = _response(formula, frame)
-    fixed = model_matrix(predictors.fixed, frame, labels or {})
+    response = _response(formula, frame) if seen is None else None
+    fixed = model_matrix(predictors.fixed, frame, labels, seen)
     factors, numerics = _roles(predictors.fixed, frame)
     return Design(
         response=response,
@@ -38,8 +56,8 @@ def build_design(
         names=fixed.names,
         labels=fixed.labels,
         terms=fixed.terms,
-        offsets=tuple(_offset(node, frame) for node in predictors.offsets),
-        random=_random_terms(predictors.bars, frame),
+        offsets=tuple(_offset(node, frame, seen) for node in predictors.offsets),
+        random=_random_terms(predictors.bars, frame, seen),
         reference_levels=fixed.reference_levels,
         factors=factors,
         numerics=numerics,
@@ -89,13 +107,15 @@ def _response(formula: Formula, frame: pd.DataFrame) -> Response | None:
     return Response(name, factor.data.astype(float), None, factor.levels[1], variables)
 
 
-def _offset(node: Node, frame: pd.DataFrame) -> Offset:
-    value = per_row(compute(node, frame), len(frame))
+def _offset(node: Node, frame: pd.DataFrame, seen: int | None) -> Offset:
+    value = per_row(compute(node, frame, seen), len(frame))
     require_finite(value, node, frame)
-    return Offset(node.text, node.columns, numbers(value))
+    return Offset(node.text, node.columns, numbers(value)[seen:])
 
 
-def _random_terms(bars: Sequence[Bar], frame: pd.DataFrame) -> tuple[RandomTerm, ...]:
+def _random_terms(
+    bars: Sequence[Bar], frame: pd.DataFrame, seen: int | None
+) -> tuple[RandomTerm, ...]:
     terms: list[RandomTerm] = []
     for bar in bars:
         if sum(term.matrix.size for term in terms) > MAX_DESIGN_CELLS:
@@ -103,17 +123,17 @@ def _random_terms(bars: Sequence[Bar], frame: pd.DataFrame) -> tuple[RandomTerm,
                 f"The random terms pass the limit of {MAX_DESIGN_CELLS:,} cells.",
                 "Use fewer random terms.",
             )
-        group = cross([as_factor(finite_column(node, frame)) for node in bar.factors], ":")
+        group = cross([as_factor(finite_column(node, frame, seen)) for node in bar.factors], ":")
         if len(group.levels) == 1:
             raise FormulaError(
                 f"The grouping '{bar.group}' has one level only, '{group.levels[0]}'.",
                 "Remove its random term, or check the filter and the missing values.",
             )
-        effects = model_matrix(bar.effects, frame, {})
+        effects = model_matrix(bar.effects, frame, {}, seen)
         variables = unique(name for node in bar.factors for name in node.columns)
         terms.append(
             RandomTerm(
-                bar.group, variables, group.levels, group.data, effects.names, effects.values
+                bar.group, variables, group.levels, group.data[seen:], effects.names, effects.values
             )
         )
     return tuple(terms)

@@ -20,7 +20,14 @@ from reportgen.formula.functions import (
 )
 from reportgen.formula.parser import parse_value
 from reportgen.formula.syntax import Node, unique
-from reportgen.formula.values import Value, as_factor, from_series, literal, to_series
+from reportgen.formula.values import (
+    Value,
+    as_factor,
+    from_series,
+    literal,
+    require_seen_levels,
+    to_series,
+)
 
 _ON_NUMBERS = {*operators.ARITHMETIC, *operators.ORDERINGS}
 
@@ -82,17 +89,20 @@ def factor_columns(roots: Iterable[Node]) -> tuple[str, ...]:
     return unique(node.symbol for node in operands if node.kind == "name")
 
 
-def compute(node: Node, frame: pd.DataFrame) -> Value:
+def compute(node: Node, frame: pd.DataFrame, seen: int | None = None) -> Value:
+    """`seen` counts the leading rows that functions learn from, where that is not all."""
     # A long sum leans to the left, so that side is followed by a loop and not by recursion.
     pending = []
     while node.kind == "binary":
         pending.append(node)
         node = node.children[0]
     with np.errstate(all="ignore"):
-        value = replace(_operand(node, frame), name=node.text)
+        value = replace(_operand(node, frame, seen), name=node.text, seen=seen)
+        if value.kind == "factor":
+            require_seen_levels(value)
         for step in reversed(pending):
-            value = operators.binary(step.symbol, value, compute(step.children[1], frame))
-            value = replace(value, name=step.text)
+            value = operators.binary(step.symbol, value, compute(step.children[1], frame, seen))
+            value = replace(value, name=step.text, seen=seen)
     return value
 
 
@@ -109,24 +119,24 @@ def require_finite(value: Value, node: Node, frame: pd.DataFrame) -> None:
     _refuse_rows(np.any(wrong, axis=1) if value.kind == "matrix" else wrong, node, frame)
 
 
-def _operand(node: Node, frame: pd.DataFrame) -> Value:
+def _operand(node: Node, frame: pd.DataFrame, seen: int | None) -> Value:
     if node.kind == "name":
         return _column(node.symbol, frame)
     if node.kind == "literal":
         return literal(node.value)
     if node.kind == "brackets":
-        return compute(node.children[0], frame)
+        return compute(node.children[0], frame, seen)
     if node.kind == "unary":
-        return operators.unary(node.symbol, compute(node.children[0], frame))
+        return operators.unary(node.symbol, compute(node.children[0], frame, seen))
     unnamed, named = bind(node)
-    values = [compute(argument, frame) for argument in unnamed]
+    values = [compute(argument, frame, seen) for argument in unnamed]
     if values[0].kind == "number" and not values[0].constant:
         # One bad row would spoil every row of these, and hide which it was.
         if node.symbol in BASES:
             require_finite(values[0], unnamed[0], frame)
         elif node.symbol in ("scale", "mean", "sd"):
             _refuse_rows(np.isinf(values[0].data), unnamed[0], frame)
-    settings = {name: compute(argument, frame) for name, argument in named.items()}
+    settings = {name: compute(argument, frame, seen) for name, argument in named.items()}
     return FUNCTIONS[node.symbol](*values, **settings)
 
 

@@ -18,6 +18,7 @@ from reportgen.formula.values import (
     as_factor,
     level_numbers,
     numbers,
+    require_seen_levels,
     setting,
     switch,
     whole_number,
@@ -28,6 +29,11 @@ Function = Callable[..., Value]
 
 def _number(x: Value, data: Array) -> Value:
     return Value("number", data, constant=x.constant)
+
+
+def _present(x: Value) -> Array:
+    sample = numbers(x)[: len(x.sample)]
+    return sample[~np.isnan(sample)]
 
 
 def _elementwise(function: Callable[[Array], Array]) -> Function:
@@ -44,7 +50,7 @@ def _parallel(function: Callable[[Array, Array], Array]) -> Function:
 
 def _summary(function: Callable[[Array], float], least: int = 1) -> Function:
     def apply(x: Value, *, na_rm: Value | None = None) -> Value:
-        data = numbers(x)[~x.missing] if switch(na_rm, "na.rm", False) else numbers(x)
+        data = _present(x) if switch(na_rm, "na.rm", False) else numbers(x)[: len(x.sample)]
         result = function(data) if len(data) >= least else np.nan
         kind = x.kind if x.kind == "date" and least == 1 else "number"
         return Value(kind, np.array([result]), constant=True)
@@ -64,13 +70,13 @@ def _round(x: Value, digits: Value | None = None) -> Value:
 
 
 def _scale(x: Value, center: Value | None = None, scale: Value | None = None) -> Value:
-    data, present = numbers(x), ~x.missing
-    data = data - _amount(center, "center", data[present].sum() / present.sum(), 0.0)
-    spread = np.sqrt((data[present] ** 2).sum() / max(1, present.sum() - 1))
+    sample = _present(x)
+    middle = _amount(center, "center", sample.sum() / len(sample), 0.0)
+    spread = np.sqrt(((sample - middle) ** 2).sum() / max(1, len(sample) - 1))
     divisor = _amount(scale, "scale", spread, 1.0)
-    if divisor == spread and len(np.unique(x.data[present])) == 1:
+    if divisor == spread and len(np.unique(sample)) == 1:
         raise FormulaError(f"'{x.name}' has one value only, so it cannot be scaled.", "Remove it.")
-    return _number(x, data / divisor)
+    return _number(x, (x.data - middle) / divisor)
 
 
 def _amount(value: Value | None, what: str, if_true: float, if_false: float) -> float:
@@ -82,6 +88,7 @@ def _amount(value: Value | None, what: str, if_true: float, if_false: float) -> 
 def _as_numeric(x: Value) -> Value:
     if not x.coded:
         return _number(x, numbers(x))
+    require_seen_levels(x)
     spelt = level_numbers(x)
     if x.kind == "factor" or np.isnan(spelt).all():
         return _number(x, x.by_level(np.arange(len(spelt)) + 1.0, np.nan))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -15,7 +15,7 @@ from reportgen.formula.expression import compute, per_row, require_finite
 from reportgen.formula.labels import basis_label, underlying, variable_label
 from reportgen.formula.syntax import Node, unique
 from reportgen.formula.terms import TermList
-from reportgen.formula.values import Value, as_factor
+from reportgen.formula.values import Value, as_factor, require_seen_levels
 from reportgen.limits import MAX_COLUMNS, MAX_DESIGN_CELLS
 
 INTERCEPT = "(Intercept)"
@@ -65,9 +65,9 @@ class _Coding:
         return variable_label(self.node, labels)
 
 
-def finite_column(node: Node, frame: pd.DataFrame) -> Value:
+def finite_column(node: Node, frame: pd.DataFrame, seen: int | None = None) -> Value:
     """A variable's value in every row."""
-    value = compute(node, frame)
+    value = compute(node, frame, seen)
     if value.constant and not node.columns:
         raise FormulaError(f"{node.text} uses no column of the data.", "Name a column in it.")
     value = per_row(value, len(frame))
@@ -75,8 +75,12 @@ def finite_column(node: Node, frame: pd.DataFrame) -> Value:
     return value
 
 
-def model_matrix(terms: TermList, frame: pd.DataFrame, labels: Mapping[str, str]) -> ModelMatrix:
-    codings = list(_codings(terms, _predictors(terms, frame)))
+def model_matrix(
+    terms: TermList, frame: pd.DataFrame, labels: Mapping[str, str], seen: int | None
+) -> ModelMatrix:
+    """With `seen`, the matrix is for the rows after that many, coded as those rows are."""
+    codings = list(_codings(terms, _predictors(terms, frame, seen)))
+    frame = frame.iloc[seen:]
     width = sum(_width(term) for term in codings)
     _check_size(width, len(frame), codings)
     values = np.ones((len(frame), width))
@@ -97,19 +101,21 @@ def model_matrix(terms: TermList, frame: pd.DataFrame, labels: Mapping[str, str]
     return ModelMatrix(values, tuple(names), tuple(readable), tuple(spans), _references(codings))
 
 
-def _predictors(terms: TermList, frame: pd.DataFrame) -> dict[str, Value]:
+def _predictors(terms: TermList, frame: pd.DataFrame, seen: int | None) -> dict[str, Value]:
     values: dict[str, Value] = {}
     cells = 0
     for node in terms.variables:
-        value = finite_column(node, frame)
+        value = finite_column(node, frame, seen)
         cells += value.data.size
         _check_size(cells // len(frame), len(frame), [])
-        values[node.text] = _categories(value) if value.coded or value.kind == "logical" else value
+        value = _categories(value) if value.coded or value.kind == "logical" else value
+        values[node.text] = replace(value, data=value.data[seen:])
     return values
 
 
 def _categories(value: Value) -> Value:
     factor = as_factor(value)
+    require_seen_levels(factor)
     count = len(factor.levels)
     if count == 1:
         raise FormulaError(

@@ -23,6 +23,7 @@ class Value:
     Text and factors hold codes into `levels` instead, with -1 for missing.
 
     A `constant` is written in the formula and has any length. Other values have one entry a row.
+    Where `seen` is set, later rows are new: centres, knots and levels are learnt without them.
     """
 
     kind: Kind
@@ -30,6 +31,12 @@ class Value:
     levels: tuple[str, ...] = ()
     constant: bool = False
     name: str = ""
+    seen: int | None = None
+
+    @property
+    def sample(self) -> Array:
+        """The rows to learn from."""
+        return self.data if self.constant else self.data[: self.seen]
 
     @property
     def coded(self) -> bool:
@@ -101,6 +108,12 @@ def as_factor(value: Value) -> Value:
         names = [_level_name(number) for number in found.tolist()]
     factor = replace(value, kind="factor", data=codes)
     return with_levels(factor, names, list(dict.fromkeys(names)))
+
+
+def require_seen_levels(value: Value) -> None:
+    if value.seen is not None and len(new := np.setdiff1d(value.data, np.append(value.sample, -1))):
+        names = some_of(value.levels[code] for code in new)
+        raise FormulaError(f"The model has not seen {names} in '{value.name}'.")
 
 
 def factor_codes(series: pd.Series) -> tuple[Array, tuple[str, ...]]:

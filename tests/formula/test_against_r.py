@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from reportgen.formula import build_design, natural_spline, parse_formula
+from reportgen.formula import build_design, design_at, parse_formula
 
 REFERENCE = Path(__file__).parents[1] / "reference"
 CASES = json.loads((REFERENCE / "designs.json").read_text())
 FRAME = pd.read_csv(REFERENCE / "data" / "design.csv", parse_dates=["day"])
+DOT = ("y", "x", "a", "body mass")
 ROWS = np.arange(1, len(FRAME) + 1)
 WEIGHTS = np.array([np.sin(ROWS), np.cos(2 * ROWS)])
 
@@ -24,7 +25,7 @@ def assert_same_columns(ours, theirs):
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["formula"])
 def test_design_is_rs(case):
     formula = parse_formula(case["formula"])
-    design = build_design(formula, FRAME, dot_columns=("y", "x", "a", "body mass"))
+    design = build_design(formula, FRAME, dot_columns=DOT)
 
     assert list(design.names) == case["names"]
     assert_same_columns(design.matrix, case["matrix"])
@@ -45,6 +46,14 @@ def test_every_listed_formula_has_an_answer():
     assert [case["formula"] for case in CASES] == listed
 
 
-def test_natural_spline_is_rs():
-    case = next(case for case in CASES if case["formula"] == "y ~ ns(x, df=3)")
-    assert_same_columns(natural_spline(FRAME["x"].to_numpy(), 3), case["matrix"][1:])
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["formula"])
+def test_known_rows_are_predicted_with_their_own_columns(case):
+    formula, rows = parse_formula(case["formula"]), [5, 5, 5, 20]
+    whole = build_design(formula, FRAME, dot_columns=DOT)
+    part = design_at(formula, FRAME, FRAME.iloc[rows], DOT)
+    assert part.names == whole.names
+    np.testing.assert_allclose(part.matrix, whole.matrix[rows], atol=1e-10)
+    for ours, expected in zip(part.offsets, whole.offsets, strict=True):
+        np.testing.assert_array_equal(ours.values, expected.values[rows])
+    for ours, expected in zip(part.random, whole.random, strict=True):
+        np.testing.assert_allclose(ours.matrix, expected.matrix[rows], atol=1e-10)

@@ -4,7 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from reportgen.formula import build_design, factor_codes, parse_formula, quote_name
+from reportgen.formula import (
+    FormulaError,
+    build_design,
+    design_at,
+    factor_codes,
+    parse_formula,
+    quote_name,
+)
 
 
 def design(text, frame, **options):
@@ -111,3 +118,25 @@ def test_close_numbers_stay_apart_as_groups():
 @pytest.mark.parametrize("name", ["Größe", "a b", "50%", "TRUE", "a`b\\", ".", "_x", "1st"])
 def test_any_name_can_be_quoted(name):
     assert parse_formula(f"y ~ {quote_name(name)}").variables == ("y", name)
+
+
+@pytest.mark.parametrize(
+    ("curve", "truth"),
+    [
+        ("poly(x, 3)", lambda x: x**3 - x),
+        ("bs(x, df = 5)", lambda x: x**3 - x),
+        ("ns(x, 4)", lambda x: 2 * x + 1),
+        ("scale(x) + I((x - mean(x))^2)", lambda x: x**2),
+    ],
+)
+def test_a_curve_carries_on_to_new_values(frame, curve, truth):
+    formula, changed = parse_formula(f"y ~ {curve}"), frame[:3].assign(x=[-6.0, 0.1, 9.0])
+    weights = np.linalg.lstsq(build_design(formula, frame).matrix, truth(frame["x"]))[0]
+    predicted = design_at(formula, frame, changed).matrix @ weights
+    np.testing.assert_allclose(predicted, truth(changed["x"]), atol=1e-6)
+
+
+@pytest.mark.parametrize("term", ["factor(h)", "as.numeric(factor(h))", "as.character(h)"])
+def test_a_new_level_cannot_be_predicted(frame, term):
+    with pytest.raises(FormulaError, match="has not seen"):
+        design_at(parse_formula(f"y ~ {term}"), frame, frame[:2].assign(h=1.5))
