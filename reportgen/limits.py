@@ -17,3 +17,8 @@ MAX_LINE_LENGTH = 1_000_000  # characters
 MAX_ROWS = 10_000_000
 MAX_DATA_CELLS = 100_000_000  # rows times the columns that are loaded
 MAX_GROUPS = 1_000  # reports from one `by` column
+
+MAX_MATRIX_CELLS = 50_000_000  # in a file of replicates or distances
+MAX_SPECIES = 5_000  # in the data, for the phylogenetic check
+MAX_TREE_NODES = 2_000_000
+MAX_NEIGHBOUR_LINKS = 20_000_000  # locations times neighbours, for the spatial check

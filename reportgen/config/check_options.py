@@ -20,7 +20,6 @@ from reportgen.config.fields import (
     as_list,
     lower,
     one_or_more,
-    renamed,
 )
 
 _Needs = Mapping[str, Need]
@@ -93,6 +92,13 @@ class TemporalOptions(CheckOptions):
     by: Names = Field(default=(), description="The columns that tell one series from another.")
 
 
+_SPATIAL_KEYS = {
+    "lat": "latitude",
+    **dict.fromkeys(["lon", "long", "lng"], "longitude"),
+    "neighbors": "neighbours",
+}
+
+
 class SpatialOptions(CheckOptions):
     """Autocorrelation in space. Give `x` and `y`, or `latitude` and `longitude`."""
 
@@ -116,8 +122,11 @@ class SpatialOptions(CheckOptions):
 
     @classmethod
     def expand(cls, value: Any) -> Any:
-        longitude = dict.fromkeys(["lon", "long", "lng"], "longitude")
-        return renamed(value, {"lat": "latitude", "neighbors": "neighbours", **longitude})
+        if not isinstance(value, Mapping):
+            return value
+        spelt_out = {_SPATIAL_KEYS.get(key, key): item for key, item in value.items()}
+        # With both `lat` and `latitude`, the short one is left to be refused.
+        return spelt_out if len(spelt_out) == len(value) else value
 
     @model_validator(mode="after")
     def _has_one_pair(self) -> Self:

@@ -26,7 +26,6 @@ from reportgen.config.fields import (
     Text,
     Texts,
     lower,
-    renamed,
 )
 from reportgen.config.suggest import quote
 
@@ -49,14 +48,6 @@ _CHARACTERS = {
     "space": " ",
     "point": ".",
     "dot": ".",
-}
-_KEY_SYNONYMS = {
-    "file": "path",
-    "sep": "delimiter",
-    "dec": "decimal",
-    "na": "missing",
-    "derive": "derived",
-    "sql": "query",
 }
 
 
@@ -148,9 +139,7 @@ class DataSpec(Section):
 
     @classmethod
     def expand(cls, value: Any) -> Any:
-        if isinstance(value, str | PathLike):
-            return {"path": value}
-        return renamed(value, _KEY_SYNONYMS)
+        return {"path": value} if isinstance(value, str | PathLike) else value
 
     @field_validator("path")
     @classmethod

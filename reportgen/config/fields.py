@@ -61,14 +61,6 @@ class Section(BaseModel):
         return iter(())
 
 
-def renamed(value: Any, synonyms: Mapping[str, str]) -> Any:
-    """A mapping with its keys' synonyms replaced, unless that would hide a key."""
-    if not isinstance(value, Mapping):
-        return value
-    result = {synonyms.get(key, key): item for key, item in value.items()}
-    return result if len(result) == len(value) else value
-
-
 def as_list(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         return value.tolist()

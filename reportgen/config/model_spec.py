@@ -6,14 +6,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, PlainValidator, SerializeAsAny, ValidationInfo, field_validator
 
-from reportgen.config.fields import ColumnUse, Lower, Name, Need, Section, SpecError, renamed
+from reportgen.config.fields import ColumnUse, Lower, Name, Need, Section, SpecError
 from reportgen.config.suggest import listing, quote, suggest
 from reportgen.families import ALIASES, FAMILIES
 from reportgen.formula import Formula, FormulaError, parse_formula
 
 FORMULA_KEYS = ("formula", "zero_inflation", "hurdle", "dispersion")
 
-_GLMMTMB_KEYS = {"ziformula": "zero_inflation", "dispformula": "dispersion"}
 _OTHER_WAYS = {
     "zip|zinb|zero_?infl": "Name the count family, and add `zero_inflation: ~ 1`.",
     "hurdle|truncated": "Name the count family, and add `hurdle: ~ 1`.",
@@ -71,10 +70,6 @@ class ModelSpec(Section):
     dispersion: Name | None = Field(
         default=None, description="A one-sided formula for the family's dispersion parameter."
     )
-
-    @classmethod
-    def expand(cls, value: Any) -> Any:
-        return renamed(value, _GLMMTMB_KEYS)
 
     def formulas(self) -> dict[str, Formula]:
         """The formulas that are set, by key."""

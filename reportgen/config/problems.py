@@ -12,7 +12,7 @@ from reportgen.config.fields import Keys, SpecError
 from reportgen.config.model_spec import model_class
 from reportgen.config.origin import Origin
 from reportgen.config.spec import Config, ReportSpec
-from reportgen.config.suggest import closest, quote, suggest
+from reportgen.config.suggest import closest, listing, quote, suggest
 from reportgen.errors import Problem
 
 _SHAPES = {
@@ -31,6 +31,36 @@ _HOMES: dict[str, Mapping[str, Any]] = {
     "under `report`": ReportSpec.model_fields,
     "under `checks`": CHECK_OPTIONS,
     "under a model's name": model_class({}).model_fields,
+}
+# What R, glmmTMB, DHARMa and pandas call the same things.
+_OTHER_NAMES = {
+    "ziformula": "zero_inflation",
+    "zi": "zero_inflation",
+    "dispformula": "dispersion",
+    "distribution": "family",
+    "nsim": "replicates",
+    "simulations": "replicates",
+    "file": "path",
+    "sql": "query",
+    "sep": "delimiter",
+    "dec": "decimal",
+    "skip": "header_row",
+    "subset": "filter",
+    **dict.fromkeys(["na", "na_values", "na.strings"], "missing"),
+}
+_ADVICE = {
+    **dict.fromkeys(
+        ["url", "password", "connection"],
+        "Keep the URL in an environment variable, and name that variable in `url_env`.",
+    ),
+    **dict.fromkeys(
+        ["offset", "exposure"], "Put it in the formula, as in y ~ x + offset(log(time))."
+    ),
+    **dict.fromkeys(
+        ["weights", "trials"],
+        "Weights are not supported. For binomial trials, write cbind(successes, failures) ~ x.",
+    ),
+    "random": "Put random terms in the formula, as in y ~ x + (1 | site).",
 }
 _EXAMPLES = {
     "models": "models: {main: {formula: y ~ x, family: poisson}}",
@@ -99,8 +129,9 @@ def _fault(detail: Mapping[str, Any], raw: Mapping[str, Any]) -> SpecError:
         return SpecError(f"{owner} has no `{key}`.", fix)
     if kind == "literal_error":
         choices = [choice for _, choice in re.findall(r"(['\"])(.+?)\1", context["expected"])]
-        return SpecError(f"`{key}` cannot be {_shown(given)}.", suggest(str(given), choices))
-    if kind == "string_too_short" or kind == "too_short":
+        fix = f"The choices are {listing(map(quote, choices))}."
+        return SpecError(f"`{key}` cannot be {_shown(given)}.", fix)
+    if kind.endswith("too_short"):
         return SpecError(f"`{key}` is empty.", "Give it a value, or remove it.")
     if kind == "callable_type":
         return SpecError(
@@ -141,8 +172,10 @@ def _unknown_key(keys: Keys, value: Any, allowed: list[str]) -> SpecError:
     home = next((where for where, known in _HOMES.items() if key in known), None)
     if home:
         fix = f"`{key}` belongs {home}."
-    elif key in ("url", "password", "connection"):
-        fix = "Keep the URL in an environment variable, and name that variable in `url_env`."
+    elif _OTHER_NAMES.get(key) in allowed:
+        fix = f"Did you mean {quote(_OTHER_NAMES[key])}?"
+    elif key in _ADVICE:
+        fix = _ADVICE[key]
     elif value is None and not re.fullmatch(r"[a-zA-Z_]+", key):
         fix = "Put a space after each colon. Inside { }, put values that hold commas in quotes."
     else:

@@ -173,7 +173,7 @@ class Config(Section):
     def _plain(self, value: Any) -> Any:
         if isinstance(value, Section):
             return {
-                key: _portable(item)
+                key: portable_path(item)
                 if key in _PATH_KEYS and isinstance(item, str)
                 else self._plain(item)
                 for key, item in value
@@ -185,7 +185,7 @@ class Config(Section):
         return getattr(value, "__name__", type(value).__name__) if callable(value) else value
 
 
-def _portable(path: str) -> str:
+def portable_path(path: str) -> str:
     """A relative path as written. Of an absolute one, on any system, only the last name."""
     parsed = PureWindowsPath(path)
     return parsed.name if parsed.anchor or path.startswith("~") else path

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import cast
 
 import numpy as np
 
@@ -23,6 +24,7 @@ class Column:
     levels: tuple[str, ...] | None
     missing: tuple[str, ...]
     in_formula: bool
+    is_time: bool
     spec: DataSpec
     notation: Notation
     source: Source
@@ -49,9 +51,11 @@ class Values:
     texts: list[str]
 
     @classmethod
-    def merged(cls, codes: np.ndarray, texts: Sequence[str | None]) -> "Values":
+    def merged(cls, codes: np.ndarray, texts: list[str] | list[str | None]) -> "Values":
         """Joins texts that are equal, and drops those that are None or unused."""
         used = np.bincount(codes[codes >= 0], minlength=len(texts)) > 0
+        if used.all() and len(set(texts) - {None}) == len(texts):
+            return cls(codes, cast(list[str], texts))
         seen: dict[str, int] = {}
         new = [
             -1 if text is None or not is_used else seen.setdefault(text, len(seen))

@@ -2,14 +2,18 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import filterfalse, islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from reportgen.config.suggest import listing, quote
+from reportgen.data.numerals import looks_numeric
+from reportgen.data.plan import Plan
 from reportgen.data.selection import Selection
 from reportgen.data.table import Source
+from reportgen.errors import InputError, Problem
 from reportgen.results import ColumnSummary, DataSummary, DroppedRows, Note
 
 _MOST_LEVELS_SHOWN = 60
@@ -49,6 +53,7 @@ def build_dataset(
     whole = selection.frame([*required, *checked])
     keep, incomplete = _complete_rows(whole[required], table.source)
     frame = pd.DataFrame({name: _settled(whole[name][keep]) for name in whole}, whole.index[keep])
+    _refuse_words_as_measures(frame, plan)
     columns = [_describe(name, frame[name], whole[name], selection) for name in frame]
 
     ids = None
@@ -90,6 +95,24 @@ def _complete_rows(frame: pd.DataFrame, source: Source) -> tuple[np.ndarray, lis
             "open and save it so that their results are stored.",
         )
     return keep, dropped
+
+
+def _refuse_words_as_measures(frame: pd.DataFrame, plan: Plan) -> None:
+    """A factor can serve a check as times or coordinates only if its levels are numbers."""
+    problems = [
+        Problem(
+            f"This check needs {'numbers or dates' if use.need == 'time' else 'numbers'}, but "
+            f"column {quote(use.name)} is a factor with the level {quote(word)}.",
+            plan.config.place(*use.keys),
+            "Name another column, or make one under `data` with `derived` and `types`.",
+        )
+        for use in plan.uses
+        if use.keys[0] == "checks" and use.need in ("number", "time")
+        if frame[use.name].dtype == "category"
+        for word in islice(filterfalse(looks_numeric, frame[use.name].cat.categories), 1)
+    ]
+    if problems:
+        raise InputError(*problems)
 
 
 def _settled(column: pd.Series) -> pd.Series:

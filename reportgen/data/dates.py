@@ -3,6 +3,7 @@
 import datetime
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -25,6 +26,7 @@ _CLOCK = (
 _DATE = re.compile(rf"{_PART}{_GAP}{_PART}{_GAP}{_PART}{_CLOCK}", re.ASCII)
 _SAS_DATE = re.compile(rf"(\d\d?)([a-z]{{3}})(\d{{4}}){_CLOCK}", re.ASCII)
 _COMPACT = re.compile(rf"(\d{{4}})(\d\d)(\d\d){_CLOCK}", re.ASCII)
+_ISO = re.compile(r"[12]\d{3}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d)?)?", re.ASCII)
 _MONTH_ONLY = re.compile(r"\d{4}-\d\d", re.ASCII)
 _CENTURY_PIVOT = 69  # as in POSIX: 68 is 2068, and 69 is 1969
 
@@ -39,6 +41,10 @@ def looks_like_date(text: str) -> bool:
 
 def parse_dates(texts: Sequence[str], order: str) -> np.ndarray:
     """NaT where a text is not a date in that order."""
+    if all(map(_ISO.fullmatch, texts)):
+        # Far quicker, but it does not say which text is at fault.
+        with suppress(ValueError):
+            return np.array(texts, "datetime64[us]")
     return np.array([parse_date(text, order) for text in texts], "datetime64[us]")
 
 

@@ -10,7 +10,7 @@ from itertools import chain, islice
 
 from reportgen.config.encodings import encoding_of
 from reportgen.data.grid import HEAD_ROWS, Row, filled, find_header, names_found, read_grid
-from reportgen.data.table import RawTable, Request, Source
+from reportgen.data.table import RawTable, Request, Source, check_size
 from reportgen.errors import InputError
 from reportgen.limits import MAX_LINE_LENGTH
 
@@ -22,15 +22,16 @@ _SAVE_AGAIN = "Save it as CSV in UTF-8, or set `encoding` or `format` under `dat
 
 def read_delimited(content: bytes, request: Request, name: str) -> RawTable:
     source = Source(name, "line")
+    check_size(max(content.count(b"\n"), content.count(b"\r")) - 1, 0, source)
     encoding = request.spec.encoding or encoding_of(content)
     if encoding is None:
         raise source.error("The file is not text in a common encoding.", _SAVE_AGAIN)
     encoding = codecs.lookup(encoding).name
     try:
-        delimiter = request.spec.delimiter or _delimiter(
-            list(islice(_lines(content, encoding, source), HEAD_ROWS)), request, source
-        )
-        rows = _rows(_lines(content, encoding, source), delimiter, source)
+        head_rows = HEAD_ROWS + (request.spec.header_row or 0)
+        head = list(islice(text_lines(content, encoding, source), head_rows))
+        delimiter = request.spec.delimiter or find_delimiter(head, request, source)
+        rows = numbered_rows(text_lines(content, encoding, source), delimiter, source)
         table = read_grid(rows, request, source, ragged=False)
     except UnicodeError:
         raise source.error(
@@ -39,7 +40,7 @@ def read_delimited(content: bytes, request: Request, name: str) -> RawTable:
     return replace(table, reading={"encoding": encoding, "delimiter": delimiter, **table.reading})
 
 
-def _lines(content: bytes, encoding: str, source: Source) -> Iterator[str]:
+def text_lines(content: bytes, encoding: str, source: Source) -> Iterator[str]:
     return chain.from_iterable(_blocks(content, encoding, source))
 
 
@@ -60,7 +61,7 @@ def _blocks(content: bytes, encoding: str, source: Source) -> Iterator[list[str]
         block = stream.read(_BLOCK)
 
 
-def _rows(lines: Iterable[str], delimiter: str, source: Source) -> Iterator[Row]:
+def numbered_rows(lines: Iterable[str], delimiter: str, source: Source) -> Iterator[Row]:
     """Each record, with the line on which it starts."""
     if delimiter == " ":
         lines = (line.strip() + "\n" for line in lines)
@@ -91,13 +92,13 @@ def _swallowed_rows(cells: list[str], delimiter: str) -> bool:
     )
 
 
-def _delimiter(lines: list[str], request: Request, source: Source) -> str:
+def find_delimiter(lines: list[str], request: Request, source: Source) -> str:
     """The delimiter that reveals the config's columns, or else gives the most regular table."""
 
     def score(delimiter: str) -> tuple[int, bool, float, int]:
         head: list[Row] = []
         with suppress(InputError):
-            head.extend(_rows(lines, delimiter, source))
+            head.extend(numbered_rows(lines, delimiter, source))
         start = find_header(head, request)
         if start is None:
             return 0, False, 0, 0

@@ -38,9 +38,8 @@ def to_factor(column: Column, values: Values, *, ordered: bool = False) -> pd.Ca
     """`ordered` says that the source declared the order of `values.texts`."""
     if column.levels:
         return _with_declared_levels(column, values, [tidy(level) for level in column.levels])
-    folded = {fold(text) for text in values.texts}
-    answers = next((pair for pair in _ANSWERS if folded <= set(pair)), None)
-    if column.need == "response" and answers:
+    answers = (all(fold(text) in pair for text in values.texts) for pair in _ANSWERS)
+    if column.need == "response" and any(answers):
         values = _one_spelling(values)
         return _categorical(values, sorted(values.texts, key=lambda text: _TRUTH[fold(text)]))
     if not ordered:
@@ -72,10 +71,9 @@ def _one_spelling_of_numbers(column: Column, texts: list[str]) -> list[str]:
 
 
 def _sorted(texts: list[str]) -> list[str]:
-    numbers = {text: parse_number(text, ".") for text in texts}
-    if None in numbers.values():
+    if any(parse_number(text, ".") is None for text in texts):
         return sorted(texts)
-    return sorted(texts, key=lambda text: (numbers[text], text))
+    return sorted(texts, key=lambda text: (parse_number(text, "."), text))
 
 
 def _categorical(values: Values, levels: list[str]) -> pd.Categorical:

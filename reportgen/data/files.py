@@ -48,10 +48,10 @@ _CONVERSIONS = {
 def read_file(path: Path, request: Request, place: str) -> RawTable:
     """`place` is where the path was given, for the message if it leads nowhere."""
     source = Source(path.name, "record")
-    stored = _read_bytes(path, source, place)
+    stored = read_bytes(path, source, place)
     kind = "data"
     try:
-        content, inner_name, compression = _unpack(stored, source)
+        content, inner_name, compression = unpack(stored, source)
         if is_compressed(content):
             raise source.error("The file is compressed twice.", "Unpack it first.")
         kind = request.spec.format or _format(inner_name, source)
@@ -73,7 +73,7 @@ def read_file(path: Path, request: Request, place: str) -> RawTable:
     return replace(table, reading=reading | dict(table.reading), sha256=sha256)
 
 
-def _read_bytes(path: Path, source: Source, place: str) -> bytes:
+def read_bytes(path: Path, source: Source, place: str) -> bytes:
     try:
         check_bytes(path.stat().st_size, source)
         with path.open("rb") as stream:
@@ -92,7 +92,7 @@ def _read_bytes(path: Path, source: Source, place: str) -> bytes:
     return content
 
 
-def _unpack(stored: bytes, source: Source) -> tuple[bytes, str, str | None]:
+def unpack(stored: bytes, source: Source) -> tuple[bytes, str, str | None]:
     """The content, the name that tells its format, and the compression."""
     name = PurePath(source.name)
     if is_compressed(stored):

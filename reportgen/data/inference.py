@@ -1,7 +1,7 @@
 """Decides what each column is: numbers, a factor, a logical or dates."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -31,7 +31,7 @@ def read_column(column: Column, cells: Cells, labels: Mapping[Any, str]) -> Cell
     """float64, a Categorical, bool or datetime64. `labels` are the source's value labels."""
     if isinstance(cells, pd.Categorical):
         values = _without_missing(column, cells.codes, list(cells.categories), ("",))
-        if _declared(column) in (None, "factor") and column.need not in ("number", "time"):
+        if _declared(column) == "factor" or (not column.type and not _is_measured(column)):
             return to_factor(column, values, ordered=True)
         return _from_values(column, values)
     if is_text(cells):
@@ -53,13 +53,8 @@ def _declared(column: Column) -> str | None:
     return "factor" if column.levels else column.type
 
 
-def _is_coded_missing(column: Column) -> Callable[[str], bool]:
-    """A code that is a number also matches -999.0."""
-    numbers = _missing_numbers(column)
-    mark = column.notation.decimal or "."
-    return lambda text: (
-        text in column.missing or (bool(numbers) and parse_number(text, mark) in numbers)
-    )
+def _is_measured(column: Column) -> bool:
+    return column.need in ("number", "time")
 
 
 def _missing_numbers(column: Column) -> list[float]:
@@ -70,9 +65,11 @@ def _missing_numbers(column: Column) -> list[float]:
 def _without_missing(
     column: Column, codes: np.ndarray, texts: list[str], defaults: tuple[str, ...]
 ) -> Values:
-    is_coded = _is_coded_missing(column)
-    usual = set(defaults) - set(column.levels or ())
-    missing = {text for text in texts if text in usual or is_coded(text)}
+    missing = (set(defaults) - set(column.levels or ())).union(column.missing).intersection(texts)
+    # A code that is a number also matches -999.0.
+    if numbers := _missing_numbers(column):
+        mark = column.notation.decimal or "."
+        missing |= {text for text in texts if parse_number(text, mark) in numbers}
     column.note("missing_codes", missing - {""})
     return Values.merged(codes, [None if text in missing else text for text in texts])
 
@@ -133,13 +130,15 @@ def _infer(column: Column, values: Values) -> str:
     if texts and len(truths) == len(texts):
         return "logical"
     numerals = [text for text in texts if looks_numeric(text)]
+    sample = texts[:_DATE_SAMPLE]
+    dated = 2 * sum(map(looks_like_date, sample)) > len(sample)
     if column.need == "label":
+        if dated and column.is_time:
+            return "date"
         plain = numerals and len(numerals) == len(texts) and _are_plain_labels(column, texts)
         return "number" if plain else "factor"
     if not texts or len(numerals) >= _MANY_NUMBERS or _mostly(values, numerals):
         return "number"
-    sample = texts[:_DATE_SAMPLE]
-    dated = 2 * sum(map(looks_like_date, sample)) > len(sample)
     if column.need == "number":
         return "date" if dated else "number"
     if column.need == "time":
@@ -220,7 +219,7 @@ def _labelled_kind(column: Column, numbers: np.ndarray, labels: Mapping[Any, str
     if not labelled:
         return None
     if len(labelled) == len(present) or column.need == "label":
-        return None if column.need in ("number", "time") else "factor"
+        return None if _is_measured(column) else "factor"
     code = format_number(labelled[-1])
     raise column.error(
         f"has value labels on only some of its values, such as {quote(labels[labelled[-1]])} "

@@ -12,6 +12,8 @@ from reportgen.config import DataSpec
 _SPACES = " \xa0\u202f\u2009'\u2019"
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _INFINITY = re.compile(r"[+-]?inf(inity)?", re.IGNORECASE)
+# A quick first test, which spares most words and dates the full one.
+_NUMERAL_CHARACTERS = re.compile(rf"[-+\u2212]?(?:[\d.,{_SPACES}]++(?:e.*)?|inf.*)", re.IGNORECASE)
 _OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -37,6 +39,8 @@ def parse_number(text: str, decimal: str) -> float | None:
 
 
 def looks_numeric(text: str) -> bool:
+    if not _NUMERAL_CHARACTERS.fullmatch(text):
+        return False
     return parse_number(text, ".") is not None or parse_number(text, ",") is not None
 
 

@@ -1,6 +1,5 @@
 """Which columns a config needs, what it needs them for, and whether the table has them."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
@@ -42,15 +41,14 @@ class Plan:
             for name in expression.variables
         ]
 
-    @cached_property
-    def _needs(self) -> dict[str, set[Need]]:
-        needs = defaultdict(set)
-        for use in self.uses:
-            needs[use.name].add(use.need)
-        return needs
+    def needs(self, name: str, *sections: str) -> set[Need]:
+        return {use.need for use in self.uses if use.name == name and use.keys[0] in sections}
 
-    def need(self, name: str) -> Need:
-        return next((need for need in _STRICTEST_FIRST if need in self._needs[name]), "any")
+    def need(self, name: str, *, in_formula: bool) -> Need:
+        """What decides how a column is read. A check has no say in a column that a model uses,
+        since asking for a check must not change a fit."""
+        needs = self.needs(name, "models") if in_formula else self.needs(name, "checks", "by")
+        return next((need for need in _STRICTEST_FIRST if need in needs), "any")
 
     def request(self) -> Request:
         named = [use.name for use in (*self.uses, *self.expression_uses)]

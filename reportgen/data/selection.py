@@ -89,13 +89,15 @@ class Selection:
 
     def _typed(self, name: str) -> Any:
         spec, stored = self.plan.spec, self.stored_name(name)
+        in_formula = name in self.dot_columns or name in self.plan.model_columns
         column = Column(
             name=name,
-            need=self.plan.need(name),
+            need=self.plan.need(name, in_formula=in_formula),
             type=self._option(spec.types, name),
             levels=self._option(spec.levels, name),
             missing=self._missing_codes(name) if stored else (),
-            in_formula=name in self.dot_columns or name in self.plan.model_columns,
+            in_formula=in_formula,
+            is_time="time" in self.plan.needs(name, "checks"),
             spec=spec,
             notation=self.notation if stored else Notation(".", True),
             source=self.table.source,

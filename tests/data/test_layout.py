@@ -54,6 +54,10 @@ def test_header_row_and_delimiter_can_be_set(read):
     assert dataset.frame.to_dict("list") == {"y": [1], "x": [2]}
 
 
+def test_a_header_far_down(read):
+    assert read("note\n" * 300 + "y;x\n1;2\n", header_row=301).frame.index.tolist() == [302]
+
+
 def test_unused_columns_do_no_harm(read):
     assert len(read("y,x,z,z\n1,2,oops,\n3,4,5,\n").frame) == 2
 

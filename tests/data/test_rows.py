@@ -65,6 +65,24 @@ def test_a_checks_column_never_drops_a_row(read):
     assert dataset.frame.z.isna().to_dict() == {2: False, 3: False, 5: True, 7: False}
 
 
+@pytest.mark.parametrize("check", [{"temporal": "x"}, {"trend": "x"}])
+@pytest.mark.parametrize(
+    ("x", "formula"),
+    [(pd.Categorical([2021, 2020], [2021, 2020]), "y ~ x"), (["1.1", "1.10"], "y ~ (1 | x)")],
+)
+def test_a_check_never_changes_how_a_models_column_is_read(check, x, formula, read):
+    frame = pd.DataFrame({"y": 1, "x": x})
+    assert read(frame, formula, checks=check).frame.equals(read(frame, formula).frame)
+
+
+def test_dates_as_both_a_grouping_and_a_time(read, refusal):
+    content, checks = "y,x\n1,2024-02-01\n2,2024-02-03\n", {"temporal": "x"}
+    assert read(content, "y ~ (1 | x)", checks=checks).frame.x.dtype.kind == "M"
+    assert "needs numbers or dates" in refusal(content, checks=checks, types={"x": "factor"})
+    options = {"types": {"x": "factor", "day": "date"}, "derived": {"day": "x"}}
+    assert read(content, checks={"temporal": "day"}, **options).frame.day.dtype.kind == "M"
+
+
 def test_derived_columns_follow_the_filter_and_each_other(read):
     derived = {"centred": "y - mean(y)", "high": "centred > 0", "old": "year < 2000"}
     frame = read(TABLE, "high ~ centred", filter="!old", derived=derived).frame
