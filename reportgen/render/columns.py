@@ -1,14 +1,20 @@
 """Turn a table's raw rows into the text that a reader sees."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+import numpy as np
+
+from reportgen.arrays import Array
 from reportgen.render.formatting import FILTERS, cell, interval, plain, sentence
 
 Row = Mapping[str, Any]
-_LONG_WORD = re.compile(r"\S{14}")
+
+# In characters.
+_LONGEST_UNBROKEN = 18
+_PADDING = 2.5
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,42 @@ class Sheet:
     headings: Sequence[str]
     numeric: Sequence[bool]
     rows: Sequence[Sequence[str]]
+
+    @cached_property
+    def _lengths(self) -> tuple[Array, Array]:
+        """What each column needs: at least, and so that nothing wraps."""
+        least, most = [], []
+        for numeric, *texts in zip(self.numeric, self.headings, *self.rows, strict=True):
+            heading, *cells = map(plain, texts)
+            words = " ".join([heading, *cells]).split(" ")
+            unbroken = [min(_length(word), _LONGEST_UNBROKEN) for word in words]
+            least.append(max(unbroken + [_length(text) for text in cells if numeric]))
+            most.append(max(map(_length, [heading, *cells])))
+        return np.array(least) + _PADDING, np.array(most) + _PADDING
+
+    @property
+    def least_length(self) -> float:
+        return float(self._lengths[0].sum())
+
+    @property
+    def full_length(self) -> float:
+        return float(self._lengths[1].sum())
+
+    def shares(self, room: float) -> list[float]:
+        """Each column's share of a line of `room` characters. Set widths keep a table inside the
+        margins whatever it holds, and spare the PDF engine from measuring every word."""
+        least, most = self._lengths
+        if self.full_length <= room:
+            widths = most + (room - self.full_length) / len(most)
+        else:
+            spare = max(room - self.least_length, 0)
+            widths = least + spare * (most - least) / max(np.sum(most - least), 1)
+        return list(widths / widths.sum())
+
+
+def _length(text: str) -> float:
+    """Capitals are broader than other letters, and East Asian characters twice as broad."""
+    return sum(2 if each > "\u2e7f" else 1.3 if each.isupper() else 1 for each in text)
 
 
 def column(
@@ -52,11 +94,6 @@ def column(
         return Column(heading, lambda row: FILTERS[style](row[source]), [source], numeric=True)
     words = style or {}
     return Column(heading, lambda row: words.get(row[source], cell(row[source])), [source])
-
-
-def cell_class(text: str, numeric: bool) -> str:
-    """Only a very long word may break anywhere. Otherwise a wide table would split short ones."""
-    return " ".join(["number"] * numeric + ["long"] * bool(_LONG_WORD.search(plain(text))))
 
 
 def default_columns(rows: Sequence[Row]) -> list[Column]:

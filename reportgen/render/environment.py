@@ -2,7 +2,7 @@
 
 import traceback
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,9 +14,10 @@ from markupsafe import Markup
 from reportgen.charts import Table
 from reportgen.errors import InputError, Problem
 from reportgen.formula import quote_name
-from reportgen.render.columns import cell_class, column
-from reportgen.render.findings import checks_with, shown_status
+from reportgen.render.columns import column
+from reportgen.render.findings import by_id, checks_with, shown_status
 from reportgen.render.formatting import FILTERS
+from reportgen.version import __version__
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel holds the templates inside the package; a checkout has them beside it.
@@ -34,7 +35,19 @@ def environment_for(folder: Path | None) -> jinja2.Environment:
 
 @cache
 def _built_in_environment() -> jinja2.Environment:
-    return _environment([BUILT_IN])
+    environment = _environment([BUILT_IN])
+    with suppress(OSError, RuntimeError):  # there is no private temporary folder
+        pattern = f"reportgen-{__version__}-jinja-{jinja2.__version__}-%s.cache"
+        environment.bytecode_cache = _CompiledTemplates(pattern=pattern)
+    return environment
+
+
+class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
+    """Compiling the built-in templates takes longer than filling them in, so it is done once."""
+
+    def dump_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
+        with suppress(OSError):
+            super().dump_bytecode(bucket)
 
 
 class _Loader(jinja2.FileSystemLoader):
@@ -58,6 +71,7 @@ def _environment(folders: Sequence[Path]) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        optimized=False,  # the optimiser costs more than it saves in one rendering
     )
     environment.globals.update(column=column, new_table=Table, customised=len(folders) > 1)
 
@@ -67,7 +81,7 @@ def _environment(folders: Sequence[Path]) -> jinja2.Environment:
         terms, block = Wording(environment, ["terms.html"], {}), f"{kind}_{code}"
         return terms(block) if block in terms else code.replace("_", " ")
 
-    environment.filters.update(FILTERS, term=term, cell_class=cell_class)
+    environment.filters.update(FILTERS, term=term, by_id=by_id)
     environment.filters.update(
         checks_with=checks_with, shown_status=shown_status, as_term=quote_name
     )

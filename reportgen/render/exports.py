@@ -36,7 +36,7 @@ _LATEX = str.maketrans(
 )
 _RAISED = "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"
 _LOWERED = str.maketrans(_RAISED, "-0123456789")
-_CHARACTERS_IN_A_LINE = 80
+_CHARACTERS_IN_A_LINE = 90
 
 
 def to_csv(rows: Sequence[Row]) -> bytes:
@@ -83,17 +83,9 @@ def to_latex(sheet: Sheet, caption: str, name: str) -> bytes:
 
 def _alignments(sheet: Sheet) -> str:
     """Columns of text wrap where the table would be wider than a page."""
-    lengths = [
-        max(len(plain(text)) for text in texts) + 2
-        for texts in zip(sheet.headings, *sheet.rows, strict=True)
-    ]
-    if sum(lengths) <= _CHARACTERS_IN_A_LINE:
-        return "".join("r" if numeric else "l" for numeric in sheet.numeric) or "l"
-    kinds = list(zip(lengths, sheet.numeric, strict=True))
-    spare = _CHARACTERS_IN_A_LINE - sum(length for length, numeric in kinds if numeric)
-    in_text = sum(length for length, numeric in kinds if not numeric) or 1
-    share = 0.9 * spare / in_text / _CHARACTERS_IN_A_LINE
+    if sheet.full_length <= _CHARACTERS_IN_A_LINE:
+        return "".join("r" if numeric else "l" for numeric in sheet.numeric)
     return "".join(
-        "r" if numeric else rf"p{{{max(share * length, 0.08):.2f}\linewidth}}"
-        for length, numeric in kinds
+        "r" if numeric else rf"p{{\dimexpr{share:.3f}\linewidth-2\tabcolsep\relax}}"
+        for share, numeric in zip(sheet.shares(_CHARACTERS_IN_A_LINE), sheet.numeric, strict=True)
     )

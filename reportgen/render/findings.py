@@ -1,11 +1,17 @@
-"""What the templates ask about a model's checks."""
+"""What the templates ask of the results."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from jinja2 import pass_context
 from jinja2.runtime import Context
 
+from reportgen.charts import Figure, Table
 from reportgen.results import Finding, ModelResult
+
+
+def by_id(items: Iterable[Figure | Table]) -> dict[str, Figure | Table]:
+    return {item.id: item for item in items}
 
 
 def checks_with(model: ModelResult, status: str) -> list[str]:

@@ -2,9 +2,10 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+import yaml
 from markupsafe import Markup, escape
 
 MISSING = "–"
@@ -89,6 +90,8 @@ def interval(ends: Sequence[float], style: str = "number") -> str:
     lower, upper = ends
     if _is_missing(lower) and _is_missing(upper):
         return MISSING
+    if lower == upper:
+        return FILTERS[style](lower)
     return f"{FILTERS[style](lower)} to {FILTERS[style](upper)}"
 
 
@@ -152,12 +155,20 @@ def markdown(text: str) -> Markup:
     return Markup(parser.renderer.render(tokens, parser.options, {}))
 
 
-def to_yaml(value: Any) -> str:
-    import yaml
+class _Dumper(yaml.SafeDumper):
+    def represent_scalar(self, tag: str, value: str, style: str | None = None) -> yaml.ScalarNode:
+        return super().represent_scalar(tag, value, "|" if "\n" in value else style)
 
-    return yaml.safe_dump(
-        value, sort_keys=False, allow_unicode=True, default_flow_style=None, width=90
-    ).rstrip()
+
+def _filled(value: Any) -> Any:
+    if not isinstance(value, Mapping):
+        return value
+    return {key: _filled(item) for key, item in value.items() if item not in (None, "", [], {})}
+
+
+def to_yaml(value: Any) -> str:
+    options: dict[str, Any] = {"sort_keys": False, "allow_unicode": True, "width": 95}
+    return yaml.dump(_filled(value), Dumper=_Dumper, default_flow_style=None, **options).rstrip()
 
 
 FILTERS: dict[str, Callable[..., Any]] = {

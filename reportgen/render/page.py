@@ -10,6 +10,7 @@ from reportgen.config.spec import ReportSpec
 from reportgen.parallel import Workers
 from reportgen.render.document import Document
 from reportgen.render.environment import environment_for, mistakes_reported
+from reportgen.render.findings import by_id
 from reportgen.render.pdf import PdfError, to_pdf
 
 _SECONDS_PER_PANEL = {"svg": 0.005, "pdf": 0.04, "png": 0.04}
@@ -35,12 +36,8 @@ def render_page(
     stem: str,
 ) -> Rendered:
     """A document in the report's design. Its template has `figures` and `tables` by id."""
-    by_id = {
-        "figures": {each.id: each for each in figures},
-        "tables": {each.id: each for each in tables},
-    }
     items = [("", each) for group in (figures, tables) for each in group]
-    variables = {**by_id, **context}
+    variables = {"figures": by_id(figures), "tables": by_id(tables), **context}
     return render(template_name, variables, items, options, formats, templates, Workers(1), stem)
 
 

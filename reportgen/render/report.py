@@ -9,7 +9,7 @@ from reportgen.config.spec import ReportSpec
 from reportgen.parallel import Workers
 from reportgen.render.document import Document
 from reportgen.render.environment import environment_for
-from reportgen.render.findings import check_wording
+from reportgen.render.findings import by_id, check_wording
 from reportgen.render.formatting import plain
 from reportgen.render.page import Rendered, render
 from reportgen.render.tables import model_tables, overall_tables
@@ -40,8 +40,8 @@ def render_report(
         **_basics(results),
         "history": history,
         "check_wording": check_wording,
-        "tables": _by_id(overall),
-        "model_tables": {name: _by_id(tables) for name, tables in by_model.items()},
+        "tables": by_id(overall),
+        "model_tables": {name: by_id(tables) for name, tables in by_model.items()},
     }
     items = [
         *(("", table) for table in overall),
@@ -83,10 +83,6 @@ def _basics(results: Results) -> dict[str, Any]:
         "authors": config.get("authors") or (),
         "label": lambda column: labels.get(column, column),
     }
-
-
-def _by_id(tables: Sequence[Table]) -> dict[str, Table]:
-    return {table.id: table for table in tables}
 
 
 def _exhibits(results: Results, history: Exhibits | None) -> Iterator[tuple[str, Figure | Table]]:

@@ -19,6 +19,7 @@ _TALLEST = 540.0
 _WIDEST_NAME = 180.0
 _LONGEST_UPRIGHT_NAME = 90.0
 _NARROWEST_SLOT = 7.0
+_BESIDE_NAMES = 140.0
 BOLD_SIZE = LABEL_SIZE * 1.1  # to measure bold text by
 
 
@@ -61,13 +62,14 @@ def lay_out(panels: Sequence[Panel]) -> tuple[list[Plot], float, float]:
     columns = 2 if len(panels) in (1, 2, 4) else 3
     rows = _pack(panels, columns)
     widths = [sum(width for _, width in row) for row in rows]
-    full = len(panels) > 1 or max(widths, default=0) > FULL_WIDTH / 2
+    full = widths != [FULL_WIDTH / 2]
     plots: list[Plot] = []
     top = 0.0
     for row, width in reversed(list(zip(rows, widths, strict=True))):
         leave_gap = len(rows) > 1 and all(each == FULL_WIDTH / columns for _, each in row)
-        stretch = FULL_WIDTH / width if full and not leave_gap else 1
-        placed, top = _place_row(row, stretch, 112 if columns == 2 else 92, top)
+        extra = ((FULL_WIDTH if full else FULL_WIDTH / 2) - width) / len(row)
+        widened = [(panel, each + (0 if leave_gap else extra)) for panel, each in row]
+        placed, top = _place_row(widened, 100 if columns == 2 else 88, top)
         plots = placed + plots
     return plots, FULL_WIDTH if full else FULL_WIDTH / 2, max(top, 1)
 
@@ -77,7 +79,7 @@ def _pack(panels: Sequence[Panel], columns: int) -> list[list[tuple[Panel, float
     rows: list[list[tuple[Panel, float]]] = []
     for panel in panels:
         if rows and (beside := rows[-1][-1][0]) and _may_share_a_row(panel, beside):
-            width = 100 if _shares_names(panel, beside) else _wanted_width(panel, columns)
+            width = _BESIDE_NAMES if _shares_names(panel, beside) else _wanted_width(panel, columns)
             if width + sum(each for _, each in rows[-1]) <= FULL_WIDTH:
                 rows[-1].append((panel, width))
                 continue
@@ -96,7 +98,7 @@ def _shares_names(panel: Panel, other: Panel) -> bool:
 def _wanted_width(panel: Panel, columns: int) -> float:
     column = FULL_WIDTH / columns
     if panel.y.categories:
-        return max(_name_ticks(panel, _height(panel, 0)).width + 130, column)
+        return _name_ticks(panel, _height(panel, 0)).width + _BESIDE_NAMES
     needed = 50 + (_NARROWEST_SLOT + 2) * len(panel.x.categories)
     return column * min(math.ceil(needed / column), columns)
 
@@ -107,7 +109,7 @@ def _height(panel: Panel, usual: float) -> float:
         return usual
     series = {layer.series for layer in panel.layers if isinstance(layer, Ranges)}
     wrapped = any(width_of(name, TICK_SIZE) > _WIDEST_NAME for name in names)
-    pitch = max(19 if wrapped else 12, 5 * len(series) + 5)
+    pitch = max(19 if wrapped else 11, 5 * len(series) + 5)
     return min(max(pitch * len(names), 30), _TALLEST)
 
 
@@ -157,7 +159,7 @@ def _category_ticks(names: Sequence[str], slot: float) -> Ticks:
 
 
 def _place_row(
-    row: Sequence[tuple[Panel, float]], stretch: float, usual_height: float, bottom: float
+    row: Sequence[tuple[Panel, float]], usual_height: float, bottom: float
 ) -> tuple[list[Plot], float]:
     """The row's plots, whose axes line up, and the row's top edge."""
     height = max(_height(panel, usual_height) for panel, _ in row)
@@ -165,8 +167,8 @@ def _place_row(
     left = 0.0
     for panel, width in row:
         beside = plots[-1].panel if plots else None
-        plots.append(_plot(panel, beside, left, left + width * stretch, height))
-        left += width * stretch
+        plots.append(_plot(panel, beside, left, left + width, height))
+        left += width
     line = LABEL_SIZE * LEADING
     base = bottom + max(each.x_ticks.depth + line * len(each.x_label) for each in plots) + 3 * GAP
     placed = [replace(each, y=replace(each.y, start=base, end=base + height)) for each in plots]

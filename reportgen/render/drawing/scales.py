@@ -79,7 +79,7 @@ def _coordinates(layers: Sequence[Layer], vertical: bool) -> Iterator[Array | fl
 def number_ticks(scale: Scale, integers: bool, most: int) -> tuple[Array, list[str]]:
     """Round values in range, about `most` of them at most, and their labels."""
     low, high = sorted((scale.low, scale.high))
-    if scale.log and high - low > 0.7:
+    if scale.log and high - low > 0.4:
         values = _log_ticks(low, high, most)
         return values, [_tick_labels(np.array([value]))[0] for value in values]
     if scale.log:
@@ -92,7 +92,7 @@ def number_ticks(scale: Scale, integers: bool, most: int) -> tuple[Array, list[s
 
 def _log_ticks(low: float, high: float, most: int) -> Array:
     powers = np.arange(np.floor(low), np.ceil(high) + 1)
-    for multiples in ((1, 2, 5), (1, 3), (1,)):
+    for multiples in ((1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,)):
         logs = np.add.outer(powers, np.log10(multiples)).ravel()
         logs = logs[(logs >= low) & (logs <= high)]
         if len(logs) <= most + 1:
