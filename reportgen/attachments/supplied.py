@@ -93,7 +93,7 @@ def _for_rows(matrix: Matrix, dataset: Dataset, kept: Array) -> Array:
         raise matrix.source.error(
             f"{shape}, but the data has {dataset.source_rows:,} rows{used}.",
             "Give each replicate one value for each row, in the data's order. If the fit dropped "
-            'rows with missing values, drop them here too, with `filter` under `data`.',
+            "rows with missing values, drop them here too, with `filter` under `data`.",
         )
     if by_column and _is_shuffled(matrix.row_names):
         raise matrix.source.error(
@@ -122,8 +122,9 @@ def _check_replicates(replicates: Array, source: Source, dataset: Dataset, alpha
         )
     lacking = ~np.isfinite(replicates).all(axis=0)
     if lacking.any():
+        rows = dataset.place(dataset.frame.index[lacking])
         raise source.error(
-            f"Replicates are missing or infinite for {dataset.place(dataset.frame.index[lacking])}.",
+            f"Replicates are missing or infinite for {rows}.",
             "Simulate those rows too, or leave them out with `filter` under `data`.",
         )
     if np.all(replicates == replicates[0]):

@@ -130,6 +130,4 @@ class Grouped(Check):
         ]
         shown = np.union1d(thinned(groups.size), listed)
         layers = [Rule(y=0), Points(expected[shown], residuals[shown])]
-        return Table("groups", rows), Panel(
-            Axis("Expected total"), Axis("Standardised residual"), layers
-        )
+        return Table("groups", rows), Panel(Axis("Expected total"), Axis("Residual"), layers)
