@@ -1,6 +1,6 @@
 """One model of the config, bound to its rows and checked against them."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,6 +26,7 @@ class Model:
     frame: pd.DataFrame
     response: Response
     designs: Mapping[str, Design]
+    dot_columns: Sequence[str]
 
     @property
     def family(self) -> Family:
@@ -62,10 +63,10 @@ def build_model(name: str, spec: ModelSpec, config: Config, dataset: Dataset) ->
         except FormulaError as error:
             place = config.place("models", name, key)
             if len(error.rows):
-                place = f"{dataset.place(sorted(error.rows))} ({place})"
+                place = f"{dataset.place(sorted(np.array(error.rows).tolist()))} ({place})"
             problems.append(Problem(error.message, place, error.fix))
     if "m" in designs and (response := designs["m"].response):
-        model = Model(name, spec, frame, response, designs)
+        model = Model(name, spec, frame, response, designs, others)
         problems += _response_problems(model, config, dataset)
     if problems:
         raise InputError(*problems)

@@ -1,6 +1,6 @@
 """One model's part of the results, built up from its definition, its fit and its checks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -80,6 +80,11 @@ def with_checks(result: ModelResult, examination: Examination) -> ModelResult:
         checks=findings,
         leading=flagged,
     )
+
+
+def overall_verdict(models: Iterable[ModelResult]) -> Verdict:
+    verdicts = {model.verdict for model in models}
+    return "error" if "error" in verdicts else "flag" if "flag" in verdicts else "pass"
 
 
 def _forest(estimates: Sequence[Coefficient]) -> list[Figure]:

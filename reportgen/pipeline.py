@@ -1,65 +1,81 @@
 """The orchestrator: fit every model, check each against its replicates, and compare them."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from reportgen import outcome
 from reportgen.attachments.supplied import SuppliedModel
-from reportgen.checks.examination import examine
-from reportgen.checks.subject import Subject
+from reportgen.checks.examination import Examination, examine
+from reportgen.checks.subject import Subject, subject_of
+from reportgen.comparison import compare, plan_ratio_tests
 from reportgen.errors import FitError
 from reportgen.fitting import Fitted, fit_model
+from reportgen.model import Model
 from reportgen.parallel import Workers
 from reportgen.progress import Progress
 from reportgen.provenance import provenance
-from reportgen.replication.empirical import Supplied
-from reportgen.replication.sources import SIMULATORS
-from reportgen.results import ModelResult, Results, Verdict
+from reportgen.replication.runner import Measures, Probe, measure_all
+from reportgen.replication.sources import Refit
+from reportgen.results import Results
 from reportgen.study import Study
 
 
 def run(study: Study, workers: Workers, progress: Progress) -> Results:
-    config = study.config
     results = {name: outcome.defined(study, model) for name, model in study.models.items()}
 
     fits: dict[str, Fitted] = {}
     with progress.task("Fitting", len(study.models)) as advance:
         for name, model in study.models.items():
             try:
-                if not isinstance(model, SuppliedModel):
+                if isinstance(model, Model):
                     fits[name] = fit_model(model)
                     results[name] = outcome.with_fit(results[name], fits[name])
             except FitError as error:
                 results[name] = replace(results[name], error=str(error))
             advance(1)
 
+    tests = plan_ratio_tests(fits)
+    bootstraps: dict[str, Measures] = {}
     supplied = {name: m for name, m in study.models.items() if isinstance(m, SuppliedModel)}
-    for name, ready in {**fits, **supplied}.items():
-        subject = subject_of(study, ready)
-        with progress.task(f"Checking {name}", subject.source.count) as advance:
-            try:
-                results[name] = outcome.with_checks(
-                    results[name], examine(subject, workers, advance)
-                )
-            except FitError as error:
-                results[name] = replace(results[name], error=str(error))
+    checkable: dict[str, Fitted | SuppliedModel] = {**fits, **supplied}
+    for name, ready in checkable.items():
+        # The replicates that check a model are also the null distribution for larger models.
+        rivals = {test.key: test for test in tests if test.null is ready and test.on_boundary}
+        try:
+            examination = _examine(name, subject_of(study, ready), rivals, workers, progress)
+            results[name] = outcome.with_checks(results[name], examination)
+            bootstraps |= _bootstrap(examination, rivals, workers, progress)
+        except FitError as error:
+            results[name] = replace(results[name], error=str(error))
 
-    verdict = overall_verdict(list(results.values()))
-    data = study.dataset.summary
-    return Results(config.title, verdict, config.alpha, data, results, [], provenance(study))
-
-
-def subject_of(study: Study, ready: Fitted | SuppliedModel) -> Subject:
-    config, ids, relatives = study.config, study.dataset.ids, study.relatives
-    if isinstance(ready, SuppliedModel):
-        given = Supplied(ready, config.seed)
-        return Subject(
-            config, ready.frame, ids, ready.response, ready.counts, None, given, relatives
-        )
-    model, counts = ready.model, ready.model.family.counts
-    source = SIMULATORS[config.replication](ready, config.replicates, config.seed)
-    return Subject(config, model.frame, ids, model.response, counts, ready, source, relatives)
+    rows = [test.row(bootstraps.get(test.key)) for test in tests]
+    comparisons = list(compare(study, fits, results, rows))
+    config, verdict = study.config, outcome.overall_verdict(results.values())
+    return Results(
+        config.title,
+        verdict,
+        config.alpha,
+        study.dataset.summary,
+        results,
+        comparisons,
+        provenance(study),
+    )
 
 
-def overall_verdict(models: list[ModelResult]) -> Verdict:
-    verdicts = {model.verdict for model in models}
-    return "error" if "error" in verdicts else "flag" if "flag" in verdicts else "pass"
+def _examine(
+    name: str, subject: Subject, rivals: Mapping[str, Probe], workers: Workers, progress: Progress
+) -> Examination:
+    with progress.task(f"Checking {name}", subject.source.count) as advance:
+        return examine(subject, workers, advance, rivals if subject.refits else {})
+
+
+def _bootstrap(
+    examination: Examination, rivals: Mapping[str, Probe], workers: Workers, progress: Progress
+) -> Mapping[str, Measures]:
+    """The ratio tests always refit, whatever the checks' replication target."""
+    subject, measured = examination.subject, examination.measured
+    if rivals and subject.fitted and not subject.refits:
+        source = Refit(subject.fitted, subject.config.replicates, subject.config.seed)
+        with progress.task(f"Comparing {subject.fitted.model.name}", source.count) as advance:
+            measured = measure_all(source, source.observed(), rivals, workers, advance)
+    return {key: measured.measures[key] for key in rivals.keys() & measured.measures.keys()}

@@ -7,6 +7,9 @@ import pandas as pd
 from reportgen.config import load_config
 from reportgen.data import load_dataset
 from reportgen.fitting import fit_model
+from reportgen.parallel import Workers
+from reportgen.pipeline import run
+from reportgen.progress import Progress
 from reportgen.study import prepare
 
 DATA = Path(__file__).parents[1] / "examples" / "data"
@@ -25,3 +28,14 @@ def study_of(data, models, **options):
 def fit(data, formula, family="poisson", **parts):
     study = study_of(data, {"model": {"formula": formula, "family": family, **parts}})
     return fit_model(study.models["model"])
+
+
+def results_of(data, models, replicates=199, **options):
+    study = study_of(data, models, replicates=replicates, **options)
+    return run(study, Workers(1), Progress())
+
+
+def checked(data, formula, family="poisson", parts=None, **options):
+    """One model's ModelResult."""
+    model = {"formula": formula, "family": family, **(parts or {})}
+    return results_of(data, {"model": model}, **options).models["model"]

@@ -34,7 +34,10 @@ def own_scores(subject: Subject, batch: Batch) -> Array:
     return batch.score @ subject.mean_columns.T
 
 
-def implied_effects(scores: Array) -> Array:
+def implied_effects(scores: Array, jointly: bool = True) -> Array:
     """The observed scores over their variance: what adding those columns would estimate. Scores
     alone would understate an effect that cluster modes have soaked up."""
-    return (scores[0] - scores[1:].mean(axis=0)) / np.maximum(scores[1:].var(axis=0), 1e-12)
+    centred = scores - scores[1:].mean(axis=0)
+    if not jointly:
+        return centred[0] / np.maximum(centred[1:].var(axis=0), 1e-12)
+    return np.linalg.pinv(centred[1:].T @ centred[1:] / (len(scores) - 1)) @ centred[0]

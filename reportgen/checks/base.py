@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 from reportgen.arrays import Array
 from reportgen.charts import Figure, Table
@@ -37,7 +37,9 @@ class Check(ABC):
     The constructor raises NotApplicable or CheckError, and prepares what `measure` needs.
     """
 
-    weight: ClassVar[float]
+    weight: float
+    # With fewer rows, a departure must pass 5% of a row's own noise to be detected at all.
+    minor_from_rows = 2000
 
     def __init__(self, subject: Subject, options: Any) -> None:
         self.subject = subject

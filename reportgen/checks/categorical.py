@@ -49,7 +49,7 @@ class Categorical(Check):
         for factor in self.factors:
             if factor.size > _MOST_LEVELS:
                 raise CheckError(
-                    f"'{factor.name}' has {factor.size:,} levels, and the limit is {_MOST_LEVELS:,}."
+                    f"'{factor.name}' has {factor.size:,} levels; the limit is {_MOST_LEVELS:,}."
                 )
         self.scores = [GroupScores(subject, factor) for factor in self.factors]
         self.free = [
@@ -109,7 +109,7 @@ class Categorical(Check):
             for index, factor in enumerate(self.factors)
         ]
         levels = [self._levels(measures, index) for index in range(len(self.factors))]
-        level = int(np.argmax(np.abs(worst.deviates)))
+        level = int(np.argmax(np.abs(worst.deviates).round(6)))
         values = {
             "worst": {
                 **factors[worst.factor],
@@ -135,7 +135,7 @@ class Categorical(Check):
         sizes = np.abs(test.deviates)
         clear = sizes >= min(3, sizes.max())
         if test.aspect == "location":
-            effects = implied_effects(measures[f"location {test.factor}"])
+            effects = implied_effects(measures[f"location {test.factor}"], jointly=False)
             shifts = effects / np.sqrt(self.scores[test.factor].information)
             return bool(np.abs(shifts[clear]).max() < _PRACTICAL_SHIFT)
         spreads = self._spreads(measures, test.factor)

@@ -1,6 +1,6 @@
 """Every check on one model, over shared replicates, with one adjusted verdict."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -50,14 +50,18 @@ class Examination:
         }
 
     def describe(self, name: str) -> Description:
-        return self.checks[name].describe(self.measured.measures[name])
+        check = self.checks[name]
+        description = check.describe(self.measured.measures[name])
+        if name in self.p_values and len(self.subject.y) < check.minor_from_rows:
+            return replace(description, negligible=False)
+        return description
 
     def is_detected(self, name: str) -> bool:
         return self.p_values[name][1] <= self.subject.config.alpha
 
-    def is_flagged(self) -> bool:
-        """The verdict alone, without describing more checks than it needs."""
-        return any(self.is_detected(n) and not self.describe(n).negligible for n in self.p_values)
+    def flagged(self) -> Iterator[str]:
+        """The checks that flag the model, without describing any others."""
+        return (n for n in self.p_values if self.is_detected(n) and not self.describe(n).negligible)
 
     def findings(self) -> dict[str, Finding]:
         found = {name: self._finding(name) for name in self.checks}
@@ -108,8 +112,8 @@ def examine(
         or (measured.used + 1) * subject.config.alpha < 1 - 1e-9
     ):
         raise FitError(
-            f"Only {measured.used:,} of {source.count:,} replicates could be used, which is too few "
-            "to check the model against. Try a simpler model, or `replication: conditional`."
+            f"Only {measured.used:,} of {source.count:,} replicates could be used, which is too "
+            "few to check the model against. Try a simpler model, or `replication: conditional`."
         )
     for name in checks.keys() & measured.errors.keys():
         skipped[name] = _failed(measured.errors[name])

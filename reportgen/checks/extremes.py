@@ -20,7 +20,7 @@ class Extremes:
 
     def __init__(self, subject: Subject, sizes: Array, maxima: Array) -> None:
         self.subject = subject
-        self.order = np.argsort(-sizes, kind="stable")
+        self.order = np.argsort(-sizes.astype(np.float32), kind="stable")
         self.threshold = float(np.quantile(maxima[1:], 1 - subject.config.alpha))
         self.beyond = sizes > self.threshold * (1 + 1e-9)
         self.count = int(self.beyond.sum())

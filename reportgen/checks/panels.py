@@ -32,7 +32,7 @@ def covariate_axis(covariate: Covariate) -> Axis:
 
 def strongest_few(items: Sequence[Item], strengths: Sequence[float], most: int) -> list[Item]:
     """At most `most` of the items, in their own order."""
-    chosen = np.sort(np.argsort(-np.array(strengths), kind="stable")[:most])
+    chosen = np.sort(np.argsort(-np.round(strengths, 6), kind="stable")[:most])
     return [items[index] for index in chosen]
 
 

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from reportgen.arrays import Array
-from reportgen.charts import Axis, Bars, Panel, Rule
+from reportgen.charts import Axis, Bars, Layer, Panel, Rule
 
 Side = Literal["high", "low", "typical"]
 
@@ -15,9 +15,10 @@ CENTRAL = (0.025, 0.975)
 _HISTOGRAM_BARS = 30
 
 
-def central_band(values: Array) -> Array:
-    """The central 95% of the replicates, for each column: (2, ...)."""
-    return np.quantile(values[1:], CENTRAL, axis=0)
+def central_band(values: Array) -> tuple[Array, Array]:
+    """The central 95% of the replicates, for each column."""
+    lower, upper = np.quantile(values[1:], CENTRAL, axis=0)
+    return lower, upper
 
 
 def with_expectation(value: Array, expected: Array, variance: Array) -> Array:
@@ -73,8 +74,8 @@ class Reference:
         if not self.whole:
             return float(lower), float(upper)
         nearest = round(self.expected)
-        lower, upper = int(np.ceil(lower - 1e-9)), int(np.floor(upper + 1e-9))
-        return max(min(lower, nearest), 0), max(upper, nearest)
+        least, most = int(np.ceil(lower - 1e-9)), int(np.floor(upper + 1e-9))
+        return max(min(least, nearest), 0), max(most, nearest)
 
     @property
     def side(self) -> Side:
@@ -89,7 +90,7 @@ class Reference:
         # A few wild replicates would squeeze the rest into one bar, so they join the end bars.
         lower, upper = np.quantile(replicates, [0.002, 0.998])
         if self.whole:
-            lower, upper = max(np.round(lower), 0), max(np.round(upper), 0)
+            lower, upper = np.maximum(np.round([lower, upper]), 0)
             width = np.ceil((upper - lower + 1) / _HISTOGRAM_BARS)
             edges = np.arange(lower - 0.5, upper + width, width)
         else:
@@ -97,7 +98,7 @@ class Reference:
         heights = np.histogram(np.clip(replicates, lower, upper), edges)[0].astype(float)
         width = float(edges[1] - edges[0])
         role: Literal["observed", "alert"] = "observed" if self.side == "typical" else "alert"
-        layers = [
+        layers: list[Layer] = [
             Bars(edges[:-1] + width / 2, 0 * heights, heights, width, legend="Replicates"),
             Rule(x=self.observed, role=role, legend="Observed"),
         ]

@@ -8,7 +8,7 @@ their own 95% band. A bar covers the counts `from` to `to`; the last one's `to` 
 import numpy as np
 
 from reportgen.arrays import Array
-from reportgen.charts import Axis, Band, Bars, Cell, Figure, Line, Panel, Rule, Table
+from reportgen.charts import Axis, Band, Bars, Cell, Figure, Layer, Line, Panel, Rule, Table
 from reportgen.checks.base import Check, Description
 from reportgen.checks.reference import central_band
 from reportgen.checks.subject import Subject
@@ -93,9 +93,9 @@ class Rootogram(Check):
         }
         x = np.arange(len(rows), dtype=float)
         sides = np.repeat(x, 2) + np.tile([-0.5, 0.5], len(x))
-        band = (np.repeat(crown - np.sqrt(limit), 2) for limit in (most, least))
-        layers = [
-            Band(sides, *band, legend="95% of replicates"),
+        low, high = (np.repeat(crown - np.sqrt(limit), 2) for limit in (most, least))
+        layers: list[Layer] = [
+            Band(sides, low, high, legend="95% of replicates"),
             Bars(x[~outside], feet[0][~outside], crown[~outside], 0.6, "observed", "Observed"),
             Bars(x[outside], feet[0][outside], crown[outside], 0.6, "alert", "Outside the band"),
             Line(x, crown, legend="Expected"),

@@ -60,7 +60,7 @@ class Spread(Check):
         return columns
 
     def measure(self, batch: Batch) -> Measures:
-        measures = {}
+        measures: Measures = {}
         for index, covariate in enumerate(self.covariates):
             sums = covariate.sum(batch.spread)
             measures |= {f"{k} {index}": sums @ each for k, each in self.columns[index].items()}
@@ -90,7 +90,7 @@ class Spread(Check):
     def describe(self, measures: Measures) -> Description:
         found = self._by_covariate(measures)
         strengths = [each[0] for each in found]
-        worst = int(np.argmax(strengths))
+        worst = int(np.argmax(np.round(strengths, 6)))
         rows: list[dict[str, Cell]] = [
             {"covariate": c.name, "label": c.label, "kind": c.kind, "p_value": p_value(each)}
             for c, each in zip(self.covariates, found, strict=True)
@@ -105,7 +105,6 @@ class Spread(Check):
                 for (low, high), own in zip(limits, thirds.T, strict=True)
             ],
         }
-        # The statistic of one wild data set is capped by its own share of the variance.
         curve = measures[f"curve {worst}"]
         size = np.linalg.norm((curve[0] - curve[1:].mean(axis=0)) / curve[1:].std(axis=0))
         negligible = size / np.sqrt(covariate.counts.sum()) < PRACTICAL_CORRELATION

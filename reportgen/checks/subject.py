@@ -9,13 +9,16 @@ import pandas as pd
 
 from reportgen.arrays import Array
 from reportgen.attachments.relatives import Relatives
+from reportgen.attachments.supplied import SuppliedModel
 from reportgen.charts import Cell
 from reportgen.checks.covariates import Covariate, as_numbers, binned, by_level
 from reportgen.config import Config
 from reportgen.fitting import Fitted
 from reportgen.formula import Design, Response
 from reportgen.replication.batch import Batch
-from reportgen.replication.sources import Source
+from reportgen.replication.empirical import Supplied
+from reportgen.replication.sources import SIMULATORS, Source
+from reportgen.study import Study
 
 
 @dataclass(frozen=True)
@@ -126,3 +129,15 @@ class Subject:
         sizes, axes = np.linalg.eigh((columns * self.observed.weight[0]) @ columns.T)
         firm = sizes > 1e-10 * sizes.max(initial=0)
         return (axes[:, firm] / np.sqrt(sizes[firm])).T @ columns
+
+
+def subject_of(study: Study, ready: Fitted | SuppliedModel) -> Subject:
+    config, ids, relatives = study.config, study.dataset.ids, study.relatives
+    if isinstance(ready, SuppliedModel):
+        given = Supplied(ready, config.seed)
+        return Subject(
+            config, ready.frame, ids, ready.response, ready.counts, None, given, relatives
+        )
+    model, counts = ready.model, ready.model.family.counts
+    source = SIMULATORS[config.replication](ready, config.replicates, config.seed)
+    return Subject(config, model.frame, ids, model.response, counts, ready, source, relatives)

@@ -12,7 +12,7 @@ from itertools import pairwise
 import numpy as np
 
 from reportgen.arrays import Array
-from reportgen.charts import Axis, Band, Cell, Figure, Line, Panel, Points, Rule, Table
+from reportgen.charts import Axis, Band, Cell, Figure, Layer, Line, Panel, Points, Rule, Table
 from reportgen.checks.absorbed import SMALLEST_FREE_SHARE, GroupScores, implied_effects, own_scores
 from reportgen.checks.base import Check, Description, NotApplicable
 from reportgen.checks.covariates import Covariate, natural_spline, orthonormal
@@ -36,7 +36,7 @@ class Curve:
     def __init__(self, subject: Subject, covariate: Covariate) -> None:
         self.covariate = covariate
         self.scores = GroupScores(subject, covariate)
-        by_rank = {}
+        by_rank: dict[int, Array] = {}
         for df in _SPLINE_DFS:
             directions = self._free_directions(df)
             by_rank.setdefault(directions.shape[1], directions)
@@ -141,7 +141,7 @@ class Trend(Check):
         x = covariate.shown_centres[bins]
         rows = np.flatnonzero(covariate.present)
         rows = rows[thinned(len(rows))]
-        layers = [
+        layers: list[Layer] = [
             Points(covariate.shown[rows], self.subject.observed.randomised[0, rows]),
             Band(x, *central_band(smooths), legend=BAND_LEGEND),
             Rule(y=0.5),

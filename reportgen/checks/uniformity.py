@@ -9,7 +9,7 @@ between the residuals' distribution function and the replicates' average; it is 
 import numpy as np
 
 from reportgen.arrays import Array
-from reportgen.charts import Axis, Band, Figure, Line, Panel, Points
+from reportgen.charts import Axis, Band, Figure, Layer, Line, Panel, Points
 from reportgen.checks.base import Check, Description
 from reportgen.checks.reference import Reference, central_band
 from reportgen.checks.subject import Subject
@@ -80,7 +80,7 @@ class Uniformity(Check):
             "gap_at": _GRID[worst],
         }
         expected, unit = (self.ranks + 1) / (rows + 1), np.array([0.0, 1.0])
-        layers = [
+        layers: list[Layer] = [
             Band(expected, *central_band(measures["quantiles"]), legend="95% of replicates"),
             Line(unit, unit, role="guide"),
             Points(expected, measures["quantiles"][0], legend="Observed"),

@@ -13,6 +13,7 @@ from reportgen.replication.evidence import two_sided
 from reportgen.replication.runner import Measures
 
 _MANY_TO_FEW = 3.0
+_WEIGHT_WITH_ZERO_PART = 0.7
 _PRACTICAL_SHARE_OF_EXPECTED = 0.1
 _PRACTICAL_SHARE_OF_ROWS = 0.01
 
@@ -22,6 +23,12 @@ def require_counts(subject: Subject) -> None:
         raise NotApplicable("not_counts")
     if subject.binary:
         raise NotApplicable("binary")
+
+
+def allow_for_zero_part(check: Check) -> None:
+    """A zero part all but fits the number of zeros, so a gap of a few can be significant."""
+    if check.subject.fitted and check.subject.fitted.structure.likelihood.zero_part:
+        check.weight, check.minor_from_rows = _WEIGHT_WITH_ZERO_PART, 0
 
 
 def is_small_gap(gap: float, expected: float, rows: int) -> bool:
@@ -40,6 +47,7 @@ class Zeros(Check):
     def __init__(self, subject: Subject, options: object) -> None:
         super().__init__(subject, options)
         require_counts(subject)
+        allow_for_zero_part(self)
         if subject.fitted and subject.fitted.model.spec.hurdle:
             observed, expected, _ = self.measure(subject.observed)["zeros"][0]
             if abs(observed - expected) < 0.01:

@@ -5,6 +5,7 @@ import sys
 
 import click
 
+from reportgen.cli.calibrate import calibrate
 from reportgen.cli.exits import Commands
 from reportgen.cli.run import run
 from reportgen.cli.setup import init, schema, validate
@@ -22,7 +23,7 @@ def commands() -> None:
     """
 
 
-for command in (init, run, schema, validate, verify):
+for command in (calibrate, init, run, schema, validate, verify):
     commands.add_command(command)
 
 

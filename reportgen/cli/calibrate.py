@@ -52,7 +52,7 @@ def calibrate(
 ) -> None:
     """Measure the checks' false-alarm rate and power on the design in CONFIG.
 
-    Each simulated data set has at most 199 replicates (at alpha 0.05), unless --replicates is given.
+    Each data set has at most 199 replicates (at alpha 0.05), unless --replicates is given.
     """
     with quick_imports():
         from reportgen import calibration

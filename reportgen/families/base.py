@@ -45,6 +45,7 @@ class Family(ABC):
     dispersion_name: ClassVar[str | None] = None
     # The family that remains when the dispersion runs to its boundary.
     simpler: ClassVar[str | None] = None
+    negligible_dispersion: ClassVar[float] = 1e12
     # Whether glm() would estimate the scale from Pearson residuals, and use t intervals.
     pearson_scale: ClassVar[bool] = False
 

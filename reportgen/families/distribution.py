@@ -54,7 +54,7 @@ class Continuous(Distribution):
         return self.family.moments(self.parameters)
 
     def at_least(self, count: int) -> Array:
-        return self.family.survival(np.float64(count)[None], self.parameters)
+        return self.family.survival(np.full(1, float(count)), self.parameters)
 
     def place(self, y: Array, frequencies: int = 0) -> Placement:
         below = 1 - self.family.survival(y, self.parameters)

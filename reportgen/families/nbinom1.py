@@ -11,6 +11,7 @@ from reportgen.families.special import log_rising, logistic
 
 class NBinom1(GammaPoisson):
     dispersion_name = "phi"
+    negligible_dispersion = 1e-12
 
     def shape_and_scale(self, p: Parameters) -> tuple[Array, Array]:
         return p.mu / p.phi, p.phi

@@ -10,10 +10,15 @@ from reportgen.arrays import Array
 _ALIAS_TOLERANCE = 1e-9
 
 
+def _triangle(matrix: Array) -> Array:
+    """R of the QR decomposition: a small matrix whose columns have the same lengths and angles."""
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
+
+
 def independent_columns(matrix: Array) -> list[int]:
     """The columns that earlier columns do not determine. R keeps the same ones."""
     norms = np.linalg.norm(matrix, axis=0)
-    compact = np.linalg.qr(matrix / np.where(norms > 0, norms, 1), mode="r")
+    compact = _triangle(matrix / np.where(norms > 0, norms, 1))
     span = np.zeros((len(compact), 0))
     kept = []
     for index, column in enumerate(compact.T):
@@ -43,7 +48,7 @@ class Basis:
         matrix = matrix[:, kept]
         if len(kept) <= 1 and np.all(matrix == matrix[:1]):
             matrix = matrix[:1]
-        triangle = np.linalg.qr(matrix, mode="r")
+        triangle = _triangle(matrix)
         triangle *= np.sign(np.diag(triangle))[:, None]
         transform = np.linalg.inv(triangle) * np.sqrt(len(matrix))
         columns = np.ascontiguousarray(transform.T @ matrix.T)

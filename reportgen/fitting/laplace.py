@@ -11,6 +11,7 @@ import numpy as np
 
 from reportgen.arrays import Array
 from reportgen.families.jets import Depth, Jet
+from reportgen.families.likelihood import Predictors
 from reportgen.fitting.precision import Precision
 from reportgen.fitting.random_effects import RandomEffects
 from reportgen.fitting.structure import Structure
@@ -159,7 +160,7 @@ def settle_modes(structure: Structure, y: Array, parameters: Array, modes: Array
     for _ in range(_MODE_ITERATIONS):
         u = modes[live]
         eta = fixed.m[live] + random.predict(theta[live], u)
-        predictors = fixed._make((eta, fixed.z[live], fixed.d[live]))
+        predictors = Predictors(eta, fixed.z[live], fixed.d[live])
         jet = structure.likelihood.jet(y[live], predictors, Depth.MODES)
         value = jet[""].sum(axis=-1) - np.vecdot(u, u) / 2
         better = value >= best[live]

@@ -76,10 +76,10 @@ def is_borderline(p: float, adjusted: float, alpha: float, replicates: int) -> b
     """Whether another seed could well move the adjusted p-value across alpha.
 
     The result hangs on how many replicates beat the observed statistic. That count is about
-    Poisson, so its square root has a standard error of 1/2.
+    Poisson, so its square root has a standard error of 1/2. Three of them are allowed.
     """
     beaten_by = p * (replicates + 1)
     at_threshold = beaten_by * alpha / adjusted
-    if beaten_by < 1.5 and adjusted < alpha / 5:
-        return False
-    return bool(abs(np.sqrt(beaten_by) - np.sqrt(at_threshold)) < 1.1)
+    if beaten_by < 1.5 and adjusted <= alpha / 5:
+        return False  # far beyond every replicate, which the count cannot show
+    return bool(abs(np.sqrt(beaten_by) - np.sqrt(at_threshold)) < 1.5)

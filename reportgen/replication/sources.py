@@ -1,6 +1,7 @@
 """Where replicates come from, for each replication target."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy import special
 from reportgen.arrays import Array
 from reportgen.config import Target
 from reportgen.families.base import Parameters
+from reportgen.families.likelihood import Likelihood, Predictors
 from reportgen.fitting import Fitted
 from reportgen.fitting.newton import Objective, Solution, maximise
 from reportgen.fitting.starts import warm_start
@@ -25,6 +27,20 @@ def single_counts(y: Array) -> int:
     """How many of the smallest counts to tabulate one by one. None, where most are larger."""
     most, nearly_all = np.quantile(y, [0.75, 0.99])
     return 0 if most >= _MOST_FREQUENCIES else int(min(nearly_all + 2, _MOST_FREQUENCIES))
+
+
+def draw_responses(
+    likelihood: Likelihood, predictors: Predictors, generators: Sequence[np.random.Generator]
+) -> Array:
+    """One data set from each generator. Only the mean's predictor may differ between them."""
+    mu, phi, trials = likelihood.parameters(predictors)
+    # Under a link such as the identity, a new cluster can have an impossible mean.
+    mu = np.where(np.isnan(mu), 1.0 if likelihood.family.has_trials else 1e-12, mu)
+    zero = special.expit(predictors.z[0])
+    y = np.empty((len(generators), mu.shape[-1]))
+    for row, own, rng in zip(y, np.broadcast_to(mu, y.shape), generators, strict=True):
+        row[:] = likelihood.draw(rng, Parameters(own, phi[0], trials), zero)
+    return y
 
 
 class Source(ABC):
@@ -67,24 +83,13 @@ class Simulator(Source):
 
     def draw(self, indices: Array, purpose: Purpose, new_clusters: bool) -> tuple[Array, Array]:
         """Responses (B, n), and the spherical random effects (B, q) that they were drawn with."""
-        structure, fit, likelihood = self.structure, self.fitted.fit, self.structure.likelihood
+        structure, fit = self.structure, self.fitted.fit
         generators = [self.streams.generator(purpose, index) for index in indices]
         effects, predictors = np.tile(fit.modes, (len(indices), 1)), self.fitted.predictors
         if new_clusters and structure.random:
             effects = np.array([rng.standard_normal(structure.mode_count) for rng in generators])
             predictors = structure.predictors(fit.parameters[None], effects)
-        mu, phi, trials = likelihood.parameters(predictors)
-        # Under a link such as the identity, a new cluster can have an impossible mean.
-        if (
-            likelihood.link != likelihood.family.links[0]
-            and likelihood.family.links[0] != "identity"
-        ):
-            mu = np.nan_to_num(mu, nan=1.0 if likelihood.family.has_trials else 1e-12)
-        zero = special.expit(predictors.z[0])
-        y = np.empty((len(indices), structure.rows))
-        for row, own, rng in zip(y, np.broadcast_to(mu, y.shape), generators, strict=True):
-            row[:] = likelihood.draw(rng, Parameters(own, phi[0], trials), zero)
-        return y, effects
+        return draw_responses(structure.likelihood, predictors, generators), effects
 
     def _held(self, y: Array, indices: Array) -> Batch:
         fit = self.fitted.fit

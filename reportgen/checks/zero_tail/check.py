@@ -21,7 +21,7 @@ from reportgen.checks.subject import Subject
 from reportgen.checks.zero_tail.locate import locate
 from reportgen.checks.zero_tail.reading import broader_evidence, broader_side, read_pattern
 from reportgen.checks.zero_tail.summaries import Summaries, automatic_threshold
-from reportgen.checks.zeros import is_small_gap, require_counts, zeros_evidence
+from reportgen.checks.zeros import allow_for_zero_part, is_small_gap, require_counts, zeros_evidence
 from reportgen.config import ZeroTailOptions
 from reportgen.replication.batch import Batch
 from reportgen.replication.evidence import strongest, surprise
@@ -53,6 +53,7 @@ class ZeroTail(Check):
     def __init__(self, subject: Subject, options: ZeroTailOptions) -> None:
         super().__init__(subject, options)
         require_counts(subject)
+        allow_for_zero_part(self)
         self.automatic = not options.thresholds
         thresholds = options.thresholds or [automatic_threshold(subject.observed.distribution)]
         self.summaries = Summaries(tuple(sorted(thresholds)), self._cluster(options.cluster))

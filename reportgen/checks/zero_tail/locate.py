@@ -88,7 +88,7 @@ def _panel(rows: list[dict[str, Cell]], key: str, title: str) -> Panel:
         np.array([row[key + part] for row in rows])
         for part in ("", "_expected", "_lower", "_upper")
     )
-    gaps = (values - expected for values in (observed, lower, upper))
+    gaps = observed - expected, lower - expected, upper - expected
     layers = against_limits(np.arange(len(rows)), *gaps, True, "Approximate 95% range")
     axis = Axis(categories=[f"{row['label']}: {row['range']}" for row in rows])
     return Panel(Axis("Observed less expected"), axis, [Rule(x=0), *layers], title)

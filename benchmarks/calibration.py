@@ -1,0 +1,92 @@
+"""False alarms and power with the default checks: python -m benchmarks.calibration [NAME ...]"""
+
+import argparse
+import time
+from collections import Counter
+from dataclasses import dataclass
+from zlib import crc32
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.scenarios import SCENARIOS, Scenario
+from reportgen.checks.examination import Examination, examine
+from reportgen.checks.subject import subject_of
+from reportgen.config import load_config
+from reportgen.data import load_dataset
+from reportgen.errors import FitError
+from reportgen.fitting import fit_model
+from reportgen.parallel import Workers
+from reportgen.study import prepare
+
+
+@dataclass(frozen=True)
+class Run:
+    name: str
+    scenario: Scenario
+    replicates: int
+    seed: int
+
+    def examine(self, index: int) -> Examination | None:
+        """One simulated data set, analysed as a user's would be. None if it cannot be."""
+        scenario = self.scenario
+        rng = np.random.default_rng([self.seed, crc32(self.name.encode()), index])
+        frame = pd.DataFrame(scenario.draw(rng))
+        model = {"formula": scenario.formula, "family": scenario.family, **scenario.parts}
+        seed = int(rng.integers(2**31))
+        config = load_config({"models": {"m": model}, "replicates": self.replicates, "seed": seed})
+        study = prepare(config, load_dataset(config, frame))
+        try:
+            return examine(subject_of(study, fit_model(study.models["m"])), Workers(1))
+        except FitError:
+            return None
+
+
+def tally(run: Run, index: int) -> Counter[str]:
+    examination = run.examine(index)
+    if examination is None:
+        return Counter(errors=1)
+    counts = Counter({name: int(p <= 0.05) for name, (p, _) in examination.p_values.items()})
+    counts["flagged"] = int(any(examination.flagged()))
+    counts["errors"] = sum(finding.status == "error" for finding in examination.skipped.values())
+    counts["failed refits"] = run.replicates - examination.measured.used
+    return counts
+
+
+def options(description: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--datasets", type=int, default=1000)
+    parser.add_argument("--replicates", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--jobs", type=int)
+    return parser
+
+
+def main() -> None:
+    parser = options(__doc__)
+    parser.add_argument("names", nargs="*", default=list(SCENARIOS))
+    given = parser.parse_args()
+    print("| Design | Flagged, % | Matching check, % | Errors | Failed refits, % | Each check, % |")
+    print("| --- | --- | --- | --- | --- | --- |")
+    with Workers(given.jobs) as workers:
+        for name in given.names:
+            run, start = Run(name, SCENARIOS[name], given.replicates, given.seed), time.monotonic()
+            total: Counter[str] = Counter()
+            for counts in workers.map(tally, run, range(given.datasets), seconds=60):
+                total.update(counts)
+            errors, failed = total.pop("errors"), total.pop("failed refits", 0)
+            rates = {key: 100 * count / given.datasets for key, count in total.items()}
+            flagged, matching = rates.pop("flagged"), run.scenario.matching
+            cells = [
+                f"{name}: {run.scenario.description}",
+                f"{flagged:.1f}",
+                f"{rates[matching]:.1f}" if matching else "",
+                str(errors),
+                f"{100 * failed / given.datasets / given.replicates:.3f}",
+                ", ".join(f"{check} {rate:.1f}" for check, rate in rates.items()),
+            ]
+            print(f"| {' | '.join(cells)} | {time.monotonic() - start:.0f} s", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,97 @@
+"""Whether one model is a special case of another, judged on their matrices and not their text."""
+
+from typing import Literal
+
+import numpy as np
+
+from reportgen.arrays import Array
+from reportgen.fitting import Fitted
+from reportgen.fitting.basis import Basis
+from reportgen.fitting.grouping import Grouping
+from reportgen.formula import RandomTerm
+from reportgen.model import Model
+
+Addition = Literal[
+    "mean",
+    "zero_terms",
+    "dispersion_terms",
+    "correlation",
+    "dispersion",
+    "zero_inflation",
+    "variance",
+]
+# These vanish only at the edge of their range, where the chi-squared distribution does not hold.
+ON_BOUNDARY = frozenset({"dispersion", "zero_inflation", "variance"})
+
+_TERMS: dict[str, Addition] = {"m": "mean", "z": "zero_terms", "d": "dispersion_terms"}
+
+
+def row_map(source: Model, target: Model) -> Array:
+    """Indices that put an array in the source's row order into the target's."""
+    return np.asarray(source.frame.index.get_indexer(target.frame.index))
+
+
+def same_response(first: Model, second: Model) -> bool:
+    order = row_map(first, second)
+    pairs = (first.response.values, second.response.values), (first.trials, second.trials)
+    both_trials = first.family.has_trials and second.family.has_trials
+    return all(np.all(reordered(a, order) == b) for a, b in pairs[: 1 + both_trials])
+
+
+def reordered(rows: Array, order: Array) -> Array:
+    """A last axis of length one holds a constant, and has no order."""
+    return rows if rows.shape[-1] == 1 else rows[..., order]
+
+
+def additions(null: Fitted, larger: Fitted) -> list[Addition] | None:
+    """What the larger model adds to the null one, or None if it does not contain it."""
+    small, big = null.structure, larger.structure
+    if small.size >= big.size or small.likelihood.link != big.likelihood.link:
+        return None
+    if not same_response(null.model, larger.model):
+        return None
+    added: list[Addition] = []
+    if null.model.spec.family == big.likelihood.family.simpler:
+        added.append("dispersion")
+    elif null.model.spec.family != larger.model.spec.family:
+        return None
+    zero_parts = small.likelihood.zero_part, big.likelihood.zero_part
+    if zero_parts == (None, "inflation"):
+        added.append("zero_inflation")
+    elif zero_parts[0] != zero_parts[1]:
+        return None
+    order = row_map(null.model, larger.model)
+    for part, basis in small.bases.items():
+        own = big.bases[part]
+        if not _spans(own, reordered(basis.columns, order) + own.offset):
+            return None
+        if not _spans(own, reordered(basis.offset, order)):
+            return None
+        if own.size > basis.size:
+            added.append(_TERMS[part])
+    random = _random_additions(null, larger, order)
+    return None if random is None else added + random
+
+
+def _spans(basis: Basis, predictors: Array) -> bool:
+    left = predictors - basis.predict(basis.nearest(predictors))
+    return bool(np.abs(left).max(initial=0) <= 1e-6 * max(np.abs(predictors).max(initial=0), 1e-6))
+
+
+def _random_additions(null: Fitted, larger: Fitted, order: Array) -> list[Addition] | None:
+    small, big = (fitted.model.designs["m"].random for fitted in (null, larger))
+    if not all(any(_holds(outer, inner, order) for outer in big) for inner in small):
+        return None
+    if sum(len(term.names) for term in big) > sum(len(term.names) for term in small):
+        return ["variance"]
+    more = len(larger.structure.theta(larger.fit.parameters)) > len(
+        null.structure.theta(null.fit.parameters)
+    )
+    return ["correlation"] if more else []
+
+
+def _holds(outer: RandomTerm, inner: RandomTerm, order: Array) -> bool:
+    if len(outer.levels) != len(inner.levels):
+        return False
+    same_groups = Grouping(inner.codes[order]).within(Grouping(outer.codes)) is not None
+    return same_groups and _spans(Basis.of(outer.matrix), inner.matrix[order].T)

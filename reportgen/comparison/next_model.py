@@ -1,0 +1,124 @@
+"""When no model passes: the next one to try, as config lines."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import yaml
+
+from reportgen.formula import quote_name
+from reportgen.model import Model
+from reportgen.results import ModelResult
+
+_WIDER = {"poisson": "negative_binomial", "binomial": "beta_binomial"}
+_OTHER_VARIANCE = {"negative_binomial": "nbinom1", "nbinom1": "negative_binomial"}
+_MOST_FIXED_LEVELS = 8
+_ABOUT_THE_DISTRIBUTION = (
+    *("dispersion", "zeros", "zero_tail", "spread"),
+    *("outliers", "deviance", "uniformity", "rootogram"),
+)
+
+# What the step does, and the config keys that it changes.
+Step = tuple[str, dict[str, str | None]]
+
+
+def next_model(
+    model: Model, result: ModelResult, tried: Mapping[str, ModelResult]
+) -> dict[str, Any] | None:
+    """One step on from `model`, led by its most specific finding, that is not in the config yet."""
+    known = [_keys(other.definition) for other in tried.values()]
+    for check in result.leading:
+        for change, keys in _steps(model, result, check):
+            definition = _keys({**result.definition, **keys})
+            if definition in known:
+                continue
+            name = "next"
+            while name in tried:
+                name += "_next"
+            if definition["link"] == model.family.links[0]:
+                del definition["link"]
+            lines = yaml.safe_dump(
+                {"models": {name: definition}}, sort_keys=False, allow_unicode=True, width=10_000
+            )
+            return {"check": check, "change": change, "definition": definition, "config": lines}
+    return None
+
+
+def _keys(definition: Mapping[str, Any]) -> dict[str, str]:
+    return {key: value for key, value in definition.items() if value is not None}
+
+
+def _steps(model: Model, result: ModelResult, check: str) -> Iterator[Step]:
+    values = result.checks[check].values
+    worst = values.get("worst") or {}
+    zero_tail = result.checks.get("zero_tail")
+    pattern = zero_tail.values.get("pattern") if zero_tail else None
+    if check == "trend":
+        yield from _mean_steps(model, worst)
+    elif check == "categorical" and worst["aspect"] == "location":
+        column = quote_name(worst["factor"])
+        few = worst["levels"] <= _MOST_FIXED_LEVELS
+        yield _adding(
+            model,
+            "add_predictor" if few else "add_random_intercept",
+            f"factor({column})" if few else f"(1 | {column})",
+        )
+    elif check in ("spread", "categorical") and model.family.dispersion_name:
+        named = worst.get("factor") or (worst["kind"] == "numeric" and worst["covariate"])
+        yield (
+            "model_dispersion",
+            {"dispersion": f"~ {quote_name(named)}" if named else _own_terms(model)},
+        )
+    elif check in ("zeros", "zero_tail") and pattern not in ("broad", "both"):
+        yield from _zero_steps(model, pattern != "deficit" and values.get("direction") != "few")
+    elif check in _ABOUT_THE_DISTRIBUTION and values.get("direction") != "under":
+        yield from _family_steps(model)
+
+
+def _adding(model: Model, change: str, term: str) -> Step:
+    return change, {"formula": f"{model.spec.formula} + {term}"}
+
+
+def _mean_steps(model: Model, worst: Mapping[str, Any]) -> Iterator[Step]:
+    design, name = model.designs["m"], worst["covariate"]
+    if worst["kind"] == "offset":
+        yield _adding(model, "free_exposure", f"I({name})")
+    elif worst["kind"] == "numeric" and name not in design.numerics:
+        yield _adding(model, "add_predictor", quote_name(name))
+    elif worst["kind"] == "numeric" or len(design.numerics + design.factors) == 1:
+        column = quote_name(
+            name if worst["kind"] == "numeric" else (design.numerics + design.factors)[0]
+        )
+        powers = (f"I({column}^{power})" for power in (2, 3))
+        if term := next((term for term in powers if term not in design.names), None):
+            yield _adding(model, "add_curve", term)
+    elif 2 <= len(terms := _main_terms(model)) <= 4:
+        yield _adding(model, "add_interactions", f"({' + '.join(terms)})^2")
+
+
+def _main_terms(model: Model) -> Sequence[str]:
+    return [term.name for term in model.designs["m"].terms if len(term.variables) == 1]
+
+
+def _own_terms(model: Model) -> str:
+    return f"~ {' + '.join(_main_terms(model)) or 1}"
+
+
+def _zero_steps(model: Model, inflated: bool) -> Iterator[Step]:
+    spec = model.spec
+    if inflated and not spec.hurdle:
+        if not spec.zero_inflation:
+            yield "add_zero_inflation", {"zero_inflation": "~ 1"}
+        yield "model_zero_inflation", {"zero_inflation": _own_terms(model)}
+    yield "use_hurdle", {"zero_inflation": None, "hurdle": _own_terms(model)}
+
+
+def _family_steps(model: Model) -> Iterator[Step]:
+    family = model.spec.family
+    if family in _WIDER and (not model.family.has_trials or model.trials.max() > 1):
+        yield "widen_family", {"family": _WIDER[family]}
+    if family in _OTHER_VARIANCE:
+        yield "other_variance", {"family": _OTHER_VARIANCE[family]}
+    if family == "gaussian" and model.response.values.min() > 0:
+        yield "skewed_family", {"family": "gamma", "link": "log"}
+    if model.family.dispersion_name and not model.spec.dispersion and _main_terms(model):
+        yield "model_dispersion", {"dispersion": _own_terms(model)}

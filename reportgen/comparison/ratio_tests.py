@@ -1,0 +1,116 @@
+"""Likelihood-ratio tests between nested models.
+
+Where the null lies on a boundary, the larger model is fitted to each of the null's refitted
+replicates, and the p-value is the observed statistic's rank among theirs.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import permutations
+
+import numpy as np
+from scipy import special
+
+from reportgen.arrays import Array
+from reportgen.charts import Cell
+from reportgen.comparison.nesting import ON_BOUNDARY, Addition, additions, reordered, row_map
+from reportgen.fitting import Fitted
+from reportgen.fitting.newton import Objective, maximise
+from reportgen.fitting.starts import warm_start
+from reportgen.replication.batch import Batch
+from reportgen.replication.evidence import p_value
+from reportgen.replication.refitted import FittedBatch
+from reportgen.replication.runner import Measures
+from reportgen.replication.streams import OBSERVED
+
+_TOLERANCE = 0.01
+_NO_GAIN = 0.05  # a statistic below this is the boundary's point mass at zero
+_SLIGHT_INFLATION = -3.0
+
+
+@dataclass(frozen=True)
+class RatioTest:
+    null: Fitted
+    larger: Fitted
+    added: list[Addition]
+
+    @property
+    def key(self) -> str:
+        return f"{self.null.model.name!r} within {self.larger.model.name!r}"
+
+    @property
+    def on_boundary(self) -> bool:
+        return not ON_BOUNDARY.isdisjoint(self.added)
+
+    @property
+    def statistic(self) -> float:
+        return max(2 * (self.larger.fit.log_likelihood - self.null.fit.log_likelihood), 0.0)
+
+    @cached_property
+    def _order(self) -> Array:
+        return row_map(self.null.model, self.larger.model)
+
+    def measure(self, batch: Batch) -> Measures:
+        """The statistic is -1 where the larger model's fit failed."""
+        if batch.indices[0] == OBSERVED:
+            return {"statistic": np.array([self.statistic])}
+        assert isinstance(batch, FittedBatch)
+        objective = Objective(self.larger.structure, batch.y[:, self._order])
+        found = maximise(objective, *self._start(batch), _TOLERANCE)
+        gain = np.maximum(2 * (found.value - batch.solution.value), 0)
+        return {"statistic": np.where(found.converged, gain, -1.0)}
+
+    def _start(self, batch: FittedBatch) -> tuple[Array, Array]:
+        """Each replicate's null fit, with what the larger model adds set just off its boundary."""
+        small, big, solution = self.null.structure, self.larger.structure, batch.solution
+        fixed = small.predictors(solution.parameters)._asdict()
+        if "zero_inflation" in self.added:
+            fixed["z"] = fixed["z"] + _SLIGHT_INFLATION
+        if "dispersion" in self.added:
+            fixed["d"] = fixed["d"] + np.log(big.likelihood.family.negligible_dispersion)
+        start = np.zeros((len(batch.y), big.size))
+        for part, basis in big.bases.items():
+            start[:, big.places[part]] = basis.nearest(reordered(fixed[part], self._order))
+        modes = np.zeros((len(batch.y), big.mode_count))
+        if {"variance", "correlation"}.isdisjoint(self.added):
+            big.theta(start)[:], modes = small.theta(solution.parameters), solution.modes
+        elif small.random:
+            big.theta(start)[:] = big.theta(self.larger.fit.parameters)
+        return warm_start(big, start, modes), modes
+
+    def row(self, measures: Measures | None) -> dict[str, Cell]:
+        """`measures` is None where no replicates were needed, or none could be made."""
+        df = self.larger.structure.size - self.null.structure.size
+        p, used, failed = None, None, None
+        if not self.on_boundary:
+            p = max(float(special.chdtrc(df, self.statistic)), float(np.finfo(float).tiny))
+        elif measures is not None:
+            statistics = measures["statistic"][measures["statistic"] >= 0]
+            used, failed = len(statistics) - 1, len(measures["statistic"]) - len(statistics)
+            p = p_value(np.where(statistics < _NO_GAIN, 0, statistics)) if used > failed else None
+        return {
+            "null": self.null.model.name,
+            "larger": self.larger.model.name,
+            "added": ", ".join(self.added),
+            "statistic": self.statistic,
+            "df": df,
+            "method": "bootstrap" if self.on_boundary else "chi_squared",
+            "p_value": p,
+            "replicates": used,
+            "failed": failed,
+        }
+
+
+def plan_ratio_tests(fits: Mapping[str, Fitted]) -> list[RatioTest]:
+    """Each nested pair that has no third model between its two."""
+    nested = {
+        (null, larger): added
+        for null, larger in permutations(fits, 2)
+        if (added := additions(fits[null], fits[larger]))
+    }
+    return [
+        RatioTest(fits[null], fits[larger], added)
+        for (null, larger), added in nested.items()
+        if not any((null, middle) in nested and (middle, larger) in nested for middle in fits)
+    ]
