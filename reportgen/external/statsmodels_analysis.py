@@ -23,6 +23,7 @@ from reportgen.study import prepare
 
 # An alpha that was estimated elsewhere and rounded loses about this much log-likelihood at most.
 _ROUNDED_ALPHA = 0.05
+_READING = {"letter_case": "keep"}  # as statsmodels did
 
 
 def diagnose(
@@ -56,6 +57,7 @@ def diagnose(
     notes = [origin, *(f"**{text}**" for text in departures), options.get("notes")]
     config = {
         **options,
+        "data": _READING,
         "notes": "\n\n".join(str(note) for note in notes if note),
         "labels": {**table.labels, **options.get("labels", {})},
         "checks": _checks(originals, options.get("checks", {})),
@@ -122,7 +124,9 @@ def _restate(
 
 
 def _bound(definition: dict[str, str], frame: pd.DataFrame) -> Model:
-    config = load_config_with_columns({"models": {"model": definition}}, frame=frame)
+    config = load_config_with_columns(
+        {"data": _READING, "models": {"model": definition}}, frame=frame
+    )
     model = prepare(config, load_dataset(config, frame)).models["model"]
     assert isinstance(model, Model)
     return model

@@ -130,7 +130,7 @@ def _operand(node: Node, frame: pd.DataFrame, seen: int | None) -> Value:
         return operators.unary(node.symbol, compute(node.children[0], frame, seen))
     unnamed, named = bind(node)
     values = [compute(argument, frame, seen) for argument in unnamed]
-    if values[0].kind == "number" and not values[0].constant:
+    if values[0].kind in ("number", "date", "logical") and not values[0].constant:
         # One bad row would spoil every row of these, and hide which it was.
         if node.symbol in BASES:
             require_finite(values[0], unnamed[0], frame)

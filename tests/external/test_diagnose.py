@@ -185,3 +185,9 @@ def test_what_cannot_be_represented_is_refused(fit, words):
     result = fit()
     with pytest.raises(reportgen.InputError, match=words):
         diagnose(result)
+
+
+def test_levels_that_differ_only_in_case_stay_apart():
+    data = PEOPLE.assign(allele=np.where(PEOPLE.kid5 > 0, "A", "a"))
+    result = smf.poisson("art ~ allele", data).fit(disp=0)
+    assert diagnose(result)[0]["log_likelihood"] == pytest.approx(result.llf)
