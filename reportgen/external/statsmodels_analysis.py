@@ -91,7 +91,6 @@ def _restate(
     formula = getattr(source, "formula", None)
     formula = formula if isinstance(formula, str) else ""
     numbers, categories = table.predictors(formula)
-    table.keep_as_categories(categories)
     offsets = list(table.offsets(source))
     inflation = {}
     if theirs.zero_part == "zero_inflation":
@@ -111,7 +110,9 @@ def _restate(
         }
         return definition, _bound(definition, table.frame)
 
-    if formula:
+    # The user's table is tried untouched first, so that `verify` can be given the same one.
+    for retyped in ([], categories) if formula else ():
+        table.keep_as_categories(retyped)
         with suppress(InputError):
             definition, model = attempt(translated(formula))
             if _same_rows(model, table) and _same_columns(model, source.exog):

@@ -191,3 +191,9 @@ def test_levels_that_differ_only_in_case_stay_apart():
     data = PEOPLE.assign(allele=np.where(PEOPLE.kid5 > 0, "A", "a"))
     result = smf.poisson("art ~ allele", data).fit(disp=0)
     assert diagnose(result)[0]["log_likelihood"] == pytest.approx(result.llf)
+
+
+def test_a_report_on_a_formula_verifies_against_the_users_table(tmp_path):
+    result = smf.poisson("art ~ fem + ment", PEOPLE).fit(disp=0)
+    reportgen.diagnose(result, replicates=19, jobs=1).write(tmp_path / "out", formats="json")
+    assert reportgen.verify(tmp_path / "out", data=PEOPLE, jobs=1).reproduces
