@@ -13,7 +13,7 @@ from reportgen.config.spec import ReportSpec
 from reportgen.render.columns import Column, Row, default_columns, fill
 from reportgen.render.environment import Wording
 from reportgen.render.exports import to_csv, to_latex
-from reportgen.render.names import Names
+from reportgen.render.names import Names, slug
 
 if TYPE_CHECKING:
     from reportgen.render.drawing import Drawing
@@ -46,9 +46,9 @@ class Document:
         self._drawings = drawings
         self._prefix = options.prefix
         self._anchors = Names()
-        self._file_names = {"figure": Names(), "table": Names()}
+        self._scopes = Names()
+        self._stems: dict[tuple[type, str], Figure | Table] = {}
         self._counts = {"figure": 0, "table": 0}
-        self._exported: set[int] = set()
         self._contents: list[Heading] = []
         self.variables = {
             "options": options,
@@ -82,8 +82,8 @@ class Document:
         return self._parts(
             "figure",
             chart=figure,
-            number=self._next_number("figure"),
-            id=self._anchors("figure", name),
+            number=(number := self._next_number("figure")),
+            id=self._anchors("figure", number),
             source="data:image/svg+xml;base64," + base64.b64encode(drawing.files["svg"]).decode(),
             wide=self.is_wide(figure),
             width=drawing.width,
@@ -97,10 +97,9 @@ class Document:
         return self._drawings[id(figure)].width > _HALF_WIDTH
 
     def export_figure(self, figure: Figure, scope: str = "") -> str:
-        name = self._file_names["figure"](scope, figure.id)
+        name = self._stem(figure, scope)
         for extension, content in self._drawings[id(figure)].files.items():
             self.files[f"figures/{name}.{extension}"] = content
-        self._exported.add(id(figure))
         return name
 
     def table(
@@ -126,8 +125,8 @@ class Document:
             "table",
             sheet=fill(columns, rows),
             marks=[bool(marked and row[marked]) for row in rows],
-            number=self._next_number("table"),
-            id=self._anchors("table", name),
+            number=(number := self._next_number("table")),
+            id=self._anchors("table", number),
             caption=caption,
             file=f"tables/{name}.csv",
             left_out=len(table.rows) - len(rows),
@@ -137,22 +136,31 @@ class Document:
     def export_table(
         self, table: Table, columns: Sequence[Column], scope: str, caption: str
     ) -> str:
-        name = self._file_names["table"](scope, table.id)
+        name = self._stem(table, scope)
         if table.rows:
             self.files[f"tables/{name}.csv"] = to_csv(table.rows)
             self.files[f"tables/{name}.tex"] = to_latex(fill(columns, table.rows), caption, name)
-        self._exported.add(id(table))
         return name
 
     def export_rest(self, items: Sequence[tuple[str, Figure | Table]]) -> None:
         """Files for what the templates left off the page."""
+        exported = set(map(id, self._stems.values()))
         for scope, item in items:
-            if id(item) in self._exported:
+            if id(item) in exported:
                 continue
             if isinstance(item, Figure):
                 self.export_figure(item, scope)
             else:
                 self.export_table(item, default_columns(item.rows), scope, item.id)
+
+    def _stem(self, item: Figure | Table, scope: str) -> str:
+        """All the files of one scope start alike, and no two items share a name."""
+        name = stem = f"{self._scopes(scope)}-{slug(item.id)}" if scope else slug(item.id)
+        copy = 1
+        while self._stems.setdefault((type(item), name), item) is not item:
+            copy += 1
+            name = f"{stem}-{copy}"
+        return name
 
     def _next_number(self, kind: str) -> str:
         self._counts[kind] += 1

@@ -8,9 +8,11 @@ _LONGEST_PART = 40
 _RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|com\d|lpt\d")
 
 
-def _slug(text: str) -> str:
+def slug(text: str) -> str:
     plain = unicodedata.normalize("NFKD", text.casefold()).encode("ascii", "ignore").decode()
-    return re.sub(r"[^a-z0-9]+", "_", plain)[:_LONGEST_PART].strip("_") or "x"
+    words = re.sub(r"[^a-z0-9]+", "_", plain).strip("_") or "x"
+    half = _LONGEST_PART // 2
+    return words if len(words) <= _LONGEST_PART else f"{words[:half]}_{words[-half:]}"
 
 
 class Names:
@@ -22,7 +24,7 @@ class Names:
 
     def __call__(self, *parts: str) -> str:
         if parts not in self._given:
-            name = stem = "-".join(_slug(str(part)) for part in parts if part != "")
+            name = stem = "-".join(slug(str(part)) for part in parts if part != "")
             copy = 1
             while name in self._taken or _RESERVED_ON_WINDOWS.fullmatch(name):
                 copy += 1

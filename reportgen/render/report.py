@@ -90,7 +90,7 @@ def _exhibits(results: Results, history: Exhibits | None) -> Iterator[tuple[str,
     for name, model in results.models.items():
         yield from ((name, figure) for figure in model.figures)
         groups += [(name, finding) for finding in model.checks.values()]
-    groups += [(each.response, each) for each in results.comparisons]
+    groups += [("comparison", each) for each in results.comparisons]
     for scope, group in groups:
         yield from ((scope, figure) for figure in group.figures)
         yield from ((scope, table) for table in group.tables)

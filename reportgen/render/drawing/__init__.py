@@ -14,7 +14,7 @@ from reportgen.render.drawing.frame import frame_marks
 from reportgen.render.drawing.layers import panel_marks
 from reportgen.render.drawing.layout import lay_out
 from reportgen.render.drawing.legend import legend_marks
-from reportgen.render.drawing.marks import Mark
+from reportgen.render.drawing.marks import Mark, Shape, boxes
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,9 @@ def compose(figure: Figure) -> tuple[list[Mark], float, float]:
     for plot in plots:
         marks += frame_marks(plot) + panel_marks(plot)
     legend, legend_height = legend_marks(figure.panels, width, height)
-    return marks + legend, width, height + legend_height
+    height += legend_height
+    paper = Shape(boxes(0, 0, width, height), fill="white")
+    return [paper, *marks, *legend], width, height
 
 
 def draw(formats: Sequence[str], figure: Figure) -> Drawing:

@@ -74,7 +74,9 @@ def segments(x0: Array | float, y0: Array | float, x1: Array | float, y1: Array 
     return strokes(np.column_stack(ends[:2]), np.column_stack(ends[2:]))
 
 
-def boxes(left: Array, bottom: Array, right: Array, top: Array) -> Path:
+def boxes(
+    left: Array | float, bottom: Array | float, right: Array | float, top: Array | float
+) -> Path:
     x, y = np.column_stack([left, right, right, left]), np.column_stack([bottom, bottom, top, top])
     return strokes(x, y, closed=True)
 

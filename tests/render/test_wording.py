@@ -1,0 +1,133 @@
+"""Every kind of model and outcome has sentences, and they say what the numbers say."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import reportgen
+from reportgen.checks import CHECKS
+from reportgen.render import model_sentence, verdict_sentence
+from reportgen.render.environment import BUILT_IN
+from reportgen.results import Finding, Note
+from tests.render.samples import render, visible
+from tests.support import results_of
+
+MIXED = {"formula": "count ~ mined + (1 | site)", "family": "poisson"}
+CASES = {
+    "conditional": ("salamanders.csv", MIXED, "conditional", "95% of conditional replicates"),
+    "unconditional": ("salamanders.csv", MIXED, "unconditional", "concern new clusters"),
+    "hurdle": ("salamanders.csv", MIXED | {"hurdle": "~ mined"}, "refit", "changes its meaning"),
+    "inflated": ("salamanders.csv", MIXED | {"zero_inflation": "~ 1"}, "refit", "an extra zero"),
+    "slopes": (
+        "sleepstudy.csv",
+        {"formula": "Reaction ~ Days + (Days | Subject)", "family": "gaussian"},
+        "refit",
+        "Laplace",
+    ),
+    "binary": (
+        "quine.csv",
+        {"formula": "Sex ~ Days + Age", "family": "binomial"},
+        "refit",
+        "probability that Sex is “M”",
+    ),
+    "gamma": ("trees.csv", {"formula": "Volume ~ Girth", "family": "gamma"}, "refit", "Mean ratio"),
+    "curve": (
+        "humped.csv",
+        {"formula": "y ~ x", "family": "negative_binomial"},
+        "refit",
+        "wrong shape for the effect of x",
+    ),
+    "deviance": (
+        "small_means.csv",
+        {"formula": "y ~ x", "family": "poisson"},
+        "refit",
+        "1,110.3 on 998 degrees of freedom",
+    ),
+    "zeros": (
+        "zero_inflated.csv",
+        {"formula": "y ~ x", "family": "negative_binomial"},
+        "refit",
+        "There are 87 zeros, where this model expects about",
+    ),
+}
+
+
+def text_of(results):
+    return visible(render(results).files["report.html"])
+
+
+def with_every_check(results, status):
+    """As if every test had come out one way."""
+    ((name, model),) = results.models.items()
+    tested = [check for check, finding in model.checks.items() if finding.p_value]
+    checks = {check: replace(model.checks[check], status=status) for check in tested}
+    model = replace(model, checks=checks, leading=tested if status == "flag" else [])
+    return replace(results, models={name: model})
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_each_kind_of_model_reads_cleanly(case):
+    data, model, target, phrase = CASES[case]
+    results = results_of(data, {"m": model}, 99, replication=target)
+    texts = [text_of(each) for each in (results, with_every_check(results, "flag"))]
+    assert phrase in texts[0]
+    for text in texts:
+        prose = text.partition("Provenance Data")[0]
+        assert not re.findall(
+            r".{20}(?:\bnan\b|\bNone\b(?! (?:was|of))|p = 0\.0+\b| [,.;] )", prose
+        )
+
+
+def test_every_note_has_a_sentence():
+    source = "".join(path.read_text() for path in Path(reportgen.__file__).parent.rglob("*.py"))
+    codes = set(re.findall(r'(?:Note|NotApplicable)\(\s*"(\w+)"', source))
+    wording = "".join(
+        (BUILT_IN / name).read_text() for name in ("notes.html", "recommendations.html")
+    )
+    assert len(codes) > 20
+    assert codes <= set(re.findall(r"{% block (\w+)", wording))
+
+
+@pytest.mark.parametrize("check", CHECKS)
+def test_every_check_says_what_it_does_not_show(check):
+    blocks = re.findall(r"{% block (\w+)", (BUILT_IN / "checks" / f"{check}.html").read_text())
+    assert {"finding", "suggests", "limits", "next"} <= set(blocks)
+
+
+def test_notes_on_a_fit_reach_page_one():
+    rng = np.random.default_rng(1)
+    level, time = np.tile(["a", "b", "c"], 20), rng.integers(1, 4, 60)
+    data = {"y": rng.poisson(3, 60) * (level != "c"), "g": level, "copy": level, "t": time}
+    model = {"formula": "y ~ g + copy + offset(t)", "family": "poisson"}
+    summary, _, rest = text_of(results_of(data, {"m": model}, 39)).partition("Contents")
+    assert "an offset that may lack its logarithm" in summary
+    for phrase in "offset(log(t)) meant?", "every response is zero", "is aliased", "not estimable":
+        assert phrase in rest
+
+
+def test_failures_are_shown_as_such(simple):
+    poisson, nb = simple.models.values()
+    failed = replace(
+        poisson, verdict="error", error="It did not converge.", checks={}, leading=[], p_value=None
+    )
+    broken = Finding("error", reason=Note("failed", {"message": "Too few times."}))
+    partly = replace(nb, verdict="error", checks={**nb.checks, "temporal": broken})
+    results = replace(simple, verdict="error", models={"a": failed, "b": partly}, comparisons=[])
+    assert "no verdict" in verdict_sentence(results)
+    assert "It did not converge." in model_sentence(results, "a")
+    assert "Could not run: correlation in time." in model_sentence(results, "b")
+    assert "could not run. Too few times." in text_of(results)
+
+
+def test_minor_and_borderline_results_are_explained(simple):
+    nb = simple.models["nb"]
+    checks = {
+        "zeros": replace(nb.checks["zeros"], status="minor"),
+        "trend": replace(nb.checks["trend"], borderline=True),
+    }
+    text = text_of(replace(simple, models={"nb": replace(nb, checks=checks)}, comparisons=[]))
+    assert "below the size that matters in practice" in text
+    assert "another seed could change the result" in text
