@@ -15,7 +15,7 @@ from reportgen.checks.base import Check, Description, NotApplicable
 from reportgen.checks.reference import Reference, with_expectation
 from reportgen.checks.subject import Subject
 from reportgen.replication.batch import Batch
-from reportgen.replication.evidence import strongest, two_sided
+from reportgen.replication.evidence import strongest, surprise, two_sided
 from reportgen.replication.runner import Measures
 
 # Too much variation is the commoner fault, and the one that makes intervals too narrow.
@@ -57,6 +57,8 @@ class Dispersion(Check):
         return references
 
     def _evidence(self, references: dict[str, Reference]) -> dict[str, Array]:
+        if self.subject.hides_modes:
+            return {name: surprise(each.values) for name, each in references.items()}
         return {name: two_sided(each.values, OVER_TO_UNDER) for name, each in references.items()}
 
     def evidence(self, measures: Measures) -> Array:

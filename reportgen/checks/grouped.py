@@ -11,7 +11,7 @@ to find. The table has the groups that depart most.
 import numpy as np
 
 from reportgen.arrays import Array
-from reportgen.charts import Axis, Cell, Figure, Panel, Points, Rule, Table
+from reportgen.charts import Axis, Cell, Figure, Layer, Panel, Points, Rule, Table
 from reportgen.checks.base import Check, Description, NotApplicable
 from reportgen.checks.dispersion import PRACTICAL_RATIO
 from reportgen.checks.panels import thinned
@@ -129,5 +129,5 @@ class Grouped(Check):
             for k in listed
         ]
         shown = np.union1d(thinned(groups.size), listed)
-        layers = [Rule(y=0), Points(expected[shown], residuals[shown])]
+        layers: list[Layer] = [Rule(y=0), Points(expected[shown], residuals[shown])]
         return Table("groups", rows), Panel(Axis("Expected total"), Axis("Residual"), layers)

@@ -32,8 +32,8 @@ from reportgen.replication.refitted import FittedBatch
 from reportgen.replication.runner import Measures
 from reportgen.replication.streams import OBSERVED, Purpose
 
-_DRAWS = 16
-_ROUNDS_FOR_OBSERVED = 16  # so that the seed hardly moves the observed data's expectation
+_FEWEST_DRAWS, _MOST_DRAWS, _CELLS_DRAWN = 16, 64, 200_000
+_ROUNDS_FOR_OBSERVED = 3  # so that the seed hardly moves the observed data's expectation
 _CELLS_IN_A_DRAW = 2_000_000
 _PRACTICAL_SHIFT = 0.05  # in standard deviations of the response
 _MOST_PANELS = 6
@@ -133,10 +133,10 @@ class Statistic(Check):
         likelihood, rows = batch.structure.likelihood, batch.y.shape[1]
         mu, phi, trials = likelihood.parameters(batch.predictors)
         zero = special.expit(batch.predictors.z)
-        found = []
+        draws, found = int(np.clip(_CELLS_DRAWN // rows, _FEWEST_DRAWS, _MOST_DRAWS)), []
         for k, index in enumerate(batch.indices):
             rng = batch.streams.generator(Purpose.OWN_FIT, index)
-            count = _DRAWS * (_ROUNDS_FOR_OBSERVED if index == OBSERVED else 1)
+            count = draws * (_ROUNDS_FOR_OBSERVED if index == OBSERVED else 1)
             at_once, parts = max(_CELLS_IN_A_DRAW // rows, 1), []
             for start in range(0, count, at_once):
                 means = np.broadcast_to(mu[k], (min(at_once, count - start), rows))

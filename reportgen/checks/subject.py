@@ -52,6 +52,12 @@ class Subject:
     def refits(self) -> bool:
         return self.source.target == "refit"
 
+    @property
+    def hides_modes(self) -> bool:
+        """Supplied conditional replicates hold cluster effects that were fitted to the data. Even
+        under a sound model, the data's residuals are then too small, and rise with the mean."""
+        return self.fitted is None and self.source.target == "conditional"
+
     @cached_property
     def binary(self) -> bool:
         if self.fitted:

@@ -184,7 +184,7 @@ class Temporal(Check):
         references = map(Reference.plain, measures["lags"].T)
         return [
             {"lag": lag, "pairs": int(count), "observed": own.observed, "expected": own.expected}
-            | dict(zip(("lower", "upper"), own.interval, strict=True))
+            | {"lower": own.interval[0], "upper": own.interval[1]}
             for lag, count, own in zip(self.pairs, self.pair_counts, references, strict=True)
         ]
 

@@ -7,6 +7,7 @@ between the residuals' distribution function and the replicates' average; it is 
 """
 
 import numpy as np
+from scipy import special
 
 from reportgen.arrays import Array
 from reportgen.charts import Axis, Band, Figure, Layer, Line, Panel, Points
@@ -19,6 +20,9 @@ from reportgen.replication.runner import Measures
 
 _STEPS = 100
 _GRID = np.arange(1, _STEPS) / _STEPS
+# How residuals that are too small bend the curve, with unit length in the statistic's weights.
+_NARROWING = special.ndtri(_GRID) * np.exp(-(special.ndtri(_GRID) ** 2) / 2)
+_NARROWING /= np.sqrt(np.sum(_NARROWING**2 / (_GRID * (1 - _GRID))))
 _MOST_POINTS = 150
 _PRACTICAL_GAP = 0.01
 
@@ -62,6 +66,8 @@ class Uniformity(Check):
 
     def evidence(self, measures: Measures) -> Array:
         gaps = measures["curve"] - measures["curve"].mean(axis=0)
+        if self.subject.hides_modes:
+            gaps -= np.outer(np.maximum((gaps / (_GRID * (1 - _GRID))) @ _NARROWING, 0), _NARROWING)
         distance = len(self.subject.y) * np.mean(gaps**2 / (_GRID * (1 - _GRID)), axis=-1)
         # Some fits make the curve exact, and what is left is the optimiser's noise.
         return surprise(np.maximum(distance, 1e-3))

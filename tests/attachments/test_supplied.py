@@ -143,6 +143,19 @@ def test_data_like_its_replicates_passes(models, kind):
     assert model.checks["influence"].status == "not_applicable"
 
 
+def test_fitted_cluster_effects_are_not_taken_for_misfit(models):
+    rng = np.random.default_rng(6)
+    y = rng.normal(size=(300, 1)) + rng.normal(size=(300, 2))
+    modes = np.repeat(y.mean(axis=1) * 2 / 3, 2)
+    supplied = models(modes + rng.normal(size=(99, 600)))
+    assert {"trend", "dispersion"} <= set(
+        results_of({"y": y.ravel()}, supplied).models["m"].leading
+    )
+    supplied["m"]["replication"] = "conditional"
+    assert results_of({"y": y.ravel()}, supplied).models["m"].verdict == "pass"
+    assert "dispersion" in results_of({"y": 2 * y.ravel()}, supplied).models["m"].leading
+
+
 def test_one_far_value_is_named_though_others_are_outside_their_replicates(models):
     pool = np.random.default_rng(4).normal(size=(100, 400))
     pool[0, 7] = 12
