@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 
 import numpy as np
 
@@ -23,6 +23,7 @@ _NPY = b"\x93NUMPY"
 _WORDS = {"": np.nan, "na": np.nan, "true": 1.0, "false": 0.0}
 _MOST_LABEL_COLUMNS = 3
 _HEAD_ROWS = 20
+_FEWEST_RISING = 10  # values that rise by chance do so once in 3.6 million times
 
 
 @dataclass(frozen=True)
@@ -48,12 +49,11 @@ def read_numbered(content: bytes, source: Source) -> Matrix:
         return Matrix(source, _read_npy(content, source))
     head, rest, decimal = _open(content, source)
     first = [tidy(cell) for cell in head[0][1]]
-    named = [cell for cell in first if cell]
-    counting = named in ([str(k + start) for k in range(len(named))] for start in (0, 1))
-    # A row's own name is no sign of a header, and neither is a row that starts with its number.
-    has_header = (counting and len(named) > 2) or not all(map(_is_value, first[1:]))
-    if not has_header:
-        labelled = not _is_value(first[0])
+    worded = not all(map(_is_value, first[1:]))
+    cornered = not first[0] and all(first[1:])
+    if not (worded or cornered or _is_index(first, head[1][1])):
+        down, next_down = ([cells[k] for _, cells in head if len(cells) > k] for k in (0, 1))
+        labelled = not _is_value(first[0]) or _is_index(down, next_down)
         return _matrix(source, [], chain(head, rest), len(first), [0] * labelled, decimal)
     header = _aligned(first, head)
     stems = [re.sub(r"\d.*", "#", name) for name in header]
@@ -108,6 +108,16 @@ def _open(content: bytes, source: Source) -> tuple[list[Row], Iterator[Row], str
 def _aligned(header: list[str], head: list[Row]) -> list[str]:
     """R's write.table gives the row names no header cell."""
     return ["", *header] if len(head[1][1]) == len(header) + 1 else header
+
+
+def _is_index(cells: list[str], beside: list[str]) -> bool:
+    """Whether these number the rows or columns: they rise all the way, unlike the values beside."""
+
+    def rises(texts: list[str]) -> bool:
+        return all(map(str.isdecimal, texts)) and all(int(a) < int(b) for a, b in pairwise(texts))
+
+    counting = cells in ([str(k + start) for k in range(len(cells))] for start in (0, 1))
+    return counting or (len(cells) >= _FEWEST_RISING and rises(cells) and not rises(beside))
 
 
 def _is_value(cell: str) -> bool:

@@ -54,11 +54,14 @@ def in_source_order(study):
         .add_prefix("y_rep.")
         .assign(chain=1, draw=range(25))
         .to_csv(index=False),
+        pd.DataFrame(DRAWS, columns=range(100, 136, 3)).to_csv(),
+        pd.DataFrame(DRAWS, columns=range(100, 136, 3)).to_csv(index=False),
+        BY_COLUMN.to_csv(header=False),
         DRAWS,
         DRAWS.T,
         DRAWS.reshape(5, 5, 12),
     ],
-    ids=range(14),
+    ids=range(17),
 )
 def test_every_layout_gives_the_same_replicates(models, content):
     assert np.array_equal(in_source_order(study_of(DATA, models(content))), DRAWS)
