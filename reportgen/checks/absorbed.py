@@ -18,7 +18,7 @@ class GroupScores:
     def __init__(self, subject: Subject, covariate: Covariate) -> None:
         self.covariate = covariate
         weight = subject.observed.weight[0]
-        self.weights = covariate.sum(weight)
+        self.weights, self._total_weight = covariate.sum(weight), weight.sum()
         overlap = [covariate.sum(column * weight) for column in subject.mean_columns]
         self.overlap = np.reshape(overlap, (len(overlap), covariate.size))
         # With sparse counts, a small share of a residual SD can be a large share of the mean.
@@ -28,6 +28,12 @@ class GroupScores:
     def measure(self, batch: Batch, own: Array) -> Array:
         """(B, G), given `own_scores`. Overdispersion alone does not enlarge them."""
         return (self.covariate.sum(batch.score) - own @ self.overlap) / batch.score_scale
+
+    def comparable(self, batch: Batch, own: Array) -> Array:
+        """The same, in the observed fit's units. Each refit has a dispersion of its own, and its
+        bias would otherwise make every replicate's scores a little larger than the data's."""
+        units = np.sqrt(self._total_weight / batch.total_weight)
+        return self.measure(batch, own) * units[:, None]
 
 
 def own_scores(subject: Subject, batch: Batch) -> Array:

@@ -66,7 +66,7 @@ class Categorical(Check):
         for index, factor in enumerate(self.factors):
             scores = self.scores[index]
             if self.free[index].any():
-                scaled = scores.measure(batch, own) / np.sqrt(scores.weights)
+                scaled = scores.comparable(batch, own) / np.sqrt(scores.weights)
                 measures[f"location {index}"] = np.where(self.free[index], scaled, 0)
             measures[f"rank {index}"] = factor.sum(batch.rank)
             measures[f"spread {index}"] = factor.sum(batch.spread)

@@ -16,12 +16,13 @@ import numpy as np
 from reportgen.arrays import Array
 from reportgen.charts import Cell, Table
 from reportgen.checks.base import Check, Description, NotApplicable
-from reportgen.checks.influence import beyond_clusters
+from reportgen.checks.leverage import Leverage
 from reportgen.checks.subject import Subject
 from reportgen.fitting import Fitted
 from reportgen.fitting.basis import Basis
 from reportgen.formula import Term
 from reportgen.replication.batch import Batch
+from reportgen.replication.refitted import FittedBatch
 from reportgen.replication.runner import Measures
 from reportgen.replication.sources import Conditional
 
@@ -34,9 +35,9 @@ def _is_interaction(term: Term, terms: Sequence[Term]) -> bool:
 
 def _correlations(fitted: Fitted, basis: Basis) -> Array:
     """Among the coefficients, other than the leading intercept."""
-    weight = Conditional(fitted, 0, 0).observed().weight[0]
-    weight = np.maximum(weight, 1e-10 * weight.mean())  # separated rows weigh nothing
-    information = (beyond_clusters(fitted, basis.columns, weight) * weight) @ basis.columns.T
+    observed = Conditional(fitted, 0, 0).observed()
+    assert isinstance(observed, FittedBatch)
+    information = Leverage(observed, basis.columns).information[0]
     covariance = (basis.to_original @ np.linalg.inv(information) @ basis.to_original.T)[1:, 1:]
     sd = np.sqrt(np.diag(covariance))
     return covariance / np.outer(sd, sd)

@@ -13,9 +13,8 @@ from reportgen.arrays import Array
 from reportgen.charts import Axis, Figure, Panel, Rule, Table
 from reportgen.checks.base import Check, Description, NotApplicable
 from reportgen.checks.extremes import Extremes
+from reportgen.checks.leverage import Leverage
 from reportgen.checks.subject import Subject
-from reportgen.fitting import Fitted
-from reportgen.fitting.precision import Precision
 from reportgen.replication.batch import Batch
 from reportgen.replication.evidence import surprise
 from reportgen.replication.refitted import FittedBatch
@@ -23,33 +22,6 @@ from reportgen.replication.runner import Measures
 
 _FULL_LEVERAGE = 0.999
 _PRACTICAL_SHIFT = 0.5
-
-
-def _precision(fitted: Fitted, weight: Array) -> Precision:
-    assert fitted.structure.random is not None
-    theta = fitted.structure.theta(fitted.fit.parameters[None])
-    return Precision(fitted.structure.random, theta, weight[None])
-
-
-def beyond_clusters(fitted: Fitted, columns: Array, weight: Array) -> Array:
-    """Columns (p, n), less what the cluster effects would take from them."""
-    random = fitted.structure.random
-    if random is None:
-        return columns
-    theta = fitted.structure.theta(fitted.fit.parameters[None])
-    soaked = _precision(fitted, weight).solve(random.correlate(theta, (columns * weight)[:, None]))
-    return columns - random.predict(theta, soaked)[:, 0]
-
-
-def leverages(fitted: Fitted, columns: Array, weight: Array) -> tuple[Array, Array]:
-    """Each row's leverage through the coefficients, and in all. `columns` are orthonormal."""
-    if fitted.structure.random is None:
-        leverage = weight * np.vecdot(columns.T, columns.T)
-        return leverage, leverage
-    adjusted = beyond_clusters(fitted, columns, weight)
-    information = (adjusted * weight) @ columns.T
-    fixed = weight * np.sum(adjusted * (np.linalg.pinv(information) @ adjusted), axis=0)
-    return fixed, fixed + weight * _precision(fitted, weight).row_terms()[1][0]
 
 
 class Influence(Check):
@@ -64,33 +36,34 @@ class Influence(Check):
         self.coefficients = len(subject.mean_columns)
         if not self.coefficients:
             raise NotApplicable("no_coefficients")
-        fixed, self.leverage = leverages(
-            subject.fitted, subject.mean_columns, subject.observed.weight[0]
-        )
-        free = np.where(self.leverage < _FULL_LEVERAGE, 1 - self.leverage, np.inf)
-        self.factor = fixed / (self.coefficients * free**2)
+
+    def _distances(self, batch: Batch) -> tuple[Array, Array]:
+        """Cook's distances and leverages. New cluster effects move the leverages a long way, so
+        each data set has its own."""
+        assert isinstance(batch, FittedBatch)
+        fixed, leverage = Leverage(batch, self.subject.mean_columns).of_rows()
+        free = np.where(leverage < _FULL_LEVERAGE, 1 - leverage, np.inf)
+        return batch.squared_pearson * fixed / (self.coefficients * free * free), leverage
 
     def measure(self, batch: Batch) -> Measures:
-        return {"largest": (batch.squared_pearson * self.factor).max(axis=-1)}
+        return {"largest": self._distances(batch)[0].max(axis=-1)}
 
     def evidence(self, measures: Measures) -> Array:
         return surprise(np.log(np.maximum(measures["largest"], 1e-12)))
 
     def describe(self, measures: Measures) -> Description:
-        distances = self.subject.observed.squared_pearson[0] * self.factor
+        (distances,), (leverage,) = self._distances(self.subject.observed)
         shifts = np.sqrt(self.coefficients * distances)
         extremes = Extremes(self.subject, distances, measures["largest"])
-        rows = extremes.rows(
-            {"leverage": self.leverage, "cooks_distance": distances, "shift": shifts}
-        )
+        rows = extremes.rows({"leverage": leverage, "cooks_distance": distances, "shift": shifts})
         values = {
             "count": extremes.count,
             "threshold": extremes.threshold,
             "worst": rows[0],
-            "fitted_exactly": int(np.sum(self.leverage >= _FULL_LEVERAGE)),
+            "fitted_exactly": int(np.sum(leverage >= _FULL_LEVERAGE)),
         }
         limit = Rule(y=extremes.threshold, role="reference", legend="Limit")
-        layers = [limit, *extremes.points(self.leverage, distances)]
+        layers = [limit, *extremes.points(leverage, distances)]
         figure = Figure("influence", [Panel(Axis("Leverage"), Axis("Cook's distance"), layers)])
         return Description(
             values, shifts.max() < _PRACTICAL_SHIFT, [Table("influence", rows)], [figure]

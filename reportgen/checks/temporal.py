@@ -183,8 +183,14 @@ class Temporal(Check):
     def _rows(self, measures: Measures) -> list[dict[str, Cell]]:
         references = map(Reference.plain, measures["lags"].T)
         return [
-            {"lag": lag, "pairs": int(count), "observed": own.observed, "expected": own.expected}
-            | {"lower": own.interval[0], "upper": own.interval[1]}
+            {
+                "lag": lag,
+                "pairs": int(count),
+                "observed": own.observed,
+                "expected": own.expected,
+                "lower": own.interval[0],
+                "upper": own.interval[1],
+            }
             for lag, count, own in zip(self.pairs, self.pair_counts, references, strict=True)
         ]
 

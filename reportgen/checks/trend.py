@@ -81,7 +81,7 @@ class Trend(Check):
         own = own_scores(self.subject, batch)
         measures = {}
         for index, curve in enumerate(self.curves):
-            measures[f"scores {index}"] = curve.scores.measure(batch, own) @ curve.contrasts
+            measures[f"scores {index}"] = curve.scores.comparable(batch, own) @ curve.contrasts
             measures[f"smooth {index}"] = curve.covariate.sum(batch.rank) @ curve.smoother
         return measures
 

@@ -63,7 +63,7 @@ def coefficients(fitted: Fitted) -> Iterator[Coefficient]:
             continue
         gradients = _gradients(fitted, part)
         estimates = gradients @ fitted.fit.parameters
-        errors = np.sqrt(np.vecdot(gradients @ covariance, gradients))
+        variances = np.vecdot(gradients @ covariance, gradients)
         free = moves_freely(fitted, gradients)
         for index, column in enumerate(fitted.structure.bases[part].kept):
             names = PART_NAMES[part], design.names[column], design.labels[column]
@@ -71,7 +71,7 @@ def coefficients(fitted: Fitted) -> Iterator[Coefficient]:
                 yield Coefficient(*names, None, None, None, None, None, unbounded=True)
             else:
                 kind = _ratio_kind(fitted, part) if names[1] != "(Intercept)" else None
-                yield _coefficient(names, estimates[index], errors[index], df, kind)
+                yield _coefficient(names, estimates[index], np.sqrt(variances[index]), df, kind)
 
 
 RatioKind = Literal["rate", "odds", "mean", "risk"]

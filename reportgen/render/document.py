@@ -78,7 +78,8 @@ class Document:
         return self._parts("heading", entry=entry)
 
     def figure(self, figure: Figure, scope: str = "", alt: str = "", *, caller: Caption) -> Markup:
-        name, drawing = self.export_figure(figure, scope), self._drawings[id(figure)]
+        self.export_figure(figure, scope)
+        drawing = self._drawings[id(figure)]
         return self._parts(
             "figure",
             chart=figure,
@@ -96,11 +97,10 @@ class Document:
         """Whether the figure needs more than half of the page's width."""
         return self._drawings[id(figure)].width > _HALF_WIDTH
 
-    def export_figure(self, figure: Figure, scope: str = "") -> str:
+    def export_figure(self, figure: Figure, scope: str) -> None:
         name = self._stem(figure, scope)
         for extension, content in self._drawings[id(figure)].files.items():
             self.files[f"figures/{name}.{extension}"] = content
-        return name
 
     def table(
         self,

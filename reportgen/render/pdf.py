@@ -3,6 +3,7 @@
 import io
 import os
 import platform
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from typing import Any
@@ -37,6 +38,8 @@ def to_pdf(html: str) -> bytes:
             "The PDF needs the Pango library, which was not found. The HTML report is complete. "
             f"To install Pango: {pango_command()}"
         ) from None
+    # If only a trailing space overflows a last line, WeasyPrint breaks that line after one word.
+    html = re.sub(r"\s+(?=</(?:p|figcaption|caption|td|dd)>)", "", html)
     fetcher = URLFetcher(allowed_protocols={"data"}, fail_on_errors=True)
     try:
         with _clock_stopped():

@@ -57,6 +57,10 @@ class Batch:
         return self.slope * self.slope / self.variance
 
     @cached_property
+    def total_weight(self) -> Array:
+        return self.weight.sum(axis=-1)
+
+    @cached_property
     def score(self) -> Array:
         """The quasi-score for the mean's predictor. Its variance is `weight`."""
         return self.residual * self.slope / self.variance
@@ -64,7 +68,7 @@ class Batch:
     @cached_property
     def score_scale(self) -> Array:
         """How much more the scores vary than the model says, as a standard deviation, (B, 1)."""
-        ratio = np.vecdot(self.score, self.score) / self.weight.sum(axis=-1)
+        ratio = np.vecdot(self.score, self.score) / self.total_weight
         return np.sqrt(np.maximum(ratio, 1e-12))[:, None]
 
     @cached_property

@@ -7,7 +7,6 @@ import numpy as np
 
 from reportgen.arrays import Array
 from reportgen.families.distribution import Counts
-from reportgen.families.likelihood import Predictors
 from reportgen.fitting.newton import Objective, Solution, maximise
 from reportgen.fitting.starts import warm_start
 from reportgen.fitting.structure import Structure
@@ -47,21 +46,15 @@ class FittedBatch(Batch):
         return np.broadcast_to(slope if scale is None else slope * scale, self.y.shape)
 
     @cached_property
-    def positives(self) -> Counts:
-        """Each row's distribution given that it is positive, fitted to the positive counts alone.
+    def positives(self) -> "FittedBatch":
+        """The same data, against a zero-truncated fit to the positive counts alone.
 
         Extra zeros cannot distort it. A model with a zero part already fits them that way.
         """
-        likelihood = replace(self.structure.likelihood, zero_part="truncated")
-        predictors = self.predictors
-        if self.structure.likelihood.zero_part is None:
-            predictors = self._refit(replace(self.structure, likelihood=likelihood))
-        distribution = likelihood.distribution(predictors)
-        assert isinstance(distribution, Counts)
-        return distribution
-
-    def _refit(self, truncated: Structure) -> Predictors:
-        start = warm_start(self.structure, self.solution.parameters, self.solution.modes)
-        objective = Objective(truncated, self.y, _POSITIVES_RIDGE, start)
-        found = maximise(objective, start, self.solution.modes, _POSITIVES_TOLERANCE, 25)
-        return truncated.predictors(found.parameters, found.modes)
+        likelihood, solution = self.structure.likelihood, self.solution
+        truncated = replace(self.structure, likelihood=replace(likelihood, zero_part="truncated"))
+        if likelihood.zero_part is None:
+            start = warm_start(self.structure, solution.parameters, solution.modes)
+            objective = Objective(truncated, self.y, _POSITIVES_RIDGE, start)
+            solution = maximise(objective, start, solution.modes, _POSITIVES_TOLERANCE, 25)
+        return FittedBatch(self.y, truncated, solution, self.indices, self.streams, 0)

@@ -5,9 +5,9 @@ import pandas as pd
 
 from reportgen.checks import CHECKS
 from reportgen.checks.examination import examine
+from reportgen.checks.subject import subject_of
 from reportgen.fitting import fit_model
 from reportgen.parallel import Workers
-from reportgen.checks.subject import subject_of
 from tests.support import study_of
 
 

@@ -22,7 +22,7 @@ import hashlib, pickle, sys
 from tests.render.samples import render
 results = pickle.load(sys.stdin.buffer)
 files = render(results, ["html", "pdf"], jobs=2, figure_formats=["png", "pdf"]).files
-pickle.dump({name: hashlib.sha256(data).digest() for name, data in files.items()}, sys.stdout.buffer)
+pickle.dump({k: hashlib.sha256(v).digest() for k, v in files.items()}, sys.stdout.buffer)
 """
 
 

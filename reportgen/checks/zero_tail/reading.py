@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from typing import Literal
 
 from reportgen.arrays import Array
-from reportgen.checks.reference import CENTRAL, Reference, Side
+from reportgen.checks.reference import Reference, Side
 from reportgen.replication.evidence import p_value, strongest, surprise
 
 Pattern = Literal["zero_specific", "broad", "both", "typical", "deficit"]
 
 # The spread of the positive counts is what tells the table's rows apart best.
 _SPREAD_SHARE = 0.75
+_GROUP_LEVEL = 0.05
 
 
 def broader_evidence(references: Mapping[str, Reference], sign: int) -> Array:
@@ -22,12 +23,13 @@ def broader_evidence(references: Mapping[str, Reference], sign: int) -> Array:
 
 
 def broader_side(references: Mapping[str, Reference], as_group: bool) -> Side:
-    """As a group, the broader summaries share one 95% level, so adding more adds no false alarm."""
+    """Some summary must cross its own interval. As a group, they must also pass one shared test,
+    so that adding more summaries adds no false alarm."""
     crossed = {reference.side for name, reference in references.items() if name != "zeros"}
     sides: tuple[tuple[Side, int], ...] = ("high", 1), ("low", -1)
     for side, sign in sides:
         if side in crossed and (
-            not as_group or p_value(broader_evidence(references, sign)) <= CENTRAL[0]
+            not as_group or p_value(broader_evidence(references, sign)) <= _GROUP_LEVEL
         ):
             return side
     return "typical"

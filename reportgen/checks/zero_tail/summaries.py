@@ -8,10 +8,14 @@ from reportgen.arrays import Array
 from reportgen.checks.covariates import Covariate
 from reportgen.checks.dispersion import variance_ratio
 from reportgen.checks.reference import count_of, with_expectation
-from reportgen.families.distribution import Distribution
+from reportgen.families.distribution import Counts, Distribution
+from reportgen.fitting.precision import Precision
 from reportgen.replication.refitted import FittedBatch
 
 _TAIL_SHARE = 0.05
+# Rows are weighted for a negative binomial of about this size. The plain score test aims at an
+# infinite one, and lets a few large means decide.
+_TYPICAL_SIZE = 6.0
 
 
 def automatic_threshold(distribution: Distribution) -> int:
@@ -58,8 +62,10 @@ class Summaries:
         y, positive = batch.y, ~batch.is_zero
         found = {"zeros": count_of(batch.is_zero, batch.zero_probability)}
         for c in self.thresholds:
-            found[f"tail {c}"] = count_of(y >= c, batch.positives.at_least(c) * positive)
-        mean, variance = (moment * positive for moment in batch.positives.moments)
+            found[f"tail {c}"] = count_of(
+                y >= c, batch.positives.distribution.at_least(c) * positive
+            )
+        mean, variance = batch.positives.mean * positive, batch.positives.variance * positive
         found["positive_spread"] = _positive_spread(batch, mean, variance)
         if self.cluster:
             found |= _cluster_summaries(self.cluster, batch, mean, variance)
@@ -68,16 +74,30 @@ class Summaries:
 
 def _positive_spread(batch: FittedBatch, mean: Array, variance: Array) -> Array:
     """The positive counts' variance about their own mean, over what the model allows them."""
-    residual, fit = batch.y - mean, batch.positives
+    residual, fit = batch.y - mean, batch.positives.distribution
+    assert isinstance(fit, Counts)
     slope = fit.variance_slope
     if slope is not None:
-        return variance_ratio(residual * (residual - slope) - variance, variance)
+        left = variance * (1 - _cluster_leverage(batch.positives, fit, variance))
+        weight = 1 / (1 + variance / _TYPICAL_SIZE)
+        return variance_ratio((residual * (residual - slope) - left) * weight, left * weight)
     # The refit has a dispersion of its own, so go back to the model's.
     family, own = fit.family, fit.parameters
     allowed = family.moments(own._replace(phi=np.exp(batch.predictors.d)))[1]
     variance = variance * (allowed / family.moments(own)[1])
     weight = 1 / (variance + 0.5)
     return variance_ratio((residual * residual - variance) * weight, variance * weight)
+
+
+def _cluster_leverage(positives: FittedBatch, fit: Counts, variance: Array) -> Array:
+    """The share of each row's variance that fitting its cluster's effect takes up."""
+    structure = positives.structure
+    if structure.random is None:
+        return np.zeros(1)
+    slope = structure.likelihood.mean_slope(positives.predictors.m) * structure.likelihood.trials
+    weight = variance * (slope / np.maximum(fit.family.moments(fit.parameters)[1], 1e-100)) ** 2
+    theta = structure.theta(positives.solution.parameters)
+    return weight * Precision(structure.random, theta, weight).row_terms()[1]
 
 
 def _cluster_summaries(

@@ -69,7 +69,7 @@ def lay_out(panels: Sequence[Panel]) -> tuple[list[Plot], float, float]:
         leave_gap = len(rows) > 1 and all(each == FULL_WIDTH / columns for _, each in row)
         extra = ((FULL_WIDTH if full else FULL_WIDTH / 2) - width) / len(row)
         widened = [(panel, each + (0 if leave_gap else extra)) for panel, each in row]
-        placed, top = _place_row(widened, 100 if columns == 2 else 88, top)
+        placed, top = _place_row(widened, 92 if columns == 2 else 84, top)
         plots = placed + plots
     return plots, FULL_WIDTH if full else FULL_WIDTH / 2, max(top, 1)
 
@@ -178,7 +178,7 @@ def _place_row(
 def _plot(panel: Panel, beside: Panel | None, left: float, right: float, height: float) -> Plot:
     y = scale_for(panel.y, panel.layers, vertical=True)
     y_ticks = _y_ticks(panel, y, height, beside)
-    y_label = wrap(panel.y.label, LABEL_SIZE, height + 12, 3) if y_ticks.labels else []
+    y_label = wrap(panel.y.label, LABEL_SIZE, height + 30, 3) if y_ticks.labels else []
     start = left + len(y_label) * LABEL_SIZE * LEADING + y_ticks.width + 2.5 * GAP
     x = scale_for(panel.x, panel.layers, vertical=False)
     x = replace(x, start=start, end=right - _RIGHT_MARGIN)
