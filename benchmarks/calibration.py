@@ -1,7 +1,6 @@
 """False alarms and power with the default checks: python -m benchmarks.calibration [NAME ...]"""
 
 import argparse
-import time
 from collections import Counter
 from dataclasses import dataclass
 from zlib import crc32
@@ -70,7 +69,7 @@ def main() -> None:
     print("| --- | --- | --- | --- | --- | --- |")
     with Workers(given.jobs) as workers:
         for name in given.names:
-            run, start = Run(name, SCENARIOS[name], given.replicates, given.seed), time.monotonic()
+            run = Run(name, SCENARIOS[name], given.replicates, given.seed)
             total: Counter[str] = Counter()
             for counts in workers.map(tally, run, range(given.datasets), seconds=60):
                 total.update(counts)
@@ -85,7 +84,7 @@ def main() -> None:
                 f"{100 * failed / given.datasets / given.replicates:.3f}",
                 ", ".join(f"{check} {rate:.1f}" for check, rate in rates.items()),
             ]
-            print(f"| {' | '.join(cells)} | {time.monotonic() - start:.0f} s", flush=True)
+            print(f"| {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -38,11 +38,15 @@ class Check(ABC):
     """
 
     weight: float
+    # Only the mean of a binary response can be wrong, so checks of its shape count for less.
+    binary_weight: float | None = None
     # With fewer rows, a departure must pass 5% of a row's own noise to be detected at all.
     minor_from_rows = 2000
 
     def __init__(self, subject: Subject, options: Any) -> None:
         self.subject = subject
+        if self.binary_weight and subject.binary:
+            self.weight = self.binary_weight
 
     @abstractmethod
     def measure(self, batch: Batch) -> Measures:

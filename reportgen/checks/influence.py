@@ -36,23 +36,26 @@ class Influence(Check):
         self.coefficients = len(subject.mean_columns)
         if not self.coefficients:
             raise NotApplicable("no_coefficients")
+        (self.factor,), (self.leverage,) = self._factors(subject.observed)
+        # Refitting barely moves the leverages, but new cluster effects move them a long way.
+        self.new_clusters = subject.refits and subject.fitted.structure.random is not None
 
-    def _distances(self, batch: Batch) -> tuple[Array, Array]:
-        """Cook's distances and leverages. New cluster effects move the leverages a long way, so
-        each data set has its own."""
+    def _factors(self, batch: Batch) -> tuple[Array, Array]:
+        """What turns squared Pearson residuals into Cook's distances, and the leverages."""
         assert isinstance(batch, FittedBatch)
         fixed, leverage = Leverage(batch, self.subject.mean_columns).of_rows()
         free = np.where(leverage < _FULL_LEVERAGE, 1 - leverage, np.inf)
-        return batch.squared_pearson * fixed / (self.coefficients * free * free), leverage
+        return fixed / (self.coefficients * free * free), leverage
 
     def measure(self, batch: Batch) -> Measures:
-        return {"largest": self._distances(batch)[0].max(axis=-1)}
+        factor = self._factors(batch)[0] if self.new_clusters else self.factor
+        return {"largest": (batch.squared_pearson * factor).max(axis=-1)}
 
     def evidence(self, measures: Measures) -> Array:
         return surprise(np.log(np.maximum(measures["largest"], 1e-12)))
 
     def describe(self, measures: Measures) -> Description:
-        (distances,), (leverage,) = self._distances(self.subject.observed)
+        distances, leverage = self.subject.observed.squared_pearson[0] * self.factor, self.leverage
         shifts = np.sqrt(self.coefficients * distances)
         extremes = Extremes(self.subject, distances, measures["largest"])
         rows = extremes.rows({"leverage": leverage, "cooks_distance": distances, "shift": shifts})

@@ -35,6 +35,7 @@ def _tails(batch: Batch) -> Array:
 
 class Outliers(Check):
     weight = 1.5
+    binary_weight = 0.3
 
     def measure(self, batch: Batch) -> Measures:
         tails = _tails(batch)
@@ -59,9 +60,8 @@ class Outliers(Check):
             "worst": rows[0],
             "rare": rare.as_values(),
         }
-        negligible = not extremes.count and rare.observed - rare.expected < _PRACTICAL_SHARE * len(
-            tails
-        )
+        excess = (rare.observed - rare.expected) / len(tails)
+        negligible = not extremes.count and excess < _PRACTICAL_SHARE
 
         deviates = -special.ndtri(np.minimum(tails, 0.5)) * np.sign(subject.observed.rank[0])
         limit = -float(special.ndtri(min(threshold, 0.5)))

@@ -50,6 +50,7 @@ def averaged_distribution(below: Array, mass: Array) -> Array:
 
 class Uniformity(Check):
     weight = 2.0
+    binary_weight = 0.3
 
     def __init__(self, subject: Subject, options: object) -> None:
         super().__init__(subject, options)

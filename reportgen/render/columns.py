@@ -15,6 +15,7 @@ Row = Mapping[str, Any]
 # In characters.
 _LONGEST_UNBROKEN = 18
 _PADDING = 2.5
+_BOLD = 1.2
 
 
 @dataclass(frozen=True)
@@ -39,10 +40,11 @@ class Sheet:
         least, most = [], []
         for numeric, *texts in zip(self.numeric, self.headings, *self.rows, strict=True):
             heading, *cells = map(plain, texts)
-            words = " ".join([heading, *cells]).split(" ")
-            unbroken = [min(_length(word), _LONGEST_UNBROKEN) for word in words]
+            words = [_length(word) for word in " ".join(cells).split(" ")]
+            words += [_BOLD * _length(word) for word in heading.split(" ")]
+            unbroken = [min(length, _LONGEST_UNBROKEN) for length in words]
             least.append(max(unbroken + [_length(text) for text in cells if numeric]))
-            most.append(max(map(_length, [heading, *cells])))
+            most.append(max([_BOLD * _length(heading), *map(_length, cells)]))
         return np.array(least) + _PADDING, np.array(most) + _PADDING
 
     @property

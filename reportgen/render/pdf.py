@@ -38,12 +38,10 @@ def to_pdf(html: str) -> bytes:
             "The PDF needs the Pango library, which was not found. The HTML report is complete. "
             f"To install Pango: {pango_command()}"
         ) from None
-    # If only a trailing space overflows a last line, WeasyPrint breaks that line after one word.
-    html = re.sub(r"\s+(?=</(?:p|figcaption|caption|td|dd)>)", "", html)
     fetcher = URLFetcher(allowed_protocols={"data"}, fail_on_errors=True)
     try:
         with _clock_stopped():
-            page = weasyprint.HTML(string=html, url_fetcher=fetcher)
+            page = weasyprint.HTML(string=_without_trailing_spaces(html), url_fetcher=fetcher)
             return page.write_pdf(
                 pdf_variant="pdf/a-2a", pdf_tags=True, finisher=_without_smoothing
             )
@@ -52,6 +50,12 @@ def to_pdf(html: str) -> bytes:
             f"A template refers to something outside the report ({error}). "
             "Embed it as a data: URI, since rendering reads no other file and uses no network."
         ) from None
+
+
+def _without_trailing_spaces(html: str) -> str:
+    """If only the space that ends a run of text overflows, WeasyPrint breaks after one word."""
+    html = re.sub(r"\s+(?=</(?:p|figcaption|caption|td|dd)>)", "", html)
+    return re.sub(r'\s+(<span class="quiet">|<i>)', r"\1 ", html)
 
 
 def _without_smoothing(document: Any, pdf: Any) -> None:

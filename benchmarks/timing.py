@@ -1,0 +1,42 @@
+"""Wall time and peak memory of a whole command, on Linux."""
+
+import subprocess
+import tempfile
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+_SAMPLE_SECONDS = 0.1
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def _memory(process: psutil.Process) -> int:
+    """Over all its workers. Proportional set size counts a page that they share only once."""
+    total = 0
+    for each in process, *process.children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            total += each.memory_full_info().pss
+    return total
+
+
+def cost_of(command: Sequence[str | Path]) -> Cost:
+    with tempfile.TemporaryFile("w+") as log:
+        start, peak = time.perf_counter(), 0
+        process = psutil.Popen(command, stdout=log, stderr=log)
+        while process.poll() is None:
+            peak = max(peak, _memory(process))
+            with suppress(psutil.TimeoutExpired):
+                process.wait(_SAMPLE_SECONDS)
+        seconds = time.perf_counter() - start
+        if process.returncode:
+            log.seek(0)
+            raise SystemExit(f"{subprocess.list2cmdline(command)} failed:\n{log.read()}")
+    return Cost(seconds, peak / 1e6)

@@ -1,0 +1,58 @@
+"""The jobs that the speed benchmark times, each as a config with its data."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import yaml
+
+from benchmarks.scenarios import NB, counts
+
+EXAMPLES = Path(__file__).parents[1] / "examples" / "data"
+_SALAMANDERS = "count ~ mined + spp + (1 | site)"
+
+Models = dict[str, dict[str, str]]
+
+
+def _write(folder: Path, name: str, data: str, models: Models) -> Path:
+    config = folder / f"{name}.yaml"
+    config.write_text(yaml.safe_dump({"data": data, "replicates": 1000, "models": models}))
+    return config
+
+
+def small(folder: Path) -> Path:
+    shutil.copy(EXAMPLES / "overdispersed.csv", folder)
+    models = {family: {"formula": "y ~ x", "family": family} for family in ("poisson", NB)}
+    return _write(folder, "small", "overdispersed.csv", models)
+
+
+def mixed(folder: Path) -> Path:
+    shutil.copy(EXAMPLES / "salamanders.csv", folder)
+    models = {family: {"formula": _SALAMANDERS, "family": family} for family in ("poisson", NB)}
+    models["zinb"] = models[NB] | {"zero_inflation": "~ mined"}
+    return _write(folder, "mixed", "salamanders.csv", models)
+
+
+def long(folder: Path, rows: int) -> Path:
+    """A negative binomial GLM with four numeric predictors and a factor of five levels."""
+    rng = np.random.default_rng(1)
+    x, level = rng.normal(size=(4, rows)).round(4), rng.integers(5, size=rows)
+    y = counts(rng, 0.5 + np.array([0.3, -0.2, 0.1, 0.0]) @ x + 0.15 * level, size=2)
+    columns = {f"x{k}": each for k, each in enumerate(x, 1)}
+    frame = pd.DataFrame({"y": y, **columns, "f": np.array(list("abcde"))[level]})
+    frame.to_csv(folder / f"long_{rows}.csv", index=False)
+    model = {"formula": "y ~ x1 + x2 + x3 + x4 + f", "family": NB}
+    return _write(folder, f"long_{rows}", f"long_{rows}.csv", {"nb": model})
+
+
+def crossed(folder: Path) -> Path:
+    """20,000 negative binomial counts from 500 sites and 50 observers."""
+    rng = np.random.default_rng(1)
+    x, site, observer = rng.normal(size=20_000), *rng.integers([[500], [50]], size=(2, 20_000))
+    effects = rng.normal(0, 0.6, 500)[site] + rng.normal(0, 0.3, 50)[observer]
+    y = counts(rng, 0.5 + 0.3 * x + effects, size=2)
+    frame = pd.DataFrame({"y": y, "x": x, "site": site, "observer": observer})
+    frame.to_csv(folder / "crossed.csv", index=False)
+    model = {"formula": "y ~ x + (1 | site) + (1 | observer)", "family": NB}
+    return _write(folder, "crossed", "crossed.csv", {"nb": model})
