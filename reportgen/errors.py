@@ -1,5 +1,7 @@
 """The errors that reportgen raises on purpose."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 
@@ -37,3 +39,16 @@ class FitError(ReportgenError):
 
 class CheckError(ReportgenError):
     """One check could not run on one model. The other checks go on."""
+
+
+@contextmanager
+def breakdown_as_fit_error() -> Iterator[None]:
+    from numpy.linalg import LinAlgError  # the command line imports this module before NumPy
+
+    try:
+        yield
+    except LinAlgError as error:
+        raise FitError(
+            f"The arithmetic broke down ({str(error).lower()}). The model may have more parts than "
+            "these data can tell apart; try a simpler one, or the family's default link."
+        ) from error

@@ -11,6 +11,7 @@ from reportgen.output import to_json
 from reportgen.output.contents import templates_folder
 from reportgen.output.records import CALIBRATION
 from reportgen.render import Rendered, render_page
+from reportgen.render.environment import environment_for
 from reportgen.results import SCHEMA_VERSION, to_plain
 
 # For each fault: its axis, the size at which there is no fault, and the factor for display.
@@ -85,7 +86,8 @@ def _false_alarms(model: ModelCalibration, alpha: float) -> Panel:
             "Measured, with 95% interval",
         ),
     ]
-    names = [str(row["check"]).replace("_", " ").capitalize() for row in rows]
+    term = environment_for(None).filters["term"]
+    names = [term(row["check"], "check").capitalize() for row in rows]
     limits = 0, max(1.05 * upper.max(), 200 * alpha)
     return Panel(Axis("False alarms (%)", limits), Axis(categories=names), layers)
 

@@ -25,7 +25,8 @@ _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(15)
 @dataclass(frozen=True)
 class Fault:
     """`size` is the share of rows set to zero, the average variance ratio, or the curve's root
-    mean square on the link scale. `shift` and `noise` (an SD) are added to the mean's predictor."""
+    mean square on the link scale. `shift` and `noise` (an SD) are added to the mean's predictor.
+    A curve with no `covariate` is in the fitted value."""
 
     kind: Kind = "none"
     size: float = 0.0
@@ -91,5 +92,6 @@ def _curves(subject: Subject, fitted: Fitted) -> Iterator[Fault]:
                 continue
             sizes = (float(f"{k / np.sqrt(information):.2g}") for k in _CURVE_STANDARD_ERRORS)
             for size in (size for size in sizes if size < _LARGEST_SHIFT * basis.unit):
-                yield Fault("curve", size, covariate.label, shift=-size * bend / length)
+                label = covariate.label if covariate.kind == "numeric" else None
+                yield Fault("curve", size, label, shift=-size * bend / length)
             return

@@ -136,7 +136,7 @@ class Categorical(Check):
         clear = sizes >= min(3, sizes.max())
         if test.aspect == "location":
             effects = implied_effects(measures[f"location {test.factor}"], jointly=False)
-            shifts = effects / np.sqrt(self.scores[test.factor].information)
+            shifts = effects / np.sqrt(np.maximum(self.scores[test.factor].information, 1e-12))
             return bool(np.abs(shifts[clear]).max() < _PRACTICAL_SHIFT)
         spreads = self._spreads(measures, test.factor)
         return bool(np.abs(spreads[0] - spreads[1:].mean(axis=0))[clear].max() < _PRACTICAL_SPREAD)

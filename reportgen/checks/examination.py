@@ -9,7 +9,7 @@ import numpy as np
 from reportgen.checks import CHECKS
 from reportgen.checks.base import Check, Description, NotApplicable
 from reportgen.checks.subject import Subject
-from reportgen.errors import CheckError, FitError
+from reportgen.errors import CheckError, FitError, breakdown_as_fit_error
 from reportgen.parallel import Workers
 from reportgen.replication.evidence import adjusted_p_values, is_borderline, p_value
 from reportgen.replication.runner import Measured, Probe, measure_all
@@ -63,6 +63,7 @@ class Examination:
         """The checks that flag the model, without describing any others."""
         return (n for n in self.p_values if self.is_detected(n) and not self.describe(n).negligible)
 
+    @breakdown_as_fit_error()
     def findings(self) -> dict[str, Finding]:
         found = {name: self._finding(name) for name in self.checks}
         if any(finding.status == "flag" for finding in found.values()):
@@ -96,6 +97,7 @@ class Examination:
         )
 
 
+@breakdown_as_fit_error()
 def examine(
     subject: Subject,
     workers: Workers,

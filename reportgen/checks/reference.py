@@ -94,7 +94,9 @@ class Reference:
             width = np.ceil((upper - lower + 1) / _HISTOGRAM_BARS)
             edges = np.arange(lower - 0.5, upper + width, width)
         else:
-            edges = np.histogram_bin_edges([lower, upper], _HISTOGRAM_BARS)
+            # Replicates that differ only by rounding would give bars of no width.
+            margin = 1e-6 * max(abs(lower), abs(upper))
+            edges = np.histogram_bin_edges([lower - margin, upper + margin], _HISTOGRAM_BARS)
         heights = np.histogram(np.clip(replicates, lower, upper), edges)[0].astype(float)
         width = float(edges[1] - edges[0])
         role: Literal["observed", "alert"] = "observed" if self.side == "typical" else "alert"

@@ -60,7 +60,9 @@ class Rootogram(Check):
         return gaps - gaps.mean(axis=0)
 
     def evidence(self, measures: Measures) -> Array:
-        return surprise(np.sum(self._gaps(measures) ** 2, axis=-1))
+        # About the mean of the sum: a bar adds nothing where its own fit expects it to be empty.
+        filled = np.sum(-np.expm1(-2.3 * measures["expected"]), axis=-1)
+        return surprise((np.sum(self._gaps(measures) ** 2, axis=-1) - filled) / np.sqrt(filled))
 
     def describe(self, measures: Measures) -> Description:
         observed, expected = measures["observed"][0], measures["expected"][0]

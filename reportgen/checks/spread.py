@@ -106,7 +106,8 @@ class Spread(Check):
             ],
         }
         curve = measures[f"curve {worst}"]
-        size = np.linalg.norm((curve[0] - curve[1:].mean(axis=0)) / curve[1:].std(axis=0))
+        noise = np.maximum(curve[1:].std(axis=0), 1e-12)
+        size = np.linalg.norm((curve[0] - curve[1:].mean(axis=0)) / noise)
         negligible = size / np.sqrt(covariate.counts.sum()) < PRACTICAL_CORRELATION
         shown = strongest_few(range(len(rows)), strengths, _MOST_PANELS)
         figure = Figure("spread", [self._panel(measures, index) for index in shown])

@@ -16,6 +16,8 @@ from reportgen.families.links import MEAN_FROM_WORKING, TO_WORKING
 # "truncated" describes the positive counts alone.
 ZeroPart = Literal["inflation", "hurdle", "truncated"]
 
+NEAREST_ONE = 1 - 1e-15
+
 
 class Predictors(NamedTuple):
     """Linear predictors. The last axis has length n, or 1 where a part is constant or absent."""
@@ -50,9 +52,12 @@ class Likelihood:
 
     def parameters(self, predictors: Predictors) -> Parameters:
         mu = MEAN_FROM_WORKING[self.family.links[0]](self._working(predictors.m)[0])
-        if self.family.counts:
-            mu = np.maximum(mu, 1e-80)  # a separated level's mean must stay safe to divide by
-        return Parameters(mu, np.exp(predictors.d), self.trials)
+        # A separated level's mean, and a dispersion at its boundary, must stay safe to divide by.
+        if self.family.links[0] == "logit":
+            mu = np.clip(mu, 1e-80, NEAREST_ONE)
+        elif self.family.counts:
+            mu = np.maximum(mu, 1e-80)
+        return Parameters(mu, np.exp(np.clip(predictors.d, -200, 200)), self.trials)
 
     def mean_slope(self, eta: Array) -> Array:
         """The derivative of mu in the mean's predictor."""

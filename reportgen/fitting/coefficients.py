@@ -41,7 +41,8 @@ def sampling_covariance(fitted: Fitted) -> tuple[Array, float]:
     weights = likelihood.mean_slope(predictors.m[0]) ** 2 / variance
     covariance = fitted.fit.covariance.copy()
     place = structure.places["m"]
-    covariance[place, place] = scale * np.linalg.inv(basis.correlate(basis.columns * weights))
+    information = basis.correlate(basis.columns * weights)
+    covariance[place, place] = scale * np.linalg.pinv(information, rtol=1e-13, hermitian=True)
     return covariance, df
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from reportgen.arrays import Array
-from reportgen.errors import FitError
+from reportgen.errors import FitError, breakdown_as_fit_error
 from reportgen.families.likelihood import Likelihood, Predictors, ZeroPart
 from reportgen.families.links import SCALED_LINKS
 from reportgen.fitting.basis import Basis
@@ -30,6 +30,7 @@ class Fitted:
         return self.structure.predictors(self.fit.parameters[None], self.fit.modes[None])
 
 
+@breakdown_as_fit_error()
 def fit_model(model: Model) -> Fitted:
     y = model.response.values
     share = y / model.trials if model.family.has_trials else y

@@ -90,7 +90,8 @@ def maximise(
         arrived = left < tolerance
         stalled = search.scale < _SMALLEST_SCALE
         done = arrived | stalled | (remaining == 0)
-        _record(solution, search, step * (arrived & concave)[:, None], done)
+        last = arrived & concave & _stays_possible(objective.structure, search.point, step)
+        _record(solution, search, step * last[:, None], done)
         solution.converged[search.index[done]] = (arrived | (gain < _STALL_GAIN))[done]
         if done.all():
             break
@@ -131,6 +132,16 @@ def _left_after(structure: Structure, step: Array, concave: Array) -> Array:
     largest = np.max([np.abs(move).max(axis=-1) for move in moves], axis=0)
     # The dispersion's score is quadratic in the residuals, so it feels the mean's step squared.
     return np.where(concave, np.minimum(largest**2 + np.vecdot(step, step), 1), 10)
+
+
+def _stays_possible(structure: Structure, point: Point, step: Array) -> Array:
+    """Under a link such as the identity, the best fit can lie at the edge of the possible means."""
+    likelihood = structure.likelihood
+    if likelihood.link == likelihood.family.links[0]:
+        return np.ones(len(step), dtype=bool)
+    modes = point.modes + _along(point.drift.mT, step)
+    means = likelihood.parameters(structure.predictors(point.parameters + step, modes)).mu
+    return np.isfinite(means).all(axis=-1)
 
 
 def _along(axes: Array, vectors: Array) -> Array:

@@ -44,7 +44,7 @@ class Structure:
     def batch_size(self) -> int:
         """How many data sets to fit together. It depends on the model alone, and so do results."""
         crossed = self.mode_count * self.random.border_size if self.random else 0
-        working = self.rows * self.size + 4 * crossed + 4 * self.size**2
+        working = self.rows * self.size + 4 * crossed + 4 * self.size**2 + 1
         return max(1, min(_CELLS_IN_A_BATCH // self.rows, _MOST_WORKING_CELLS // working, 250))
 
     def theta(self, parameters: Array) -> Array:

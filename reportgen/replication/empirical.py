@@ -85,7 +85,7 @@ class Supplied(Source):
         self.batch_size = int(np.clip(_CELLS_IN_A_BATCH // len(y), 1, 250))
         self.distribution = Empirical(np.vstack([y, model.replicates]), model.counts)
         self.streams = Streams(seed, "supplied")
-        self.frequencies = single_counts(y) if self.distribution.counts else 0
+        self.frequencies = single_counts(self.distribution, y) if model.counts else 0
 
     @property
     def seconds(self) -> float:

@@ -10,7 +10,8 @@ from scipy import special
 from reportgen.arrays import Array
 from reportgen.config import Target
 from reportgen.families.base import Parameters
-from reportgen.families.likelihood import Likelihood, Predictors
+from reportgen.families.distribution import Distribution
+from reportgen.families.likelihood import NEAREST_ONE, Likelihood, Predictors
 from reportgen.fitting import Fitted
 from reportgen.fitting.newton import Objective, Solution, maximise
 from reportgen.fitting.starts import warm_start
@@ -23,9 +24,15 @@ REFIT_TOLERANCE = 1e-3
 _MOST_FREQUENCIES = 40
 
 
-def single_counts(y: Array) -> int:
-    """How many of the smallest counts to tabulate one by one. None, where most are larger."""
-    most, nearly_all = np.quantile(y, [0.75, 0.99])
+def single_counts(distribution: Distribution, y: Array) -> int:
+    """How many of the smallest counts to tabulate one by one. None, where most are larger.
+
+    The fit decides. A table cut to suit the data would suit them better than the replicates.
+    """
+    with np.errstate(all="ignore"):
+        frequencies = distribution.place(y[None], _MOST_FREQUENCIES).frequencies
+    assert frequencies is not None
+    most, nearly_all = np.searchsorted(np.cumsum(frequencies[0]) / len(y), [0.75, 0.99])
     return 0 if most >= _MOST_FREQUENCIES else int(min(nearly_all + 2, _MOST_FREQUENCIES))
 
 
@@ -35,7 +42,7 @@ def draw_responses(
     """One data set from each generator. Only the mean's predictor may differ between them."""
     mu, phi, trials = likelihood.parameters(predictors)
     # Under a link such as the identity, a new cluster can have an impossible mean.
-    mu = np.where(np.isnan(mu), 1.0 if likelihood.family.has_trials else 1e-12, mu)
+    mu = np.where(np.isnan(mu), NEAREST_ONE if likelihood.family.has_trials else 1e-12, mu)
     zero = special.expit(predictors.z[0])
     y = np.empty((len(generators), mu.shape[-1]))
     for row, own, rng in zip(y, np.broadcast_to(mu, y.shape), generators, strict=True):
@@ -72,7 +79,9 @@ class Simulator(Source):
         self.batch_size = self.structure.batch_size
         model = fitted.model
         self.streams = Streams(seed, f"{model.spec.family} {self.structure.likelihood.zero_part}")
-        self.frequencies = single_counts(model.response.values) if model.family.counts else 0
+        distribution = self.structure.likelihood.distribution(fitted.predictors)
+        y = model.response.values
+        self.frequencies = single_counts(distribution, y) if model.family.counts else 0
 
     @property
     def seconds(self) -> float:
