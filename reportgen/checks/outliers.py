@@ -70,9 +70,7 @@ class Outliers(Check):
             Rule(y=-limit, role="reference"),
             *extremes.points(subject.fitted_value.shown, deviates),
         ]
-        panel = Panel(
-            covariate_axis(subject.fitted_value), Axis("Tail probability as a z-score"), layers
-        )
+        panel = Panel(covariate_axis(subject.fitted_value), Axis("Tail z-score"), layers)
         return Description(
             values, negligible, [Table("outliers", rows)], [Figure("outliers", [panel])]
         )

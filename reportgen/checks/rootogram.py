@@ -104,7 +104,7 @@ class Rootogram(Check):
             Rule(y=0),
         ]
         shown = [layer for layer in layers if not isinstance(layer, Bars) or len(layer.x)]
-        panel = Panel(self._axis(rows), Axis("Square root of frequency"), shown)
+        panel = Panel(self._axis(rows), Axis("√ frequency"), shown)
         return Description(
             values,
             misplaced < _PRACTICAL_MISPLACED,

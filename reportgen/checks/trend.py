@@ -44,7 +44,7 @@ class Curve:
         ends = np.cumsum([0, *by_rank])
         self.tests = [slice(start, stop) for start, stop in pairwise(ends) if stop > start]
         counts = covariate.counts
-        self.smoother = orthonormal(natural_spline(covariate.positions, counts, 4), counts)
+        self.smoother = orthonormal(natural_spline(covariate.centres, counts, 4), counts)
 
     def _free_directions(self, df: int) -> Array:
         weights = self.scores.weights

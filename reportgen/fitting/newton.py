@@ -141,7 +141,7 @@ def _stays_possible(structure: Structure, point: Point, step: Array) -> Array:
         return np.ones(len(step), dtype=bool)
     modes = point.modes + _along(point.drift.mT, step)
     means = likelihood.parameters(structure.predictors(point.parameters + step, modes)).mu
-    return np.isfinite(means).all(axis=-1)
+    return np.isfinite(means.sum(axis=-1))
 
 
 def _along(axes: Array, vectors: Array) -> Array:

@@ -184,7 +184,7 @@ def _names(layers: Sequence[Points], x: Scale, y: Scale) -> Iterator[Label]:
             base = float(np.clip(up - 2.3, y.start + 1.5, y.end - 4))
             if any(a < left + width and left < b and abs(c - base) < 6.5 for a, b, c in taken):
                 continue
-            taken.append((left, left + width, base))
+            taken.append((left - 4, left + width + 4, base))
             yield Label(
                 left + width * on_left, base, text, SMALL_SIZE, "right" if on_left else "left"
             )
