@@ -26,14 +26,17 @@ class Run:
     replicates: int
     seed: int
 
-    def examine(self, index: int) -> Examination | None:
-        """One simulated data set, analysed as a user's would be. None if it cannot be."""
-        scenario = self.scenario
+    def draw(self, index: int) -> tuple[pd.DataFrame, int]:
+        """One simulated data set, and a seed for its analysis."""
         rng = np.random.default_rng([self.seed, crc32(self.name.encode()), index])
-        frame = pd.DataFrame(scenario.draw(rng))
+        return pd.DataFrame(self.scenario.draw(rng)), int(rng.integers(2**31))
+
+    def examine(self, index: int) -> Examination | None:
+        """That data set, analysed as a user's would be. None if it cannot be."""
+        scenario, (frame, seed) = self.scenario, self.draw(index)
         model = {"formula": scenario.formula, "family": scenario.family, **scenario.parts}
-        seed = int(rng.integers(2**31))
-        config = load_config({"models": {"m": model}, "replicates": self.replicates, "seed": seed})
+        settings = {"replicates": self.replicates, "seed": seed, "checks": scenario.checks}
+        config = load_config({"models": {"m": model}, **settings})
         study = prepare(config, load_dataset(config, frame))
         try:
             return examine(subject_of(study, fit_model(study.models["m"])), Workers(1))

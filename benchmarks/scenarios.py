@@ -23,6 +23,7 @@ class Scenario:
     family: str
     parts: dict[str, str] = field(default_factory=dict)
     matching: str | None = None
+    checks: dict[str, object] = field(default_factory=dict)
 
 
 def counts(rng: Generator, log_mean: Array, size: float = np.inf, zeros: float = 0.0) -> Array:
@@ -82,6 +83,14 @@ def cluster_level(rng: Generator) -> Columns:
     return columns | {"w": w, "f": f, "y": counts(rng, 0.3 + eta + 0.3 * w + 0.5 * (f == "b"))}
 
 
+def survey(rng: Generator, sd: float, size: float) -> Columns:
+    """20 sites on a map, visited in most of 15 years."""
+    g, year = np.nonzero(rng.random((20, 15)) < 0.8)
+    x, (east, north) = rng.normal(size=len(g)), rng.random((2, 20))[:, g]
+    y = counts(rng, 0.5 + 0.5 * x + rng.normal(0, sd, 20)[g], size)
+    return {"x": x, "g": g, "year": year, "east": east, "north": north, "y": y}
+
+
 def exposures(rng: Generator) -> Columns:
     x, t = rng.normal(size=200), np.exp(rng.normal(3, 1, 200))
     f = rng.choice(list("abcd"), 200)
@@ -122,6 +131,12 @@ def hurdle(rng: Generator) -> Columns:
 
 NB, LINE, MIXED, TRIALS = "negative_binomial", "y ~ x", "y ~ x + (1 | g)", "cbind(y, n - y) ~ x"
 INFLATED = {"zero_inflation": "~ 1"}
+CONFIGURED: dict[str, object] = {
+    "temporal": {"time": "year", "by": "g"},
+    "spatial": {"x": "east", "y": "north"},
+    "grouped": "year",
+    "statistic": "max",
+}
 _poisson = partial(line, top=1, a=0, b=1)
 _nb = partial(line, top=3, a=0.6, b=1.1, size=1.2)
 _extra_zeros = partial(line, n=250, top=2, a=0.8, b=0.7, size=6)
@@ -217,4 +232,18 @@ SCENARIOS = {
     ),
     "slopes": Scenario("Poisson, random slopes", slopes, "y ~ x + (1 + x | g)", "poisson"),
     "crossed": Scenario("Poisson, 20 crossed with 10", crossed, f"{MIXED} + (1 | h)", "poisson"),
+    "survey": Scenario(
+        "NB, with four configured checks",
+        partial(survey, sd=0, size=3),
+        LINE,
+        NB,
+        checks=CONFIGURED,
+    ),
+    "survey_mixed": Scenario(
+        "Poisson, 20 sites, with four configured checks",
+        partial(survey, sd=0.6, size=np.inf),
+        MIXED,
+        "poisson",
+        checks=CONFIGURED,
+    ),
 }

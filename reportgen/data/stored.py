@@ -20,7 +20,7 @@ def import_extra(module: str, extra: str, source: Source) -> Any:
     except ImportError:
         raise source.error(
             f"Reading this needs the `{extra}` extra, which is not installed.",
-            f"Run: pip install 'reportgen-diagnostics[{extra}]'",
+            f"In reportgen's folder, run: pip install '.[{extra}]'",
         ) from None
 
 

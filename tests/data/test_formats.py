@@ -142,7 +142,7 @@ def test_an_unsupported_format_says_how_to_convert(refusal):
 )
 def test_a_missing_extra_is_named(module, name, extra, refusal, monkeypatch):
     monkeypatch.setitem(sys.modules, module, None)
-    assert f"reportgen-diagnostics[{extra}]" in refusal("x", name=name)
+    assert f"pip install '.[{extra}]'" in refusal("x", name=name)
 
 
 def test_csv_needs_no_heavy_or_optional_library(examples):
