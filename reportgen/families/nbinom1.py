@@ -33,5 +33,8 @@ class NBinom1(GammaPoisson):
             "dd": second - y * (p * q) + cost_d + shape * (p * p),
         }
 
+    def starting_dispersion(self, y: Array, mu: Array) -> float:
+        return max(float(np.mean((y - mu) ** 2) / np.mean(y)) - 1, 1.0)
+
     def away_from_boundary(self, p: Parameters) -> Array:
         return np.maximum(p.phi, 0.1)

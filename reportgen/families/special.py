@@ -37,12 +37,29 @@ def log_rising(a: Array, y: Array) -> tuple[Array, Slopes]:
         return _log_rising_by_table(a, y)
     total = a + y
     value = special.gammaln(total) - special.gammaln(a) - y * np.log(a)
-    if np.any(a > _STIRLING_FROM):
-        stirling = (total - 0.5) * np.log1p(y / a) - y + (1 / total - 1 / a) / 12
-        value = np.where(a > _STIRLING_FROM, stirling, value)
     gaps = (high - low for high, low in zip(_polygammas(total), _polygammas(a), strict=True))
     first, second, third = _slopes_in_log(a, *gaps)
-    return value, (first - y, second, third)
+    first = first - y
+    if np.any(a > _STIRLING_FROM):
+        large = np.broadcast_to(a > _STIRLING_FROM, total.shape)
+        value[large], first[large], second[large], third[large] = _log_rising_by_stirling(
+            *(np.broadcast_to(each, total.shape)[large] for each in (a, y))
+        )
+    return value, (first, second, third)
+
+
+def _log_rising_by_stirling(a: Array, y: Array) -> tuple[Array, Array, Array, Array]:
+    """Near a boundary `a` is huge, and differences of polygammas would be all rounding error."""
+    log_ratio, p, q = np.log1p(y / a), y / (a + y), a / (a + y)
+    once = p * (1 + q)
+    twice = once + 2 * p * q * q
+    thrice = twice + 2 * p * q * q * (1 + q - 2 * p)
+    return (
+        (a + y - 0.5) * log_ratio - y - p / (12 * a),
+        a * log_ratio - y + p / 2 + once / (12 * a),
+        a * (log_ratio - p) - p * q / 2 - twice / (12 * a),
+        a * (log_ratio - p - p * p) + p * q * (q - p) / 2 + thrice / (12 * a),
+    )
 
 
 def _log_rising_by_table(a: Array, y: Array) -> tuple[Array, Slopes]:

@@ -14,6 +14,7 @@ from reportgen.fitting.structure import Structure
 _SCOUTING_TOLERANCE = 1e-4
 _FINAL_TOLERANCE = 1e-10
 _DIFFERENCE_STEP = 1e-4
+_MOST_RESTARTS = 12
 # Less information than this means a standard error above 30 on the link scale.
 FLAT_CURVATURE = 1e-3
 
@@ -44,7 +45,7 @@ def estimate(structure: Structure, y: Array) -> Fit:
         )
     best = np.argmax(scouted.value - 1e3 * ~scouted.converged)
     start, modes = scouted.parameters[best], scouted.modes[best]
-    for _ in range(6):
+    for _ in range(_MOST_RESTARTS):
         solution = _climb(structure, y, start[None], _FINAL_TOLERANCE, modes)
         with np.errstate(all="ignore"):
             point, information = _exact_information(structure, y, solution)

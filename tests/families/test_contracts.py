@@ -118,9 +118,14 @@ def test_truncated_draws_at_a_tiny_mean(name):
     assert y.mean() == pytest.approx(1 / np.log(2) if name == "nbinom1" else 1, abs=0.05)
 
 
-def test_log_rising_vanishes_smoothly_near_the_poisson_limit():
-    value, _ = log_rising(np.array([1e3, 1e7, 1e12]), np.full(3, 5.0))
-    np.testing.assert_allclose(value, [0.009985033, 1e-6, 1e-11], rtol=1e-3)
+@pytest.mark.parametrize("y", [0, 1, 5, 3000])
+def test_log_rising_keeps_its_slopes_up_to_the_poisson_limit(y):
+    a = np.array([0.01, 7, 1e3, 9.9e3, 1.1e4, 1e7, 1e12, 1e18])
+    ratio = np.arange(y)[:, None] / a
+    p = ratio / (1 + ratio)
+    terms = np.log1p(ratio), -p, p * (1 - p), p * (1 - p) * (2 * p - 1)
+    value, slopes = log_rising(a, np.full(len(a), float(y)))
+    np.testing.assert_allclose([value, *slopes], np.sum(terms, axis=1), rtol=1e-7, atol=1e-8)
 
 
 def test_beta_binomial_tail_with_very_many_trials():

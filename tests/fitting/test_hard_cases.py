@@ -179,3 +179,16 @@ def test_variance_that_the_residual_cannot_be_told_from(rng):
 def test_nothing_to_model(y, family, words):
     with pytest.raises(FitError, match=words):
         fit({"x": range(6), "y": y}, "y ~ x", family)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_large_counts_and_trials_reach_their_boundary(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=60)
+    data = {"x": x, "y": rng.binomial(4000, 0.5 + 0.1 * np.tanh(x / 3)), "k": 3 + np.arange(60) % 2}
+    for formula, wide, narrow in (
+        ("y ~ x", NB, "poisson"),
+        ("cbind(k, 8 - k) ~ x", "beta_binomial", "binomial"),
+    ):
+        at_boundary, simpler = (fit(data, formula, f).fit.log_likelihood for f in (wide, narrow))
+        assert at_boundary == pytest.approx(simpler, abs=1e-4)
