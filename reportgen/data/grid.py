@@ -1,13 +1,12 @@
 """From numbered rows of text, as a CSV file or a sheet has them, to a table."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 import numpy as np
 
-from reportgen.config.suggest import quote
+from reportgen.data import totals
 from reportgen.data.numerals import looks_numeric
 from reportgen.data.table import TEXT, RawTable, Request, Source, check_size, fold, tidy
 
@@ -17,8 +16,6 @@ HEAD_ROWS = 200
 # Few enough rows that they are gone before the garbage collector looks at them.
 _CHUNK_ROWS = 200
 _CHUNK_CELLS = 50_000
-_MOST_SUMMARY_ROWS = 3
-_TOTAL = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|gesamt|mean|average)\s*:?", re.IGNORECASE)
 
 
 def filled(cells: Sequence[str]) -> int:
@@ -69,6 +66,8 @@ def read_grid(rows: Iterable[Row], request: Request, source: Source, *, ragged: 
     body = _Body(chain(head[start + 1 :], rows), header, source, ragged)
     positions = request.positions(header, source)
     numbers, columns = _collect(body.chunks(request.spec.footer_rows), positions, source)
+    if request.spec.footer_rows is None:
+        totals.refuse_unlabelled(columns, numbers, source)
     reading = {"header_row": header_number}
     counts = {"empty_rows": body.empty_rows, "footer_rows": request.spec.footer_rows}
     reading |= {key: count for key, count in counts.items() if count}
@@ -108,10 +107,10 @@ class _Body:
             end = max(0, len(rows) - (footer_rows or 0))
             rows, held = rows[:end], rows[end:]
             if rows:
-                last = (last + rows)[-_MOST_SUMMARY_ROWS:]
+                last = (last + rows)[-totals.MOST_SUMMARY_ROWS :]
                 yield [row if len(row[1]) == self._width else self._fitted(row) for row in rows]
         if footer_rows is None:
-            self._refuse_totals(last)
+            totals.refuse_labelled(last, self._source)
 
     def _fitted(self, row: Row) -> Row:
         number, cells = row
@@ -125,19 +124,6 @@ class _Body:
         noun = "cell" if len(cells) == 1 else "cells"
         message = f"This line has {len(cells):,} {noun}, but the header has {width:,}."
         raise self._source.error(message, fix, [number])
-
-    def _refuse_totals(self, last: list[Row]) -> None:
-        """A row of totals would otherwise pass as one huge observation."""
-        for index, (number, cells) in enumerate(last):
-            label = next(cell.strip() for cell in cells if cell.strip())
-            if _TOTAL.fullmatch(label):
-                count = len(last) - index
-                raise self._source.error(
-                    f"The row {quote(label)} looks like a summary, not an observation.",
-                    f"Under `data`, set `footer_rows: {count}` to leave it out, or "
-                    "`footer_rows: 0` to keep it.",
-                    [number],
-                )
 
 
 def _collect(

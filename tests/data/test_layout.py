@@ -34,12 +34,19 @@ def test_rows_are_numbered_as_an_editor_shows_them(read):
         ("1,2\n3,4\n", "no column names"),
         ("y,x\n1,\n,2\n", "None of the 2 rows is complete"),
         ("g,y,x\na,1,2\nb,2,3\nTotal,3,5\n", "line 4: The row 'Total' looks like a summary"),
+        ("y,x\n" + "3,1\n0,2\n" * 8 + "24,\n", "line 18: The last row, whose 'y' is the sum"),
+        ("y;x\n" + "1;0,5\n" * 9 + ";4,5\n", "line 11: The last row, whose 'x' is the sum"),
         ("y,x\n1,a\0\n", "NUL"),
         (gzip.compress(b"y,x\n1,2\n" * 99)[:-9], "damaged"),
     ],
 )
 def test_broken_files_name_the_cause(content, words, refusal):
     assert words in refusal(content)
+
+
+def test_a_large_last_value_is_not_a_total(read):
+    assert len(read("y,x\n" + "3,1\n" * 8 + "25,1\n").frame) == 9
+    assert len(read("y,x\n" + "0,1\n" * 8 + "1,1\n1,1\n2,1\n").frame) == 11
 
 
 def test_footer_rows_settle_a_total(read):
