@@ -77,6 +77,12 @@ def crossed(rng: Generator) -> Columns:
     return columns | {"h": h, "y": counts(rng, 0.3 + eta + rng.normal(0, 0.4, 10)[h])}
 
 
+def nested(rng: Generator) -> Columns:
+    columns, eta = _clusters(rng, np.full(60, 4), 0.5)
+    h = columns["g"] // 5
+    return columns | {"h": h, "y": counts(rng, 0.5 + eta + rng.normal(0, 0.5, 12)[h])}
+
+
 def cluster_level(rng: Generator) -> Columns:
     columns, eta = _clusters(rng, np.full(20, 10), 0.6)
     w, f = rng.normal(size=20)[columns["g"]], np.array(["a", "b"])[columns["g"] % 2]
@@ -205,6 +211,13 @@ SCENARIOS = {
         "poisson",
         INFLATED,
     ),
+    "zinb_mixed": Scenario(
+        "Zero-inflated NB, 20 clusters of 10",
+        partial(clustered, intercept=1.2, size=3, zeros=0.2),
+        MIXED,
+        NB,
+        INFLATED,
+    ),
     "binary_mixed": Scenario(
         "Binary, 20 clusters of 10", partial(successes, sd=0.8, most=1), MIXED, "binomial"
     ),
@@ -226,6 +239,13 @@ SCENARIOS = {
         MIXED,
         "poisson",
     ),
+    "ones": Scenario(
+        "Poisson, an effect for each of 200 rows",
+        partial(clustered, clusters=200, each=1, intercept=1, sd=0.5),
+        MIXED,
+        "poisson",
+    ),
+    "nested": Scenario("Poisson, 60 nested in 12", nested, f"{MIXED} + (1 | h)", "poisson"),
     "unbalanced": Scenario("Poisson, clusters of 1 to 40", unbalanced, MIXED, "poisson"),
     "cluster_level": Scenario(
         "Poisson, cluster-level predictors", cluster_level, "y ~ x + w + f + (1 | g)", "poisson"

@@ -13,6 +13,7 @@ from reportgen.charts import Figure
 from reportgen.checks.base import Check, Description, NotApplicable
 from reportgen.checks.dispersion import PRACTICAL_RATIO
 from reportgen.checks.reference import Reference, with_expectation
+from reportgen.checks.shrinkage import at_observed_shrinkage
 from reportgen.checks.subject import Subject
 from reportgen.checks.zeros import require_counts
 from reportgen.families.base import CountFamily, Parameters
@@ -96,13 +97,20 @@ class Deviance(Check):
         family, parameters = batch.distribution.family, batch.distribution.parameters
         deviance = family.unit_deviance(batch.y, parameters).sum(axis=-1)
         expected = self.expectation(parameters).sum(axis=-1)
-        return {"deviance": with_expectation(deviance, expected, np.ones(1))}
+        return {
+            "deviance": with_expectation(deviance, expected, np.ones(1)),
+            "shrinkage": batch.shrinkage,
+        }
+
+    def _reference(self, measures: Measures) -> Reference:
+        centred = Reference.centred(measures["deviance"]).values
+        return Reference.plain(at_observed_shrinkage(centred, measures["shrinkage"]))
 
     def evidence(self, measures: Measures) -> Array:
-        return surprise(Reference.centred(measures["deviance"]).departures)
+        return surprise(self._reference(measures).departures)
 
     def describe(self, measures: Measures) -> Description:
-        reference = Reference.plain(Reference.centred(measures["deviance"]).values)
+        reference = self._reference(measures)
         df, alpha = self.subject.residual_df, self.subject.config.alpha
         textbook = special.chdtrc(df, np.maximum(measures["deviance"][:, 0], 0))
         rejected = np.mean(textbook[1:] <= alpha) if self.subject.refits else None

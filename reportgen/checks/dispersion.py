@@ -13,6 +13,7 @@ from reportgen.arrays import Array
 from reportgen.charts import Figure
 from reportgen.checks.base import Check, Description, NotApplicable
 from reportgen.checks.reference import Reference, with_expectation
+from reportgen.checks.shrinkage import at_observed_shrinkage
 from reportgen.checks.subject import Subject
 from reportgen.replication.batch import Batch
 from reportgen.replication.evidence import strongest, surprise, two_sided
@@ -44,6 +45,7 @@ class Dispersion(Check):
 
     def measure(self, batch: Batch) -> Measures:
         measures = {"pearson": batch.squared_pearson.sum(axis=-1) / self.subject.residual_df}
+        measures["shrinkage"] = batch.shrinkage
         slope = batch.distribution.variance_slope
         if slope is not None:
             excess = batch.residual * (batch.residual - slope) - batch.variance
@@ -51,10 +53,13 @@ class Dispersion(Check):
         return measures
 
     def _references(self, measures: Measures) -> dict[str, Reference]:
-        references = {"pearson": Reference.plain(measures["pearson"])}
+        ratios = {"pearson": measures["pearson"]}
         if "score" in measures:
-            references["score"] = Reference.plain(Reference.centred(measures["score"]).values)
-        return references
+            ratios["score"] = Reference.centred(measures["score"]).values
+        return {
+            name: Reference.plain(at_observed_shrinkage(values, measures["shrinkage"]))
+            for name, values in ratios.items()
+        }
 
     def _evidence(self, references: dict[str, Reference]) -> dict[str, Array]:
         if self.subject.hides_modes:

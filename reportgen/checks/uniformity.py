@@ -13,6 +13,7 @@ from reportgen.arrays import Array
 from reportgen.charts import Axis, Band, Figure, Layer, Line, Panel, Points
 from reportgen.checks.base import Check, Description
 from reportgen.checks.reference import Reference, central_band
+from reportgen.checks.shrinkage import at_observed_shrinkage
 from reportgen.checks.subject import Subject
 from reportgen.replication.batch import Batch
 from reportgen.replication.evidence import surprise
@@ -63,9 +64,17 @@ class Uniformity(Check):
             "curve": averaged_distribution(batch.placement.below, batch.mass),
             "quantiles": residuals[:, self.ranks],
             "extreme": np.mean((residuals < 0.05) | (residuals > 0.95), axis=-1),
+            "shrinkage": batch.shrinkage,
+        }
+
+    def _comparable(self, measures: Measures) -> Measures:
+        return {
+            name: np.clip(at_observed_shrinkage(measures[name], measures["shrinkage"]), 0, 1)
+            for name in ("curve", "quantiles", "extreme")
         }
 
     def evidence(self, measures: Measures) -> Array:
+        measures = self._comparable(measures)
         gaps = measures["curve"] - measures["curve"].mean(axis=0)
         if self.subject.hides_modes:
             gaps -= np.outer(np.maximum((gaps / (_GRID * (1 - _GRID))) @ _NARROWING, 0), _NARROWING)
@@ -74,6 +83,7 @@ class Uniformity(Check):
         return surprise(np.maximum(distance, 1e-3))
 
     def describe(self, measures: Measures) -> Description:
+        measures = self._comparable(measures)
         residuals = np.sort(self.subject.observed.randomised[0])
         rows = len(residuals)
         above = np.arange(1, rows + 1) / rows - residuals

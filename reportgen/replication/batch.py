@@ -61,6 +61,11 @@ class Batch:
         return self.weight.sum(axis=-1)
 
     @cached_property
+    def shrinkage(self) -> Array:
+        """The share of a row's variance that fitted cluster effects take up, on average: (B,)."""
+        return np.zeros(len(self.y))
+
+    @cached_property
     def score(self) -> Array:
         """The quasi-score for the mean's predictor. Its variance is `weight`."""
         return self.residual * self.slope / self.variance

@@ -8,6 +8,7 @@ import numpy as np
 from reportgen.arrays import Array
 from reportgen.families.distribution import Counts
 from reportgen.fitting.newton import Objective, Solution, maximise
+from reportgen.fitting.precision import Precision
 from reportgen.fitting.starts import warm_start
 from reportgen.fitting.structure import Structure
 from reportgen.replication.batch import Batch
@@ -17,6 +18,8 @@ _POSITIVES_TOLERANCE = 0.03
 # The positive counts alone may not fix every parameter (a level with only ones, say). This weak
 # pull towards the full fit gives every data set an answer.
 _POSITIVES_RIDGE = 0.5
+# Rows of a separated level weigh nothing, which would leave the information singular.
+_LEAST_RELATIVE_WEIGHT = 1e-10
 
 
 class FittedBatch(Batch):
@@ -44,6 +47,29 @@ class FittedBatch(Batch):
         slope = likelihood.mean_slope(self.predictors.m) * likelihood.trials
         scale = self.distribution.scale if isinstance(self.distribution, Counts) else None
         return np.broadcast_to(slope if scale is None else slope * scale, self.y.shape)
+
+    @cached_property
+    def fit_weight(self) -> Array:
+        """`weight`, once for each entry of `solution`, and never quite zero."""
+        weight = self.weight[: len(self.solution.parameters)]
+        return np.maximum(weight, _LEAST_RELATIVE_WEIGHT * weight.mean(-1, keepdims=True))
+
+    @cached_property
+    def precision(self) -> Precision:
+        assert self.structure.random is not None
+        theta = self.structure.theta(self.solution.parameters)
+        return Precision(self.structure.random, theta, self.fit_weight)
+
+    @cached_property
+    def cluster_leverage(self) -> Array:
+        """Each row's leverage through the cluster effects, which is zero where there are none."""
+        if self.structure.random is None:
+            return np.zeros((1, 1))
+        return self.fit_weight * self.precision.row_terms()[1]
+
+    @cached_property
+    def shrinkage(self) -> Array:
+        return np.broadcast_to(self.cluster_leverage.mean(axis=-1), len(self.y))
 
     @cached_property
     def positives(self) -> "FittedBatch":
