@@ -14,6 +14,7 @@ from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
+from reportgen.parallel.memory import keep_all_freed_memory
 from reportgen.parallel.pending import PENDING_PER_WORKER, lost_process
 
 Outcome = tuple[Any, Exception | None]
@@ -72,6 +73,7 @@ def _start_worker(task: Callable[[Any], Any], items: Sequence[Any], stops: ExitS
 def _serve(task: Callable[[Any], Any], items: Sequence[Any], pipe: Connection) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
+    keep_all_freed_memory()
     with suppress(EOFError, ConnectionError):
         while True:
             item = items[pipe.recv()]

@@ -9,6 +9,7 @@ import numpy as np
 from reportgen.arrays import Array
 from reportgen.errors import CheckError
 from reportgen.parallel import Workers
+from reportgen.parallel.memory import keep_some_freed_memory
 from reportgen.replication.batch import Batch
 from reportgen.replication.sources import Source
 
@@ -82,7 +83,7 @@ def _tasks(source: Source, rows: int) -> list[range]:
 
 def _run(shared: tuple[Source, Mapping[str, Probe]], task: range) -> Measured:
     source, probes = shared
-    _keep_freed_memory()
+    keep_some_freed_memory()
     parts = []
     for start in task[:: source.batch_size]:
         with np.errstate(all="ignore"):
@@ -90,12 +91,6 @@ def _run(shared: tuple[Source, Mapping[str, Probe]], task: range) -> Measured:
         if len(batch.y):
             parts.append(_measure(batch, probes))
     return _join(parts)
-
-
-def _keep_freed_memory() -> None:
-    """glibc hands freed memory back to the system above a threshold, and each temporary array then
-    pays for its pages again. Freeing one large block raises that threshold."""
-    np.empty(4_000_000)
 
 
 @np.errstate(all="ignore")  # what is not finite is dealt with where it is judged
