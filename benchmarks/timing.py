@@ -32,9 +32,11 @@ def cost_of(command: Sequence[str | Path]) -> Cost:
         start, peak = time.perf_counter(), 0
         process = psutil.Popen(command, stdout=log, stderr=log)
         while process.poll() is None:
+            before = time.perf_counter()
             peak = max(peak, _memory(process))
+            # Reading a large process's pages is slow, and must not take a core from the command.
             with suppress(psutil.TimeoutExpired):
-                process.wait(_SAMPLE_SECONDS)
+                process.wait(max(_SAMPLE_SECONDS, 30 * (time.perf_counter() - before)))
         seconds = time.perf_counter() - start
         if process.returncode:
             log.seek(0)

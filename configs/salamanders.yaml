@@ -1,8 +1,8 @@
 title: Salamander counts in mined and unmined streams
 notes: |
-  Counts of seven kinds of salamander at 23 stream sites, each visited four times. The data are
-  from Price, Muncy, Bonner, Drayer and Barton (2016), *Journal of Applied Ecology* 53:459, and
-  come from the R package glmmTMB.
+  Counts of seven kinds of salamander at 23 stream sites, each visited four
+  times. The data are from Price, Muncy, Bonner, Drayer and Barton (2016),
+  *Journal of Applied Ecology* 53:459, and come from the R package glmmTMB.
 data: ../examples/data/salamanders.csv
 labels:
   count: Salamanders counted
