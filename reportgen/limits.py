@@ -11,6 +11,7 @@ MAX_FORMULA_DEPTH = 50
 MAX_TERMS = 1_000  # after `*`, `^`, `/` and `.` are expanded
 MAX_COLUMNS = 1_000  # of one design matrix
 MAX_DESIGN_CELLS = 200_000_000  # rows times columns
+MAX_CROSSED_CELLS = 50_000_000  # all random effects times those crossed with the largest factor
 
 MAX_DATA_BYTES = 1_000_000_000  # after decompression
 MAX_LINE_LENGTH = 1_000_000  # characters

@@ -16,8 +16,7 @@ from reportgen.errors import FitError
 from reportgen.fitting.basis import Basis
 from reportgen.fitting.grouping import Grouping
 from reportgen.formula.design import RandomTerm
-
-MAX_CROSSED_CELLS = 50_000_000
+from reportgen.limits import MAX_CROSSED_CELLS
 
 
 @dataclass(frozen=True)
