@@ -42,3 +42,18 @@ def test_every_configured_check_words_its_flag(tmp_path):
         "separate effects of x and twin",
     ):
         assert words in page
+
+
+def test_date_columns_in_different_orders_are_both_described(tmp_path):
+    rows = (f"{k % 4},{13 + k % 15}/{1 + k % 12}/2020,3/{13 + k % 14}/2021\n" for k in range(60))
+    (tmp_path / "days.csv").write_text("y,seen,sent\n" + "".join(rows))
+    config = {
+        "data": str(tmp_path / "days.csv"),
+        "models": {"m": {"formula": "y ~ 1", "family": "poisson"}},
+        "checks": {"temporal": "seen", "trend": ["sent"]},
+        "replicates": 39,
+        "report": {"formats": "html"},
+    }
+    reportgen.analyse(config).write(tmp_path / "out")
+    page = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+    assert "dates as day, month, year and month, day, year" in page
