@@ -110,7 +110,7 @@ class Deviance(Check):
         return surprise(self._reference(measures).departures)
 
     def describe(self, measures: Measures) -> Description:
-        reference = self._reference(measures)
+        reference = self._reference(measures).floored()
         df, alpha = self.subject.residual_df, self.subject.config.alpha
         textbook = special.chdtrc(df, np.maximum(measures["deviance"][:, 0], 0))
         rejected = np.mean(textbook[1:] <= alpha) if self.subject.refits else None

@@ -74,6 +74,7 @@ class Dispersion(Check):
         references = self._references(measures)
         parts = self._evidence(references)
         tested = max(parts, key=lambda name: parts[name][0] + np.log(_WEIGHTS[name]))
+        references = {name: reference.floored() for name, reference in references.items()}
         ratios = {name: r.observed / max(r.expected, 1e-12) for name, r in references.items()}
         pearson = references["pearson"]
         values = {

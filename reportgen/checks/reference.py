@@ -57,6 +57,11 @@ class Reference:
         values[0] = value[0]
         return cls(values, float(expected[0]), whole)
 
+    def floored(self) -> "Reference":
+        """For showing a size. With few rows, carrying a replicate over can take it below zero."""
+        values = np.append(self.values[0], np.maximum(self.values[1:], 0))
+        return Reference(values, max(self.expected, 0.0), self.whole)
+
     @property
     def observed(self) -> float:
         return int(self.values[0]) if self.whole else float(self.values[0])

@@ -38,3 +38,14 @@ def test_p_values_spread_out_with_an_effect_for_every_row():
         for name in outer:
             outer[name] += not 0.2 < checks[name].p_value <= 0.8
     assert all(7 <= count <= 25 for count in outer.values()), outer
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_no_interval_of_a_size_goes_below_zero_with_few_rows(seed):
+    rng = np.random.default_rng(seed)
+    g = np.repeat(np.arange(6), 2)
+    data = {"g": g, "y": rng.poisson(np.exp(rng.normal(0, 2, 6))[g])}
+    checks = checked(data, "y ~ (1 | g)").checks
+    dispersion = checks["dispersion"].values
+    for values in dispersion, dispersion["score"], checks["deviance"].values:
+        assert values["interval"][0] >= 0
