@@ -1,8 +1,8 @@
 title: Motor insurance claims
 notes: |
-  Claims in 64 classes of policy, with the number of holders as the exposure. The data are from
-  Baxter, Coutts and Ross (1980), *Proceedings of the 21st International Congress of Actuaries*,
-  and come from the R package MASS.
+  Claims in 64 classes of policy, with the number of holders as the exposure. The
+  data are from Baxter, Coutts and Ross (1980), *Proceedings of the 21st International
+  Congress of Actuaries*, and come from the R package MASS.
 data:
   path: ../examples/data/insurance.csv
   levels:

@@ -1,7 +1,8 @@
 title: Absence from school in rural New South Wales
 notes: |
-  Days absent in one school year, for 146 children. The data are S. Quine's, published by Aitkin
-  (1978), *Journal of the Royal Statistical Society A* 141:195, and come from the R package MASS.
+  Days absent in one school year, for 146 children. The data are S. Quine's,
+  published by Aitkin (1978), *Journal of the Royal Statistical Society A* 141:195,
+  and come from the R package MASS.
 data:
   path: ../examples/data/quine.csv
   levels:

@@ -167,7 +167,7 @@ def _filled(value: Any) -> Any:
 
 
 def to_yaml(value: Any) -> str:
-    options: dict[str, Any] = {"sort_keys": False, "allow_unicode": True, "width": 64}
+    options: dict[str, Any] = {"sort_keys": False, "allow_unicode": True, "width": 72}
     return yaml.dump(_filled(value), Dumper=_Dumper, default_flow_style=None, **options).rstrip()
 
 
