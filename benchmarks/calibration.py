@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.scenarios import SCENARIOS, Scenario
-from reportgen.checks.examination import Examination, examine
-from reportgen.checks.subject import subject_of
 from reportgen.config import load_config
 from reportgen.data import load_dataset
+from reportgen.diagnostics.subject import subject_of
+from reportgen.diagnostics.verdict import Examination, examine
 from reportgen.errors import FitError
 from reportgen.fitting import fit_model
+from reportgen.model.study import prepare
 from reportgen.parallel import Workers
-from reportgen.study import prepare
 
 
 @dataclass(frozen=True)

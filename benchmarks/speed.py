@@ -17,8 +17,8 @@ from benchmarks.timing import Cost, cost_of
 from reportgen.config import load_config
 from reportgen.data import load_dataset
 from reportgen.fitting import fit_model
+from reportgen.model.study import prepare
 from reportgen.parallel import one_blas_thread
-from reportgen.study import prepare
 
 PEER = Path(__file__).parent / "peer"
 REPORTGEN = sys.executable, "-m", "reportgen"

@@ -6,21 +6,21 @@ from typing import TYPE_CHECKING, Any
 from reportgen.version import __version__
 
 if TYPE_CHECKING:
-    from reportgen.audit.verify import verify
+    from reportgen.api import Report, analyse
     from reportgen.errors import InputError, ReportgenError
-    from reportgen.external import diagnose
-    from reportgen.report import Report, analyse
+    from reportgen.interop.statsmodels_analysis import diagnose
+    from reportgen.verification.rerun import verify
 
 __all__ = ["InputError", "Report", "ReportgenError", "__version__", "analyse", "diagnose", "verify"]
 
 # Imported on first use, so that `reportgen --help` does not wait for numpy and pandas.
 _MODULES = {
     "InputError": "errors",
-    "Report": "report",
+    "Report": "api",
     "ReportgenError": "errors",
-    "analyse": "report",
-    "diagnose": "external",
-    "verify": "audit.verify",
+    "analyse": "api",
+    "diagnose": "interop.statsmodels_analysis",
+    "verify": "verification.rerun",
 }
 
 

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import pandas as pd
 
+from reportgen.analysis.pipeline import run
 from reportgen.config import load_config
 from reportgen.data import load_dataset
 from reportgen.fitting import fit_model
+from reportgen.model.study import prepare
 from reportgen.parallel import Workers
-from reportgen.pipeline import run
-from reportgen.progress import Progress
-from reportgen.study import prepare
+from reportgen.parallel.progress import Progress
 
 DATA = Path(__file__).parents[1] / "examples" / "data"
 

@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 
 from reportgen.arrays import Array
-from reportgen.checks.panels import thinned
-from reportgen.checks.subject import Subject
+from reportgen.diagnostics.statistics.panels import thinned
+from reportgen.diagnostics.subject import Subject
 from reportgen.fitting import Fitted
 from reportgen.replication.sources import draw_responses
 

@@ -8,18 +8,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from reportgen.calibration.faults import MATCHING_CHECK, Fault, faults
-from reportgen.charts import Cell
-from reportgen.checks.examination import examine
-from reportgen.checks.subject import subject_of
+from reportgen.diagnostics.subject import subject_of
+from reportgen.diagnostics.verdict import examine
 from reportgen.errors import FitError
 from reportgen.fitting import Fitted, fit_model
 from reportgen.model import Model
+from reportgen.model.provenance import provenance
+from reportgen.model.study import Study
 from reportgen.parallel import Workers
-from reportgen.progress import Progress
-from reportgen.provenance import provenance
+from reportgen.parallel.progress import Progress
 from reportgen.replication.streams import Purpose, Streams
 from reportgen.results import DataSummary, Provenance
-from reportgen.study import Study
+from reportgen.results.charts import Cell
 
 # Power needs less precision than a rate near 5%.
 _POWER_SHARE = 1 / 3

@@ -55,12 +55,13 @@ def calibrate(
     Each data set has at most 199 replicates (at alpha 0.05), unless --replicates is given.
     """
     with quick_imports():
-        from reportgen import calibration
+        from reportgen.calibration import calibrate as run_study
         from reportgen.data import load_config_with_columns, load_dataset
+        from reportgen.model.study import prepare
         from reportgen.output import check_folder, write_folder
+        from reportgen.output.calibration import calibration_files, calibration_lines
         from reportgen.output.records import CALIBRATION
         from reportgen.parallel import Workers
-        from reportgen.study import prepare
 
     started = time.perf_counter()
     folder = out or Path(f"{options.default_folder(config_path)}-calibration")
@@ -75,8 +76,8 @@ def calibrate(
     formats = formats or config.report.formats
     check_folder(folder, [CALIBRATION, *(f"calibration.{suffix}" for suffix in formats)])
     with Workers(jobs, scheduler) as workers:
-        found = calibration.calibrate(study, datasets, workers, choose_progress(quiet))
-    contents = calibration.calibration_files(found, config, formats)
+        found = run_study(study, datasets, workers, choose_progress(quiet))
+    contents = calibration_files(found, config, formats)
     write_folder(
         folder,
         contents.files,
@@ -85,7 +86,7 @@ def calibrate(
 
     if not quiet:
         written = (f"  {folder / name}" for name in contents.files if "/" not in name)
-        say("\n".join([*calibration.calibration_lines(found), "", "Written:", *written]))
+        say("\n".join([*calibration_lines(found), "", "Written:", *written]))
     failures = [
         f"Model '{name}': {model.error}" for name, model in found.models.items() if model.error
     ]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from reportgen.cli.exits import say
-from reportgen.progress import Advance, Progress
+from reportgen.parallel.progress import Advance, Progress
 
 SECONDS_BETWEEN_LINES = 10
 SECONDS_BETWEEN_FRAMES = 0.1

@@ -50,11 +50,11 @@ def run(
       4  the run could not finish; any earlier report is unchanged
     """
     with quick_imports():
-        from reportgen.analysis import carry_out, plan
+        from reportgen.analysis.planning import carry_out, plan
+        from reportgen.api import Report, plan_output, publish
         from reportgen.cli import summary
         from reportgen.data import load_config_with_columns
         from reportgen.parallel import Workers
-        from reportgen.report import Report, plan_output, publish
 
     started = time.perf_counter()
     folder = out or options.default_folder(config_path)

@@ -46,7 +46,7 @@ def init(data: Path, out: Path | None) -> None:
 @options.override_options
 def validate(config_path: Path, overrides: tuple[str, ...]) -> None:
     """Check CONFIG and its data without fitting."""
-    from reportgen.analysis import plan
+    from reportgen.analysis.planning import plan
     from reportgen.data import load_config_with_columns
     from reportgen.output.contents import templates_folder
     from reportgen.render import check_templates

@@ -8,9 +8,8 @@ from pathlib import Path
 
 import click
 
-from reportgen.groups import GroupedResults
 from reportgen.render import model_sentence, verdict_sentence
-from reportgen.results import ModelResult, Results
+from reportgen.results import GroupedResults, ModelResult, Results
 
 COLOURS = {"pass": "green", "flag": "yellow", "error": "red"}
 WIDEST_TEXT = 100

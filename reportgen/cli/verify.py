@@ -32,7 +32,7 @@ def verify(
 
     Exits with 0 if it does, 1 if something differs, and 2 if it cannot be run again.
     """
-    from reportgen.audit.verify import verify as verify_folder
+    from reportgen.verification.rerun import verify as verify_folder
 
     outcome = verify_folder(
         folder, config, data, jobs=jobs, scheduler=scheduler, progress=choose_progress(quiet)

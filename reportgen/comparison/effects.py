@@ -12,13 +12,13 @@ import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Array
-from reportgen.charts import Axis, Cell, Figure, Layer, Panel, Ranges, Rule
-from reportgen.checks.panels import thinned
-from reportgen.comparison.averages import average_responses
+from reportgen.diagnostics.statistics.panels import thinned
 from reportgen.fitting import Fitted
-from reportgen.fitting.coefficients import critical_value, moves_freely, sampling_covariance
 from reportgen.formula import factor_codes
-from reportgen.study import Study
+from reportgen.inference.averages import average_responses
+from reportgen.inference.coefficients import critical_value, moves_freely, sampling_covariance
+from reportgen.model.study import Study
+from reportgen.results.charts import Axis, Cell, Figure, Layer, Panel, Ranges, Rule
 
 MOST_EFFECTS = 30
 _MOST_CELLS = 20_000_000

@@ -13,7 +13,6 @@ import numpy as np
 from scipy import special
 
 from reportgen.arrays import Array
-from reportgen.charts import Cell
 from reportgen.comparison.nesting import ON_BOUNDARY, Addition, additions, reordered, row_map
 from reportgen.fitting import Fitted
 from reportgen.fitting.newton import Objective, maximise
@@ -23,6 +22,7 @@ from reportgen.replication.evidence import p_value
 from reportgen.replication.refitted import FittedBatch
 from reportgen.replication.runner import Measures
 from reportgen.replication.streams import OBSERVED
+from reportgen.results.charts import Cell
 
 _TOLERANCE = 0.01
 _NO_GAIN = 0.05  # a statistic below this is the boundary's point mass at zero

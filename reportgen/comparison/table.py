@@ -20,14 +20,14 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.charts import Cell, Figure, Table
 from reportgen.comparison.effects import MOST_EFFECTS, changes, effect_rows, effects_figure
 from reportgen.comparison.nesting import same_response
 from reportgen.comparison.next_model import next_model
 from reportgen.fitting import Fitted
 from reportgen.model import Model
+from reportgen.model.study import Study
 from reportgen.results import Comparison, ModelResult, Note
-from reportgen.study import Study
+from reportgen.results.charts import Cell, Figure, Table
 
 Row = dict[str, Cell]
 

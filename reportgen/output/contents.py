@@ -4,15 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from reportgen.audit.history import EarlierRun, compare_runs
 from reportgen.config import Config
-from reportgen.groups import GroupedResults
+from reportgen.output.history import EarlierRun, compare_runs
 from reportgen.output.index import render_index
 from reportgen.output.records import CHANGES, RESULTS, to_json
 from reportgen.parallel import Workers
-from reportgen.progress import Progress
+from reportgen.parallel.progress import Progress
 from reportgen.render import Rendered, render_report
-from reportgen.results import Results, to_plain
+from reportgen.results import GroupedResults, Results, to_plain
 
 # About the least that one report takes to draw.
 SECONDS_PER_REPORT = 1.0

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from reportgen.audit.history import EarlierRun
-from reportgen.charts import Cell, Table
 from reportgen.config import Config
-from reportgen.groups import Group, GroupedResults
+from reportgen.output.history import EarlierRun
 from reportgen.render import Rendered, render_page
+from reportgen.results import Group, GroupedResults
+from reportgen.results.charts import Cell, Table
 
 
 def render_index(

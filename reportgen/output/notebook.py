@@ -3,11 +3,10 @@
 from html import escape
 
 from reportgen.config import Config
-from reportgen.groups import GroupedResults
 from reportgen.output.contents import templates_folder
 from reportgen.output.index import render_index
 from reportgen.render import render_html
-from reportgen.results import Results
+from reportgen.results import GroupedResults, Results
 
 # A frame keeps the report's styles and the notebook's apart.
 FRAME = '<iframe title="{title}" srcdoc="{page}" style="width:100%;height:50em;border:0"></iframe>'

@@ -11,7 +11,7 @@ from typing import Any
 
 from reportgen.errors import InputError, Problem
 from reportgen.parallel.pending import WorkerError, run_ahead
-from reportgen.parallel.workers import one_blas_thread
+from reportgen.parallel.threads import one_blas_thread
 
 CONNECT_SECONDS = 4
 # Long enough for a lost worker to restart, or for an adaptive cluster to start its first.

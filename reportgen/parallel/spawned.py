@@ -7,7 +7,7 @@ from typing import Any
 from loky import BrokenProcessPool, ProcessPoolExecutor
 
 from reportgen.parallel.pending import lost_process, run_ahead
-from reportgen.parallel.workers import one_blas_thread
+from reportgen.parallel.threads import one_blas_thread
 
 _task: Callable[[Any], Any]
 

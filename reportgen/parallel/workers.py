@@ -4,11 +4,11 @@ import multiprocessing
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import ExitStack
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
-from threadpoolctl import threadpool_limits
+from reportgen.parallel.threads import one_blas_thread
 
 if TYPE_CHECKING:
     from reportgen.parallel.cluster import Cluster
@@ -22,14 +22,6 @@ CAN_FORK = sys.platform == "linux"
 # Serial seconds below which starting workers costs more than it saves.
 WORTH_FORKING = 0.15
 WORTH_SPAWNING = 4.0
-
-
-def one_blas_thread() -> AbstractContextManager[Any]:
-    """Threaded BLAS sums in an order that depends on the cores, which changes the last digits."""
-    # Only a library that is already loaded can be limited. One loaded later obeys the variable.
-    if not os.environ.get("OPENBLAS_NUM_THREADS") == os.environ.get("MKL_NUM_THREADS") == "1":
-        import scipy.linalg  # noqa: F401
-    return threadpool_limits(limits=1)
 
 
 def usable_cores() -> int:

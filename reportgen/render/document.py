@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 import jinja2
 from markupsafe import Markup
 
-from reportgen.charts import Figure, Table
 from reportgen.config.spec import ReportSpec
 from reportgen.render.columns import Column, Row, default_columns, fill
 from reportgen.render.environment import Wording
 from reportgen.render.exports import to_csv, to_latex
 from reportgen.render.names import Names, slug
+from reportgen.results.charts import Figure, Table
 
 if TYPE_CHECKING:
     from reportgen.render.drawing import Drawing

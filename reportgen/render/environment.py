@@ -11,12 +11,12 @@ import jinja2
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup
 
-from reportgen.charts import Table
 from reportgen.errors import InputError, Problem
 from reportgen.formula import quote_name
 from reportgen.render.columns import column
 from reportgen.render.findings import by_id, checks_with, shown_status
 from reportgen.render.formatting import FILTERS
+from reportgen.results.charts import Table
 from reportgen.version import __version__
 
 _PACKAGE = Path(__file__).parent.parent

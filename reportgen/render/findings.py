@@ -6,8 +6,8 @@ from typing import Any
 from jinja2 import pass_context
 from jinja2.runtime import Context
 
-from reportgen.charts import Figure, Table
 from reportgen.results import Finding, ModelResult
+from reportgen.results.charts import Figure, Table
 
 
 def by_id(items: Iterable[Figure | Table]) -> dict[str, Figure | Table]:

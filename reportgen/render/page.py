@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from reportgen.charts import Figure, Table
 from reportgen.config.spec import ReportSpec
 from reportgen.parallel import Workers
 from reportgen.render.document import Document
 from reportgen.render.environment import environment_for, mistakes_reported
 from reportgen.render.findings import by_id
 from reportgen.render.pdf import PdfError, to_pdf
+from reportgen.results.charts import Figure, Table
 
 _SECONDS_PER_PANEL = {"svg": 0.005, "pdf": 0.04, "png": 0.04}
 

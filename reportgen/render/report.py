@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
-from reportgen.charts import Figure, Table
 from reportgen.config.spec import ReportSpec
 from reportgen.parallel import Workers
 from reportgen.render.document import Document
@@ -14,6 +13,7 @@ from reportgen.render.formatting import plain
 from reportgen.render.page import Rendered, render
 from reportgen.render.tables import model_tables, overall_tables
 from reportgen.results import Results
+from reportgen.results.charts import Figure, Table
 
 
 class Exhibits(Protocol):

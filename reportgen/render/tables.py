@@ -3,9 +3,9 @@
 from dataclasses import asdict
 from typing import Any
 
-from reportgen.charts import Table
 from reportgen.render.formatting import runs
 from reportgen.results import ModelResult, Results
+from reportgen.results.charts import Table
 
 
 def overall_tables(results: Results) -> list[Table]:

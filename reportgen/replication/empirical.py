@@ -5,8 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from reportgen.arrays import Array
-from reportgen.attachments.supplied import SuppliedModel
 from reportgen.families.distribution import Distribution, Placement
+from reportgen.model.supplied import SuppliedModel
 from reportgen.replication.batch import Batch
 from reportgen.replication.sources import Source, single_counts
 from reportgen.replication.streams import OBSERVED, Streams

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import reportgen
-from reportgen.analysis import plan
+from reportgen.analysis.planning import plan
 from reportgen.config import load_config
 from reportgen.errors import InputError
 from reportgen.replication.empirical import Empirical

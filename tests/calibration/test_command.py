@@ -8,8 +8,8 @@ from statsmodels.stats.proportion import proportion_confint
 
 from reportgen.calibration.faults import faults
 from reportgen.calibration.simulation import rate
-from reportgen.checks.subject import subject_of
 from reportgen.cli import commands
+from reportgen.diagnostics.subject import subject_of
 from reportgen.fitting import fit_model
 from tests.support import study_of
 

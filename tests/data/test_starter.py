@@ -5,7 +5,7 @@ import pytest
 from reportgen.config import load_config
 from reportgen.data import load_dataset, starter_config
 from reportgen.errors import InputError
-from reportgen.study import prepare
+from reportgen.model.study import prepare
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "examples" / "data").glob("*.csv"))
 

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 
 import pytest
 
-from reportgen.analysis import carry_out, plan
+from reportgen.analysis.planning import carry_out, plan
 from reportgen.config import load_config
 from reportgen.parallel import Workers
-from reportgen.progress import Progress
+from reportgen.parallel.progress import Progress
 
 distributed = pytest.importorskip("distributed")
 

@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 
 import reportgen
-from reportgen.analysis import plan
+from reportgen.analysis.planning import plan
 from reportgen.config import load_config
 
 CONFIGS = Path(__file__).parents[2] / "configs"

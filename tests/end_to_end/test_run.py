@@ -80,7 +80,7 @@ def test_wrong_input_gets_a_message_and_writes_nothing(project, monkeypatch, opt
 
 
 def test_a_foreign_report_is_refused_before_any_fitting(project, monkeypatch):
-    monkeypatch.delattr("reportgen.pipeline.run")
+    monkeypatch.delattr("reportgen.analysis.pipeline.run")
     project.out.mkdir()
     (project.out / "report.html").write_text("mine")
     assert "report.html" in project.run(formats=["html"], code=2).stderr

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import reportgen
-from reportgen import pipeline
+from reportgen.analysis import pipeline
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from reportgen.fitting.coefficients import coefficients, variance_components
+from reportgen.inference.coefficients import coefficients, variance_components
 from tests.support import DATA, fit
 
 REFERENCE = Path(__file__).parents[1] / "reference"

@@ -6,8 +6,8 @@ import pytest
 import statsmodels.api as sm
 
 from reportgen.errors import FitError, InputError
-from reportgen.fitting.coefficients import coefficients, constant_dispersion, variance_components
-from reportgen.fitting.notes import design_notes, fit_notes
+from reportgen.inference.coefficients import coefficients, constant_dispersion, variance_components
+from reportgen.inference.notes import design_notes, fit_notes
 from tests.support import DATA, fit, study_of
 
 NB = "negative_binomial"

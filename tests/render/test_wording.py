@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import reportgen
-from reportgen.checks import CHECKS
+from reportgen.diagnostics.checks import CHECKS
 from reportgen.render import model_sentence, verdict_sentence
 from reportgen.render.environment import BUILT_IN
 from reportgen.results import Finding, Note

@@ -1,4 +1,4 @@
-"""Turn the plain figures of `reportgen.charts` into SVG, PDF and PNG files.
+"""Turn the plain figures of `reportgen.results.charts` into SVG, PDF and PNG files.
 
 `layout` places the panels, `frame` and `layers` reduce them to a few `marks`, and `canvas` hands
 those to matplotlib's backends. Matplotlib's Axes are left out: they cost several times as much to
@@ -8,13 +8,13 @@ build and to turn into a PDF, and cannot fit a panel to its labels without drawi
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from reportgen.charts import Figure
 from reportgen.render.drawing.canvas import save
 from reportgen.render.drawing.frame import frame_marks
 from reportgen.render.drawing.layers import panel_marks
 from reportgen.render.drawing.layout import lay_out
 from reportgen.render.drawing.legend import legend_marks
 from reportgen.render.drawing.marks import Mark, Shape, boxes
+from reportgen.results.charts import Figure
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from reportgen.arrays import Array
-from reportgen.charts import Band, Bars, Layer, Line, Points, Ranges, Rule
 from reportgen.render.drawing.layout import Plot
 from reportgen.render.drawing.marks import (
     Cloud,
@@ -21,6 +20,7 @@ from reportgen.render.drawing.marks import (
 from reportgen.render.drawing.scales import Scale
 from reportgen.render.drawing.style import BLUE, MUTED, SMALL_SIZE, VERMILION, Marker, style_of
 from reportgen.render.drawing.text import one_line, shorten, width_of
+from reportgen.results.charts import Band, Bars, Layer, Line, Points, Ranges, Rule
 
 _MOST_VECTOR_POINTS = 1500
 _MOST_BOLD_POINTS = 60

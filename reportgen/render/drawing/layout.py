@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reportgen.arrays import Array
-from reportgen.charts import Panel, Ranges
 from reportgen.render.drawing.scales import Scale, number_ticks, scale_for
 from reportgen.render.drawing.style import LABEL_SIZE, LEADING, SMALL_SIZE, TICK_SIZE
 from reportgen.render.drawing.text import one_line, width_of, wrap
+from reportgen.results.charts import Panel, Ranges
 
 FULL_WIDTH = 480
 GAP = 4.0

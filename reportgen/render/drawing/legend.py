@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from reportgen.charts import Band, Bars, Layer, Line, Panel, Points, Ranges, Rule
 from reportgen.render.drawing.layers import layer_marks
 from reportgen.render.drawing.marks import Label, Mark
 from reportgen.render.drawing.scales import Scale
 from reportgen.render.drawing.style import TICK_SIZE
 from reportgen.render.drawing.text import one_line, shorten, width_of
+from reportgen.results.charts import Band, Bars, Layer, Line, Panel, Points, Ranges, Rule
 
 _KEY_WIDTH = 13
 _ROW_HEIGHT = 11

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from reportgen.arrays import Array
-from reportgen.charts import Axis, Band, Bars, Layer, Line, Points, Ranges, Rule
+from reportgen.results.charts import Axis, Band, Bars, Layer, Line, Points, Ranges, Rule
 
 _PADDING = 0.045
 

@@ -1,0 +1,1 @@
+"""The orchestrator: from a config to results. Start reading at `pipeline.py`."""

@@ -1,0 +1,83 @@
+"""One analysis for each value of the config's `by` column."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+import pandas as pd
+
+from reportgen.analysis import pipeline
+from reportgen.attachments.store import Attachments
+from reportgen.config import Config
+from reportgen.data import load_groups
+from reportgen.errors import InputError, Problem, ReportgenError
+from reportgen.model.study import Study, prepare
+from reportgen.parallel import Workers
+from reportgen.parallel.pending import WorkerError
+from reportgen.parallel.progress import Progress
+from reportgen.render.names import Names
+from reportgen.results import Group, GroupedResults, Results
+
+# About the least that one model of one group takes to analyse.
+SECONDS_PER_MODEL = 0.3
+
+
+def prepare_groups(config: Config, frame: pd.DataFrame | None) -> dict[str, Study | InputError]:
+    """Each group's study, or what is wrong with it. Raises only if no group can be analysed."""
+    studies: dict[str, Study | InputError] = {}
+    datasets = load_groups(config, frame)
+    files = Attachments(config, (d for d in datasets.values() if not isinstance(d, InputError)))
+    for name, dataset in datasets.items():
+        try:
+            studies[name] = (
+                dataset if isinstance(dataset, InputError) else prepare(config, dataset, files)
+            )
+        except InputError as error:
+            studies[name] = error
+    errors = [study for study in studies.values() if isinstance(study, InputError)]
+    if errors and len(errors) == len(studies):
+        message = f"No group can be analysed. For the first, {next(iter(studies))}:"
+        raise InputError(Problem(message, config.place("by")), *errors[0].problems)
+    return studies
+
+
+def run_groups(
+    config: Config, studies: Mapping[str, Study | InputError], workers: Workers, progress: Progress
+) -> GroupedResults:
+    ready = {name: study for name, study in studies.items() if not isinstance(study, InputError)}
+    outcomes: Iterable[Results | str]
+    if len(ready) < workers.jobs or len(ready) == 1:
+        outcomes = (_run_group((workers, progress), study) for study in ready.values())
+    else:
+        seconds = SECONDS_PER_MODEL * len(ready) * len(config.models)
+        outcomes = workers.map(
+            _run_group, (Workers(1), Progress()), ready.values(), seconds=seconds
+        )
+    finished: dict[str, Results | str] = {}
+    with progress.task(f"Analysing {len(ready)} groups", len(ready)) as advance:
+        for name, outcome in zip(ready, outcomes, strict=True):
+            finished[name] = outcome
+            advance(1)
+    by, folder_name = str(config.by), Names()
+    groups = {}
+    for name, study in studies.items():
+        title = f"{config.title} ({config.labels.get(by, by)}: {name})"
+        groups[name] = _group(f"groups/{folder_name(name)}", title, finished.get(name, study))
+    return GroupedResults(config.title, by, groups)
+
+
+def _run_group(means: tuple[Workers, Progress], study: Study) -> Results | str:
+    """The results, or why there are none. Whatever one group's data do, the others go on."""
+    try:
+        return pipeline.run(study, *means)
+    except (WorkerError, MemoryError):
+        raise
+    except ReportgenError as error:
+        return str(error)
+    except Exception as error:
+        return f"A fault in reportgen stopped the analysis: {error!r}"
+
+
+def _group(folder: str, title: str, outcome: object) -> Group:
+    if isinstance(outcome, Results):
+        return Group(folder, results=replace(outcome, title=title))
+    return Group(folder, error=str(outcome))

@@ -1,0 +1,106 @@
+"""One model's part of the results, built up from its definition, its fit and its checks."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from reportgen.diagnostics.verdict import Examination, leading
+from reportgen.fitting import Fitted
+from reportgen.inference.coefficients import coefficients, constant_dispersion, variance_components
+from reportgen.inference.notes import design_notes, fit_notes
+from reportgen.model import Model
+from reportgen.model.study import Study
+from reportgen.model.supplied import SuppliedModel, are_counts
+from reportgen.rcall.glmmtmb import glmmtmb_call
+from reportgen.results import Coefficient, ModelResult, Note, Replicates, Verdict
+from reportgen.results.charts import Axis, Figure, Panel, Ranges, Rule
+
+_PART_TITLES = {"mean": "Mean", "zero": "Zero part", "dispersion": "Dispersion"}
+
+
+def defined(study: Study, model: Model | SuppliedModel) -> ModelResult:
+    """A model is an error until its checks have run."""
+    result = ModelResult(
+        definition=study.config.to_dict()["models"][model.name],
+        response=model.response.name,
+        verdict="error",
+        n=len(model.frame),
+        event=model.response.event,
+    )
+    if isinstance(model, SuppliedModel):
+        notes = [Note("not_refitted", {"target": model.spec.replication})]
+        if are_counts(model.response.values) and not model.counts:
+            notes.append(Note("replicates_not_counts"))
+        return replace(result, notes=notes)
+    designs = model.designs.values()
+    return replace(
+        result,
+        converged=False,
+        reference_levels={k: v for design in designs for k, v in design.reference_levels.items()},
+        notes=list(design_notes(model)),
+        glmmtmb_call=glmmtmb_call(model.spec, study.dataset),
+    )
+
+
+def with_fit(result: ModelResult, fitted: Fitted) -> ModelResult:
+    estimates, components = list(coefficients(fitted)), list(variance_components(fitted))
+    log_likelihood, parameters = fitted.fit.log_likelihood, fitted.structure.size
+    return replace(
+        result,
+        converged=True,
+        log_likelihood=log_likelihood,
+        parameters=parameters,
+        aic=2 * parameters - 2 * log_likelihood,
+        bic=float(np.log(result.n)) * parameters - 2 * log_likelihood,
+        dispersion=constant_dispersion(fitted),
+        coefficients=estimates,
+        variance_components=components,
+        notes=[*result.notes, *fit_notes(fitted, estimates, components)],
+        figures=_forest(estimates),
+    )
+
+
+def with_checks(result: ModelResult, examination: Examination) -> ModelResult:
+    findings, source = examination.findings(), examination.subject.source
+    flagged = leading(findings)
+    verdict: Verdict = "flag" if flagged else "pass"
+    if not flagged and any(finding.status == "error" for finding in findings.values()):
+        verdict = "error"
+    borderline = any(finding.borderline for finding in findings.values())
+    if flagged:
+        borderline = all(findings[name].borderline for name in flagged)
+    used, supplied = examination.measured.used, examination.subject.fitted is None
+    return replace(
+        result,
+        verdict=verdict,
+        p_value=min((adjusted for _, adjusted in examination.p_values.values()), default=None),
+        borderline=borderline,
+        replicates=Replicates(source.target, source.count, used, source.count - used, supplied),
+        checks=findings,
+        leading=flagged,
+    )
+
+
+def overall_verdict(models: Iterable[ModelResult]) -> Verdict:
+    verdicts = {model.verdict for model in models}
+    return "error" if "error" in verdicts else "flag" if "flag" in verdicts else "pass"
+
+
+def _forest(estimates: Sequence[Coefficient]) -> list[Figure]:
+    panels = []
+    for part, title in _PART_TITLES.items():
+        own = [
+            c for c in estimates if c.part == part and c.term != "(Intercept)" and not c.unbounded
+        ]
+        if not own:
+            continue
+        values = np.array([[c.lower, c.upper, c.estimate] for c in own], dtype=float).T
+        # Beyond this, a ratio's axis would run to powers of ten that say nothing.
+        as_ratio = all(c.ratio_kind for c in own) and np.abs(values).max() < 15
+        label = f"{own[0].ratio_kind} ratio".capitalize() if as_ratio else "Coefficient"
+        lower, upper, centre = np.exp(values) if as_ratio else values
+        ranges = Ranges(np.arange(len(own)), lower, upper, centre, horizontal=True, role="summary")
+        axes = Axis(label, log=bool(as_ratio)), Axis(categories=[c.label for c in own])
+        panels.append(Panel(*axes, [Rule(x=float(as_ratio)), ranges], title))
+    return [Figure("forest", panels)] if panels else []

@@ -1,0 +1,119 @@
+"""The Python interface: `analyse` and the `Report` that it returns."""
+
+import time
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from reportgen.analysis.planning import carry_out, plan
+from reportgen.config import Config
+from reportgen.data import load_config_with_columns
+from reportgen.errors import InputError, Problem
+from reportgen.output import check_folder, write_folder
+from reportgen.output.contents import Rendering, render_contents, templates_folder
+from reportgen.output.history import read_earlier_runs
+from reportgen.output.notebook import render_inline
+from reportgen.output.source import Source
+from reportgen.parallel import Workers
+from reportgen.parallel.progress import Progress
+from reportgen.render import Rendered, check_templates
+from reportgen.results import GroupedResults, Results, Verdict
+
+FORMATS = ("html", "pdf", "json")
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """A finished analysis. A notebook shows it inline."""
+
+    results: Results | GroupedResults
+    config: Config
+    from_frame: bool = False
+    analysis_seconds: float | None = None
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.results.verdict
+
+    def to_dict(self) -> dict[str, Any]:
+        """What results.json holds."""
+        return self.results.to_dict()
+
+    def write(
+        self,
+        folder: str | Path,
+        *,
+        formats: str | Sequence[str] = (),
+        compare_to: str | Path | Iterable[str | Path] = (),
+        jobs: int | None = None,
+    ) -> Path:
+        """Write the same files as `reportgen run`. A format that fails gives a warning."""
+        folder = Path(folder)
+        formats = [formats] if isinstance(formats, str) else formats
+        compare_to = [compare_to] if isinstance(compare_to, str | Path) else compare_to
+        rendering = plan_output(self.config, folder, formats, [Path(run) for run in compare_to])
+        with Workers(jobs) as workers:
+            contents = publish(self, folder, rendering, workers, Progress())
+        for name, message in contents.failures.items():
+            warnings.warn(f"The {name.upper()} was not written: {message}", stacklevel=2)
+        return folder
+
+    def __repr__(self) -> str:
+        return f"<Report {self.results.title!r}: {self.verdict}>"
+
+    def _repr_html_(self) -> str:
+        return render_inline(self.results, self.config)
+
+
+def analyse(
+    config: str | Path | Mapping[str, Any],
+    data: pd.DataFrame | None = None,
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> Report:
+    """Fit and check the models of a config, given as a path or a dict.
+
+    `data` takes the place of the config's data. Raises InputError if either is wrong.
+    """
+    started = time.perf_counter()
+    loaded = load_config_with_columns(config, frame=data)
+    planned = plan(loaded, data)
+    with Workers(jobs, scheduler) as workers:
+        results = carry_out(loaded, planned, workers, Progress())
+    return Report(results, loaded, data is not None, time.perf_counter() - started)
+
+
+def plan_output(
+    config: Config, folder: Path, formats: Sequence[str], compare_to: Sequence[Path]
+) -> Rendering:
+    """Settle what will be written, and refuse early what could not be."""
+    for name in formats:
+        if name not in FORMATS:
+            raise InputError(Problem(f"Unknown format {name!r}.", fix="Use html, pdf or json."))
+    earlier = read_earlier_runs(compare_to, folder, config.by)
+    rendering = Rendering(config, formats or config.report.formats, earlier)
+    if templates := templates_folder(config):
+        check_templates(templates)
+    check_folder(folder, rendering.main_files())
+    return rendering
+
+
+def publish(
+    report: Report, folder: Path, rendering: Rendering, workers: Workers, progress: Progress
+) -> Rendered:
+    started = time.perf_counter()
+    contents = render_contents(report.results, rendering, workers, progress)
+    seconds = {"analysis": report.analysis_seconds, "rendering": time.perf_counter() - started}
+    run = {
+        **Source.of(report.config, report.from_frame).to_record(folder),
+        "formats": list(rendering.formats),
+        "failed_formats": list(contents.failures),
+        "seconds": {step: value and round(value, 3) for step, value in seconds.items()},
+    }
+    write_folder(folder, contents.files, run)
+    return contents

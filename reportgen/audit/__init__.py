@@ -1,1 +1,0 @@
-"""Checking a finished report, and comparing it with earlier ones."""

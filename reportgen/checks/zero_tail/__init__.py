@@ -1,5 +1,0 @@
-"""Zeros against the tail: is an excess of zeros particular to zeros?"""
-
-from reportgen.checks.zero_tail.check import ZeroTail
-
-__all__ = ["ZeroTail"]

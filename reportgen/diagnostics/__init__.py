@@ -1,0 +1,1 @@
+"""The checks, the statistics that they share, and the verdict over them."""

@@ -1,0 +1,188 @@
+"""Do the residuals' location or spread differ between the levels of a factor?
+
+Location cannot be tested for a factor whose levels the model already fits one by one, and spread
+cannot for a binary response; those p-values are null. `worst` has the factor, the `aspect`
+(location or spread) and the level that departs most. Mean residuals are 1/2 if all is well, and
+relative spread is as in the spread check. The tables' p-values are unadjusted.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from reportgen.arrays import Array
+from reportgen.config import ColumnOptions
+from reportgen.diagnostics.check import Check, Description, NotApplicable
+from reportgen.diagnostics.checks.spread import beyond_overall, relative_spread
+from reportgen.diagnostics.statistics.absorbed import (
+    SMALLEST_FREE_SHARE,
+    GroupScores,
+    implied_effects,
+    own_scores,
+)
+from reportgen.diagnostics.statistics.panels import against_band, strongest_few
+from reportgen.diagnostics.subject import Subject
+from reportgen.errors import CheckError
+from reportgen.replication.batch import Batch
+from reportgen.replication.evidence import p_value, standardised, strongest, surprise
+from reportgen.replication.runner import Measures
+from reportgen.results.charts import Axis, Cell, Figure, Panel, Rule, Table
+
+_MOST_LEVELS = 5000
+_MOST_LEVELS_SHOWN = 30
+_PRACTICAL_SHIFT = 0.1
+_PRACTICAL_SPREAD = 0.03
+
+
+class Test(NamedTuple):
+    """`deviates` (levels,) are the observed data's standardised departures."""
+
+    factor: int
+    aspect: str
+    evidence: Array
+    deviates: Array
+
+
+class Categorical(Check):
+    weight = 2.5
+
+    def __init__(self, subject: Subject, options: ColumnOptions) -> None:
+        super().__init__(subject, options)
+        self.factors = subject.factors(options.columns)
+        if not self.factors:
+            raise NotApplicable("no_factor")
+        for factor in self.factors:
+            if factor.size > _MOST_LEVELS:
+                raise CheckError(
+                    f"'{factor.name}' has {factor.size:,} levels; the limit is {_MOST_LEVELS:,}."
+                )
+        self.scores = [GroupScores(subject, factor) for factor in self.factors]
+        self.free = [
+            (np.sum(s.overlap**2, axis=0) < (1 - SMALLEST_FREE_SHARE) * s.weights)
+            & (s.weights > 1e-6)
+            for s in self.scores
+        ]
+        if subject.binary and not any(free.any() for free in self.free):
+            raise NotApplicable("levels_are_fitted")
+
+    def measure(self, batch: Batch) -> Measures:
+        own = own_scores(self.subject, batch)
+        measures = {}
+        for index, factor in enumerate(self.factors):
+            scores = self.scores[index]
+            if self.free[index].any():
+                scaled = scores.comparable(batch, own) / np.sqrt(scores.weights)
+                measures[f"location {index}"] = np.where(self.free[index], scaled, 0)
+            measures[f"rank {index}"] = factor.sum(batch.rank)
+            measures[f"spread {index}"] = factor.sum(batch.spread)
+        return measures
+
+    def _tests(self, measures: Measures) -> list[Test]:
+        tests = []
+        for index in range(len(self.factors)):
+            aspects = {}
+            if self.free[index].any():
+                aspects["location"] = measures[f"location {index}"]
+            if not self.subject.binary:
+                sums = measures[f"spread {index}"]
+                # A level that is fitted exactly has only rounding error to show.
+                sums = np.where(sums.std(axis=0) > 1e-5, sums, 0)
+                aspects["spread"] = beyond_overall(sums, sums.sum(axis=-1))
+            for aspect, sums in aspects.items():
+                deviates = standardised(sums)
+                evidence = surprise(np.sum(deviates**2, axis=-1))
+                tests.append(Test(index, aspect, evidence, deviates[0]))
+        return tests
+
+    def evidence(self, measures: Measures) -> Array:
+        return strongest([test.evidence for test in self._tests(measures)])
+
+    def describe(self, measures: Measures) -> Description:
+        tests = self._tests(measures)
+        # A shifted level also looks spread out, so location wins a near tie.
+        worst = max(tests, key=lambda test: test.evidence[0] + 2 * (test.aspect == "location"))
+        p_values = {(test.factor, test.aspect): p_value(test.evidence) for test in tests}
+        factors: list[dict[str, Cell]] = [
+            {
+                "factor": factor.name,
+                "label": factor.label,
+                "levels": factor.size,
+                "in_model": self.subject.in_model(factor.name),
+                "location_p_value": p_values.get((index, "location")),
+                "spread_p_value": p_values.get((index, "spread")),
+            }
+            for index, factor in enumerate(self.factors)
+        ]
+        levels = [self._levels(measures, index) for index in range(len(self.factors))]
+        level = int(np.argmax(np.abs(worst.deviates).round(6)))
+        values = {
+            "worst": {
+                **factors[worst.factor],
+                **levels[worst.factor][level],
+                "aspect": worst.aspect,
+            }
+        }
+        alpha = self.subject.config.alpha
+        suspects = [worst, *(test for test in tests if p_value(test.evidence) <= alpha)]
+        tables = [
+            Table("factors", factors),
+            Table("levels", [row for own in levels for row in own]),
+        ]
+        return Description(
+            values,
+            all(self._is_small(measures, test) for test in suspects),
+            tables,
+            [self._figure(measures, tests)],
+        )
+
+    def _is_small(self, measures: Measures, test: Test) -> bool:
+        """Judged on the levels that stand out, since small levels are noisy."""
+        sizes = np.abs(test.deviates)
+        clear = sizes >= min(3, sizes.max())
+        if test.aspect == "location":
+            effects = implied_effects(measures[f"location {test.factor}"], jointly=False)
+            shifts = effects / np.sqrt(np.maximum(self.scores[test.factor].information, 1e-12))
+            return bool(np.abs(shifts[clear]).max() < _PRACTICAL_SHIFT)
+        spreads = self._spreads(measures, test.factor)
+        return bool(np.abs(spreads[0] - spreads[1:].mean(axis=0))[clear].max() < _PRACTICAL_SPREAD)
+
+    def _locations(self, measures: Measures, index: int) -> Array:
+        return 0.5 + measures[f"rank {index}"] / self.factors[index].counts
+
+    def _spreads(self, measures: Measures, index: int) -> Array:
+        return relative_spread(measures[f"spread {index}"], self.factors[index].counts)
+
+    def _levels(self, measures: Measures, index: int) -> list[dict[str, Cell]]:
+        factor, observed = self.factors[index], self.subject.observed
+        spreads, counts = self._spreads(measures, index), factor.counts
+        columns = {
+            "rows": counts,
+            "observed": factor.sum(observed.y[0]) / counts,
+            "expected": factor.sum(observed.mean[0]) / counts,
+            "mean_residual": self._locations(measures, index)[0],
+            "spread": spreads[0],
+            "expected_spread": np.median(spreads[1:], axis=0),
+        }
+        return [
+            {"factor": factor.name, "label": factor.label, "level": level}
+            | {key: column[k].item() for key, column in columns.items()}
+            for k, level in enumerate(factor.levels)
+        ]
+
+    def _figure(self, measures: Measures, tests: list[Test]) -> Figure:
+        indices = range(len(self.factors))
+        names = [f"{factor.label}: {level}" for factor in self.factors for level in factor.levels]
+        sizes = [np.zeros(factor.size) for factor in self.factors]
+        for test in tests:
+            sizes[test.factor] = np.maximum(sizes[test.factor], np.abs(test.deviates))
+        shown = strongest_few(range(len(names)), np.concatenate(sizes).tolist(), _MOST_LEVELS_SHOWN)
+        axis = Axis(categories=[names[k] for k in shown])
+        aspects = [("Mean quantile residual", 0.5, self._locations)]
+        if not self.subject.binary:
+            aspects.append(("Relative spread", 1.0, self._spreads))
+        panels = []
+        for label, centre, summary in aspects:
+            values = np.hstack([summary(measures, index) for index in indices])[:, shown]
+            layers = against_band(np.arange(len(shown)), values, horizontal=True)
+            panels.append(Panel(Axis(label), axis, [Rule(x=centre), *layers]))
+        return Figure("categorical", panels)

@@ -1,0 +1,92 @@
+"""Does the response vary more, or less, than the model says?
+
+`pearson` is the sum of squared Pearson residuals over the residual degrees of freedom. `expected`
+and `interval` are its median and central 95% in the replicates; a mixed model's is usually below 1.
+Where the mean fixes the variance (Poisson, binomial), a score statistic (Dean 1992) is tested too.
+It weighs large counts more, and is shown as a variance ratio under `score`. `tested` names the
+statistic with the stronger evidence, and `ratio` is its value over its `expected` value.
+"""
+
+import numpy as np
+
+from reportgen.arrays import Array
+from reportgen.diagnostics.check import Check, Description, NotApplicable
+from reportgen.diagnostics.statistics.reference import Reference, with_expectation
+from reportgen.diagnostics.statistics.shrinkage import at_observed_shrinkage
+from reportgen.diagnostics.subject import Subject
+from reportgen.replication.batch import Batch
+from reportgen.replication.evidence import strongest, surprise, two_sided
+from reportgen.replication.runner import Measures
+from reportgen.results.charts import Figure
+
+# Too much variation is the commoner fault, and the one that makes intervals too narrow.
+OVER_TO_UNDER = 4.0
+PRACTICAL_RATIO = 1.1
+_WEIGHTS = {"pearson": 1.0, "score": 5.0}
+_LABELS = {"pearson": "Pearson dispersion", "score": "Variance ratio (score statistic)"}
+
+
+def variance_ratio(excess: Array, variance: Array) -> Array:
+    """1 + sum(excess) / sum(variance), with its expectation and approximate variance."""
+    total = np.maximum(variance.sum(axis=-1), 1e-12)
+    spread = (2 * np.vecdot(variance, variance) + 1e-12) / total**2
+    return with_expectation(1 + excess.sum(axis=-1) / total, np.ones(1), spread)
+
+
+class Dispersion(Check):
+    weight = 12.0
+
+    def __init__(self, subject: Subject, options: object) -> None:
+        super().__init__(subject, options)
+        if subject.binary:
+            raise NotApplicable("binary")
+        if subject.fitted and subject.fitted.model.spec.family == "gaussian":
+            raise NotApplicable("variance_is_fitted")
+
+    def measure(self, batch: Batch) -> Measures:
+        measures = {"pearson": batch.squared_pearson.sum(axis=-1) / self.subject.residual_df}
+        measures["shrinkage"] = batch.shrinkage
+        slope = batch.distribution.variance_slope
+        if slope is not None:
+            excess = batch.residual * (batch.residual - slope) - batch.variance
+            measures["score"] = variance_ratio(excess, batch.variance)
+        return measures
+
+    def _references(self, measures: Measures) -> dict[str, Reference]:
+        ratios = {"pearson": measures["pearson"]}
+        if "score" in measures:
+            ratios["score"] = Reference.centred(measures["score"]).values
+        return {
+            name: Reference.plain(at_observed_shrinkage(values, measures["shrinkage"]))
+            for name, values in ratios.items()
+        }
+
+    def _evidence(self, references: dict[str, Reference]) -> dict[str, Array]:
+        if self.subject.hides_modes:
+            return {name: surprise(each.values) for name, each in references.items()}
+        return {name: two_sided(each.values, OVER_TO_UNDER) for name, each in references.items()}
+
+    def evidence(self, measures: Measures) -> Array:
+        parts = self._evidence(self._references(measures))
+        return strongest(list(parts.values()), [_WEIGHTS[name] for name in parts])
+
+    def describe(self, measures: Measures) -> Description:
+        references = self._references(measures)
+        parts = self._evidence(references)
+        tested = max(parts, key=lambda name: parts[name][0] + np.log(_WEIGHTS[name]))
+        references = {name: reference.floored() for name, reference in references.items()}
+        ratios = {name: r.observed / max(r.expected, 1e-12) for name, r in references.items()}
+        pearson = references["pearson"]
+        values = {
+            "pearson": pearson.observed,
+            "expected": pearson.expected,
+            "interval": pearson.interval,
+            "df": self.subject.residual_df,
+            "score": references["score"].as_values() if "score" in references else None,
+            "tested": tested,
+            "ratio": ratios[tested],
+            "direction": "over" if ratios[tested] > 1 else "under",
+        }
+        negligible = all(1 / PRACTICAL_RATIO < ratio < PRACTICAL_RATIO for ratio in ratios.values())
+        panels = [reference.histogram(_LABELS[name]) for name, reference in references.items()]
+        return Description(values, negligible, (), [Figure("dispersion", panels)])

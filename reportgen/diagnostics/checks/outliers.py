@@ -1,0 +1,76 @@
+"""Is any row too improbable, given how many rows there are?
+
+A row's `tail` is the fitted probability of a value at least as far out, on its own side. Tested
+are the smallest tail, and the number of rows with a tail under 1 in 1,000 (`rare`). `count` rows
+have a tail below `threshold`, which a share alpha of the replicates reach with any row at all.
+Tails under 1e-15 cannot be told apart, and are given as 1e-15.
+"""
+
+import numpy as np
+from scipy import special
+
+from reportgen.arrays import Array
+from reportgen.diagnostics.check import Check, Description
+from reportgen.diagnostics.statistics.extremes import Extremes
+from reportgen.diagnostics.statistics.panels import covariate_axis
+from reportgen.diagnostics.statistics.reference import Reference
+from reportgen.replication.batch import Batch
+from reportgen.replication.empirical import Empirical
+from reportgen.replication.evidence import strongest, surprise
+from reportgen.replication.runner import Measures
+from reportgen.results.charts import Axis, Figure, Panel, Rule, Table
+
+_RARE = 1e-3
+_SMALLEST_TAIL = 1e-15
+_PRACTICAL_SHARE = 0.002
+
+
+def _tails(batch: Batch) -> Array:
+    below, at_most, _ = batch.placement
+    tails = np.minimum(at_most, 1 - below)
+    if isinstance(batch.distribution, Empirical):
+        tails *= batch.distribution.rarity(batch.y)
+    return np.maximum(tails, _SMALLEST_TAIL)
+
+
+class Outliers(Check):
+    weight = 1.5
+    binary_weight = 0.3
+
+    def measure(self, batch: Batch) -> Measures:
+        tails = _tails(batch)
+        return {
+            "worst": -np.log(tails.min(axis=-1)),
+            "rare": np.count_nonzero(tails < _RARE, axis=-1),
+        }
+
+    def evidence(self, measures: Measures) -> Array:
+        return strongest([surprise(measures["worst"]), surprise(measures["rare"])], [3, 1])
+
+    def describe(self, measures: Measures) -> Description:
+        subject = self.subject
+        tails = _tails(subject.observed)[0]
+        extremes = Extremes(subject, -np.log(tails), measures["worst"])
+        rows = extremes.rows({"tail": tails})
+        rare = Reference.plain(measures["rare"], whole=True)
+        threshold = np.exp(-extremes.threshold)
+        values = {
+            "count": extremes.count,
+            "threshold": threshold,
+            "worst": rows[0],
+            "rare": rare.as_values(),
+        }
+        excess = (rare.observed - rare.expected) / len(tails)
+        negligible = not extremes.count and excess < _PRACTICAL_SHARE
+
+        deviates = -special.ndtri(np.minimum(tails, 0.5)) * np.sign(subject.observed.rank[0])
+        limit = -float(special.ndtri(min(threshold, 0.5)))
+        layers = [
+            Rule(y=limit, role="reference", legend="Limit"),
+            Rule(y=-limit, role="reference"),
+            *extremes.points(subject.fitted_value.shown, deviates),
+        ]
+        panel = Panel(covariate_axis(subject.fitted_value), Axis("Tail z-score"), layers)
+        return Description(
+            values, negligible, [Table("outliers", rows)], [Figure("outliers", [panel])]
+        )

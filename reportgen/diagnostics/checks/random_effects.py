@@ -1,0 +1,145 @@
+"""Do the cluster effects look like draws from a normal distribution?
+
+Modes are shrunken, and unevenly, so they are set against the modes of refitted replicates and not
+against a normal curve. Each set is divided by its own root mean square, which gives `standardised`.
+`unusual` clusters pass what any cluster reaches in a share alpha of the replicates. `worst` is the
+table's row with the smallest (unadjusted) p-value. Modes are on the link scale.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from reportgen.arrays import Array
+from reportgen.diagnostics.check import Check, Description, NotApplicable
+from reportgen.diagnostics.statistics.panels import BAND_LEGEND, strongest_few
+from reportgen.diagnostics.statistics.reference import central_band
+from reportgen.diagnostics.subject import Subject
+from reportgen.fitting.random_effects import Block
+from reportgen.inference.coefficients import blocks_in_formula_order, variance_components
+from reportgen.replication.batch import Batch
+from reportgen.replication.evidence import p_value, standardised, strongest, surprise
+from reportgen.replication.refitted import FittedBatch
+from reportgen.replication.runner import Measures
+from reportgen.results.charts import Axis, Band, Cell, Figure, Layer, Line, Panel, Points, Table
+
+_FEWEST_LEVELS = 4
+_MOST_POINTS = 150
+_MOST_PANELS = 6
+_MOST_UNUSUAL = 20
+_PRACTICAL_GAP = 0.1
+
+
+class Examined(NamedTuple):
+    block: Block
+    column: int
+    ranks: Array
+
+    def modes(self, batch: Batch) -> Array:
+        assert isinstance(batch, FittedBatch) and batch.structure.random
+        theta = batch.structure.theta(batch.solution.parameters)
+        levels = batch.structure.random.levels(theta, batch.solution.modes)
+        own = np.stack([levels[effect] for effect in self.block.effects], axis=-1)
+        return own @ self.block.basis.to_original[self.column]
+
+
+def _scale(modes: Array) -> Array:
+    return np.maximum(np.sqrt(np.mean(modes**2, axis=-1, keepdims=True)), 1e-150)
+
+
+class RandomEffectShapes(Check):
+    weight = 1.5
+
+    def __init__(self, subject: Subject, options: object) -> None:
+        super().__init__(subject, options)
+        fitted = subject.fitted
+        if fitted is None:
+            raise NotApplicable("needs_fit")
+        if fitted.structure.random is None:
+            raise NotApplicable("no_random_effects")
+        if not subject.refits:
+            raise NotApplicable("needs_refit")
+        columns = [(b, k) for b in blocks_in_formula_order(fitted) for k in range(len(b.effects))]
+        self.effects = [
+            Examined(
+                block, k, np.unique(np.linspace(0, c.levels - 1, _MOST_POINTS).round().astype(int))
+            )
+            for (block, k), c in zip(columns, variance_components(fitted), strict=True)
+            if c.levels >= _FEWEST_LEVELS and not c.at_boundary
+        ]
+        if not self.effects:
+            raise NotApplicable("no_modes_to_compare", fewest_levels=_FEWEST_LEVELS)
+
+    def measure(self, batch: Batch) -> Measures:
+        modes = [effect.modes(batch) for effect in self.effects]
+        return {
+            str(index): np.sort(own / _scale(own), axis=-1)[:, self.effects[index].ranks]
+            for index, own in enumerate(modes)
+        }
+
+    def _by_effect(self, measures: Measures) -> list[Array]:
+        def evidence(ordered: Array) -> Array:
+            shape = np.sum(standardised(ordered) ** 2, axis=-1)
+            return surprise(strongest([surprise(shape), surprise(np.abs(ordered).max(axis=-1))]))
+
+        return [evidence(ordered) for ordered in measures.values()]
+
+    def evidence(self, measures: Measures) -> Array:
+        return strongest(self._by_effect(measures))
+
+    def describe(self, measures: Measures) -> Description:
+        found = self._by_effect(measures)
+        rows: list[dict[str, Cell]] = []
+        unusual: list[dict[str, Cell]] = []
+        panels = []
+        for effect, ordered, evidence in zip(self.effects, measures.values(), found, strict=True):
+            term = effect.block.term
+            names = {"group": term.group, "term": term.names[effect.column]}
+            modes = effect.modes(self.subject.observed)[0]
+            scores = modes / _scale(modes)
+            limit = np.quantile(np.abs(ordered[1:]).max(axis=-1), 1 - self.subject.config.alpha)
+            order = np.argsort(-np.abs(scores), kind="stable")
+            beyond = order[np.abs(scores[order]) > limit]
+            clusters: list[dict[str, Cell]] = [
+                {**names, "level": term.levels[k], "mode": modes[k], "standardised": scores[k]}
+                for k in order[: min(max(len(beyond), 1), _MOST_UNUSUAL)]
+            ]
+            unusual += clusters[: len(beyond)]
+            rows.append(
+                clusters[0]
+                | {
+                    "levels": len(modes),
+                    "limit": limit,
+                    "unusual": len(beyond),
+                    "p_value": p_value(evidence),
+                }
+            )
+            panels.append(
+                self._panel(effect, ordered * _scale(modes), limit * _scale(modes)[0], modes)
+            )
+        strengths = [evidence[0] for evidence in found]
+        worst = int(np.argmax(strengths))
+        ordered = measures[str(worst)]
+        gap = np.sqrt(np.mean((ordered[0] - ordered[1:].mean(axis=0)) ** 2))
+        return Description(
+            {"worst": rows[worst], "unusual": unusual},
+            not unusual and gap < _PRACTICAL_GAP,
+            [Table("random_effects", rows)],
+            [Figure("random_effects", strongest_few(panels, strengths, _MOST_PANELS))],
+        )
+
+    def _panel(self, effect: Examined, ordered: Array, limit: float, modes: Array) -> Panel:
+        term, x = effect.block.term, ordered[1:].mean(axis=0)
+        beyond = np.abs(ordered[0]) > limit
+        layers: list[Layer] = [
+            Band(x, *central_band(ordered), legend=BAND_LEGEND),
+            Line(x, x, role="guide"),
+            Points(x[~beyond], ordered[0][~beyond], legend="Clusters"),
+        ]
+        if beyond.any():
+            levels = np.argsort(modes, kind="stable")[effect.ranks][beyond]
+            names = [term.levels[level] for level in levels]
+            layers.append(Points(x[beyond], ordered[0][beyond], "alert", "Unusual", names))
+        name = term.names[effect.column]
+        title = f"{self.subject.label(term.group)}: {self.subject.label(name).strip('()')}"
+        return Panel(Axis("Average in replicates"), Axis("Mode"), layers, title)

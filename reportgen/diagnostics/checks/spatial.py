@@ -1,0 +1,120 @@
+"""Are residuals at neighbouring locations alike?
+
+Rows at one location are summed. `morans_i` is over each location's `neighbours` nearest others, by
+straight line or, if `sphere`, by great circle. `neighbours` is at most half the other locations.
+`direction` is the sign of the departure from the replicates.
+"""
+
+import numpy as np
+
+from reportgen.arrays import Array
+from reportgen.config import SpatialOptions
+from reportgen.diagnostics.check import Check, Description, NotApplicable
+from reportgen.diagnostics.statistics.neighbours import morans_i, nearest_neighbours
+from reportgen.diagnostics.statistics.panels import thinned
+from reportgen.diagnostics.statistics.reference import Reference
+from reportgen.diagnostics.statistics.units import (
+    CONFIGURED_WEIGHT,
+    PRACTICAL_CORRELATION,
+    Units,
+    combinations,
+    excess,
+    mostly_high,
+)
+from reportgen.diagnostics.subject import Subject
+from reportgen.errors import CheckError
+from reportgen.limits import MAX_NEIGHBOUR_LINKS
+from reportgen.replication.batch import Batch
+from reportgen.replication.runner import Measures
+from reportgen.results.charts import Axis, Figure, Panel, Points
+
+_FEWEST_LOCATIONS = 5
+
+
+def on_sphere(longitude: Array, latitude: Array) -> list[Array]:
+    """Points on the unit sphere, whose chords rank as great circles do. Rounding makes one place
+    of 180 east and 180 west, and of each pole."""
+    around, up = np.radians(np.round(longitude % 360, 11) % 360), np.radians(latitude)
+    radius = np.where(np.abs(latitude) == 90, 0, np.cos(up))
+    return [radius * np.cos(around), radius * np.sin(around), np.sin(up)]
+
+
+def _unbroken(longitude: Array) -> Array:
+    """Longitudes that keep a study area in one piece on the map, even across 180 degrees."""
+    around_greenwich, around_dateline = (longitude + 180) % 360 - 180, longitude % 360
+    narrower = np.ptp(around_dateline) < np.ptp(around_greenwich) - 90
+    return around_dateline if narrower else around_greenwich
+
+
+def _require_degrees(name: str, values: Array, noun: str, limit: int) -> None:
+    beyond = values[np.abs(values) > limit]
+    if len(beyond):
+        raise CheckError(
+            f"'{name}' holds {beyond[0]:g}, which is not a {noun} in degrees. Check that latitude "
+            "and longitude are not swapped. For projected coordinates, use `x` and `y`."
+        )
+
+
+class Spatial(Check):
+    weight = CONFIGURED_WEIGHT
+
+    def __init__(self, subject: Subject, options: SpatialOptions) -> None:
+        super().__init__(subject, options)
+        self.sphere = options.latitude is not None
+        self.columns = [str(options.longitude or options.x), str(options.latitude or options.y)]
+        x, y = (np.asarray(subject.frame[column], dtype=float) for column in self.columns)
+        if self.sphere:
+            _require_degrees(self.columns[1], y, "latitude", 90)
+            _require_degrees(self.columns[0], x, "longitude", 360)
+        coordinates = on_sphere(x, y) if self.sphere else [x, y]
+        codes, examples = combinations(coordinates)
+        if len(examples) < _FEWEST_LOCATIONS:
+            raise CheckError(
+                f"It needs {_FEWEST_LOCATIONS} different locations, and there are {len(examples)}."
+            )
+        self.locations = Units(subject, codes)
+        examples = examples[self.locations.free]
+        if len(examples) < _FEWEST_LOCATIONS:
+            raise NotApplicable("units_are_fitted", columns=self.columns)
+        self.neighbours = min(options.neighbours, (len(examples) - 1) // 2)
+        if len(examples) * self.neighbours > MAX_NEIGHBOUR_LINKS:
+            raise CheckError(
+                f"{len(examples):,} locations with {self.neighbours} neighbours each pass the "
+                f"limit of {MAX_NEIGHBOUR_LINKS:,} links. Lower `neighbours`."
+            )
+        self.weights = nearest_neighbours(np.column_stack(coordinates)[examples], self.neighbours)
+        self.x, self.y = _unbroken(x[examples]) if self.sphere else x[examples], y[examples]
+
+    def _residuals(self, batch: Batch) -> Array:
+        return self.locations.centred(batch)[:, self.locations.free]
+
+    def measure(self, batch: Batch) -> Measures:
+        return {"morans_i": morans_i(self.weights, self._residuals(batch))}
+
+    def evidence(self, measures: Measures) -> Array:
+        return mostly_high(self.subject, measures["morans_i"])
+
+    def describe(self, measures: Measures) -> Description:
+        reference, gap = Reference.plain(measures["morans_i"]), excess(measures["morans_i"])
+        shown = thinned(len(self.x))
+        values = {
+            "morans_i": reference.observed,
+            "expected": reference.expected,
+            "interval": reference.interval,
+            "direction": "positive" if gap > 0 else "negative",
+            "coordinates": self.columns,
+            "sphere": self.sphere,
+            "neighbours": self.neighbours,
+            "locations": len(self.x),
+            "locations_shown": len(shown),
+            **self.locations.row_counts(),
+        }
+        shade = self._residuals(self.subject.observed)[0, shown]
+        across, up = (Axis(self.subject.label(column)) for column in self.columns)
+        panels = [
+            Panel(across, up, [Points(self.x[shown], self.y[shown], shade=shade)]),
+            reference.histogram("Moran’s I"),
+        ]
+        return Description(
+            values, abs(gap) < PRACTICAL_CORRELATION, (), [Figure("spatial", panels)]
+        )

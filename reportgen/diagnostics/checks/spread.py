@@ -1,0 +1,125 @@
+"""Does the residuals' spread change with the fitted value or a predictor?
+
+Tests for a straight and a curved change along each covariate's ranks, apart from the overall level
+of spread, which is the dispersion check's business. Relative spread is the quantile residuals' root
+mean square distance from 1/2, over a uniform's: 1 if all is well, and at most 1.73. `thirds` gives
+it for the `worst` covariate, with its median in the replicates.
+"""
+
+import numpy as np
+
+from reportgen.arrays import Array
+from reportgen.config import ColumnOptions
+from reportgen.diagnostics.check import Check, Description, NotApplicable
+from reportgen.diagnostics.covariates import Covariate, orthonormal
+from reportgen.diagnostics.statistics.panels import against_band, covariate_axis, strongest_few
+from reportgen.diagnostics.subject import Subject
+from reportgen.replication.batch import Batch
+from reportgen.replication.evidence import p_value, squared_length, strongest, surprise
+from reportgen.replication.runner import Measures
+from reportgen.results.charts import Axis, Cell, Figure, Panel, Rule, Table
+
+_RANGES = 6
+_MOST_PANELS = 3
+PRACTICAL_CORRELATION = 0.05
+
+
+def relative_spread(sums: Array, counts: Array) -> Array:
+    return np.sqrt(np.maximum(1 + 12 * sums / counts, 0))
+
+
+def beyond_overall(parts: Array, overall: Array) -> Array:
+    """Each column of `parts` (N, k), less its regression on `overall` (N,) over the data sets."""
+    parts, overall = parts - parts.mean(axis=0), overall - overall.mean()
+    return parts - np.outer(overall, overall @ parts / max(overall @ overall, 1e-300))
+
+
+class Spread(Check):
+    weight = 2.0
+
+    def __init__(self, subject: Subject, options: ColumnOptions) -> None:
+        super().__init__(subject, options)
+        if subject.binary:
+            raise NotApplicable("binary")
+        covariates = [subject.fitted_value, *subject.numeric_covariates(options.columns)]
+        self.covariates = [covariate for covariate in covariates if covariate.size > 1]
+        if not self.covariates:
+            raise NotApplicable("no_covariate")
+        self.columns = [self._columns(covariate) for covariate in self.covariates]
+
+    @staticmethod
+    def _columns(covariate: Covariate) -> dict[str, Array]:
+        """Weights on the bins' sums."""
+        counts, centred = covariate.counts, covariate.positions - 0.5
+        shapes = np.column_stack([centred, centred**2])[:, : covariate.size - 1]
+        shapes = shapes - counts @ shapes / counts.sum()
+        columns = {"slope": shapes[:, :1], "curve": orthonormal(shapes, counts)}
+        for name, count in ("thirds", 3), ("ranges", _RANGES):
+            parts = covariate.parts(count)
+            columns[name] = np.eye(parts.size)[parts.codes]
+        return columns
+
+    def measure(self, batch: Batch) -> Measures:
+        measures: Measures = {}
+        for index, covariate in enumerate(self.covariates):
+            sums = covariate.sum(batch.spread)
+            measures |= {f"{k} {index}": sums @ each for k, each in self.columns[index].items()}
+        return measures
+
+    def _statistic(self, measures: Measures, shape: str, index: int) -> Array:
+        overall = measures[f"thirds {index}"].sum(axis=-1)
+        return squared_length(beyond_overall(measures[f"{shape} {index}"], overall))
+
+    def _by_covariate(self, measures: Measures) -> list[Array]:
+        return [
+            surprise(
+                strongest(
+                    [
+                        surprise(self._statistic(measures, shape, index))
+                        for shape in ("slope", "curve")
+                    ],
+                    [2, 1],
+                )
+            )
+            for index in range(len(self.covariates))
+        ]
+
+    def evidence(self, measures: Measures) -> Array:
+        return strongest(self._by_covariate(measures))
+
+    def describe(self, measures: Measures) -> Description:
+        found = self._by_covariate(measures)
+        strengths = [each[0] for each in found]
+        worst = int(np.argmax(np.round(strengths, 6)))
+        rows: list[dict[str, Cell]] = [
+            {"covariate": c.name, "label": c.label, "kind": c.kind, "p_value": p_value(each)}
+            for c, each in zip(self.covariates, found, strict=True)
+        ]
+        covariate = self.covariates[worst]
+        thirds = self._spreads(measures, "thirds", worst)
+        limits = covariate.ranges(covariate.parts(3))
+        values = {
+            "worst": rows[worst],
+            "thirds": [
+                {"from": low, "to": high, "spread": own[0], "expected": np.median(own[1:])}
+                for (low, high), own in zip(limits, thirds.T, strict=True)
+            ],
+        }
+        curve = measures[f"curve {worst}"]
+        noise = np.maximum(curve[1:].std(axis=0), 1e-12)
+        size = np.linalg.norm((curve[0] - curve[1:].mean(axis=0)) / noise)
+        negligible = size / np.sqrt(covariate.counts.sum()) < PRACTICAL_CORRELATION
+        shown = strongest_few(range(len(rows)), strengths, _MOST_PANELS)
+        figure = Figure("spread", [self._panel(measures, index) for index in shown])
+        return Description(values, bool(negligible), [Table("spread", rows)], [figure])
+
+    def _spreads(self, measures: Measures, parts: str, index: int) -> Array:
+        counts = self.covariates[index].counts @ self.columns[index][parts]
+        return relative_spread(measures[f"{parts} {index}"], counts)
+
+    def _panel(self, measures: Measures, index: int) -> Panel:
+        covariate = self.covariates[index]
+        members = covariate.counts[:, None] * self.columns[index]["ranges"]
+        x = covariate.shown_centres @ members / members.sum(axis=0)
+        layers = [Rule(y=1), *against_band(x, self._spreads(measures, "ranges", index))]
+        return Panel(covariate_axis(covariate), Axis("Relative spread"), layers)

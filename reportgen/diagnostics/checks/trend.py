@@ -1,0 +1,173 @@
+"""Does the mean follow a curve that the model misses?
+
+For the fitted value, each numeric predictor, each offset and each named column, the test is a score
+statistic for adding a natural spline, divided by the dispersion. `worst` is the row of the table
+with the smallest p-value, and `thirds` splits the rows by that covariate: mean quantile residual
+(1/2 if all is well), and mean observed and expected response. A row's p-value is unadjusted, and is
+null where the model already has all the freedom that the spline would add.
+"""
+
+from itertools import pairwise
+
+import numpy as np
+
+from reportgen.arrays import Array
+from reportgen.config import ColumnOptions
+from reportgen.diagnostics.check import Check, Description, NotApplicable
+from reportgen.diagnostics.covariates import Covariate, natural_spline, orthonormal
+from reportgen.diagnostics.statistics.absorbed import (
+    SMALLEST_FREE_SHARE,
+    GroupScores,
+    implied_effects,
+    own_scores,
+)
+from reportgen.diagnostics.statistics.panels import (
+    BAND_LEGEND,
+    covariate_axis,
+    strongest_few,
+    thinned,
+)
+from reportgen.diagnostics.statistics.reference import central_band
+from reportgen.diagnostics.subject import Subject
+from reportgen.replication.batch import Batch
+from reportgen.replication.evidence import p_value, squared_length, strongest, surprise
+from reportgen.replication.runner import Measures
+from reportgen.results.charts import (
+    Axis,
+    Band,
+    Cell,
+    Figure,
+    Layer,
+    Line,
+    Panel,
+    Points,
+    Rule,
+    Table,
+)
+
+_SPLINE_DFS = (1, 2, 4)  # a slope, one bend, and a free curve
+_SMOOTH_POINTS = 40
+_MOST_PANELS = 12
+_PRACTICAL_DEPARTURE = 0.05
+
+
+class Curve:
+    """The tests and the smooth for one covariate."""
+
+    def __init__(self, subject: Subject, covariate: Covariate) -> None:
+        self.covariate = covariate
+        self.scores = GroupScores(subject, covariate)
+        by_rank: dict[int, Array] = {}
+        for df in _SPLINE_DFS:
+            directions = self._free_directions(df)
+            by_rank.setdefault(directions.shape[1], directions)
+        self.contrasts = np.hstack(list(by_rank.values()))
+        ends = np.cumsum([0, *by_rank])
+        self.tests = [slice(start, stop) for start, stop in pairwise(ends) if stop > start]
+        counts = covariate.counts
+        self.smoother = orthonormal(natural_spline(covariate.centres, counts, 4), counts)
+
+    def _free_directions(self, df: int) -> Array:
+        weights = self.scores.weights
+        basis = natural_spline(self.covariate.centres, self.covariate.counts, df)[:, 1:]
+        basis = orthonormal(basis - weights @ basis / weights.sum(), weights)
+        overlap = self.scores.overlap @ basis
+        shares, axes = np.linalg.eigh(np.eye(basis.shape[1]) - overlap.T @ overlap)
+        free = shares > SMALLEST_FREE_SHARE
+        return basis @ (axes[:, free] / np.sqrt(shares[free]))
+
+    def evidence(self, scores: Array) -> Array:
+        tests = [surprise(squared_length(scores[:, test])) for test in self.tests]
+        return surprise(strongest(tests, [2.0, 1.0, 1.0][: len(tests)]))
+
+    def departure(self, scores: Array) -> float:
+        """The root mean square of the missing curve, in residual SDs or on the link scale."""
+        effects = implied_effects(scores[:, self.tests[-1]])
+        return float(np.linalg.norm(effects) / np.sqrt(self.scores.information.sum()))
+
+
+class Trend(Check):
+    weight = 7.0
+
+    def __init__(self, subject: Subject, options: ColumnOptions) -> None:
+        super().__init__(subject, options)
+        covariates = [subject.fitted_value, *subject.numeric_covariates(options.columns)]
+        if subject.hides_modes and not (covariates := covariates[1:]):
+            raise NotApplicable("hidden_modes")
+        self.curves = [Curve(subject, covariate) for covariate in covariates if covariate.size > 1]
+        if not any(curve.tests for curve in self.curves):
+            raise NotApplicable("no_curve_to_test")
+
+    def measure(self, batch: Batch) -> Measures:
+        own = own_scores(self.subject, batch)
+        measures = {}
+        for index, curve in enumerate(self.curves):
+            measures[f"scores {index}"] = curve.scores.comparable(batch, own) @ curve.contrasts
+            measures[f"smooth {index}"] = curve.covariate.sum(batch.rank) @ curve.smoother
+        return measures
+
+    def _by_curve(self, measures: Measures) -> dict[int, Array]:
+        tested = ((index, curve) for index, curve in enumerate(self.curves) if curve.tests)
+        return {index: curve.evidence(measures[f"scores {index}"]) for index, curve in tested}
+
+    def evidence(self, measures: Measures) -> Array:
+        return strongest(list(self._by_curve(measures).values()))
+
+    def describe(self, measures: Measures) -> Description:
+        found = self._by_curve(measures)
+        rows: list[dict[str, Cell]] = []
+        for index, curve in enumerate(self.curves):
+            covariate, tested = curve.covariate, index in found
+            rows.append(
+                {
+                    "covariate": covariate.name,
+                    "label": covariate.label,
+                    "kind": covariate.kind,
+                    "in_model": covariate.kind != "numeric"
+                    or self.subject.in_model(covariate.name),
+                    "rows": int(covariate.counts.sum()),
+                    "departure": curve.departure(measures[f"scores {index}"]) if tested else None,
+                    "p_value": p_value(found[index]) if tested else None,
+                }
+            )
+        # A named predictor says more than the fitted value, so it wins a near tie.
+        strengths = {i: each[0] - (rows[i]["kind"] == "fitted") for i, each in found.items()}
+        worst = max(strengths, key=strengths.__getitem__)
+        indices = range(len(rows))
+        shown = strongest_few(indices, [strengths.get(i, -2.0) for i in indices], _MOST_PANELS)
+        values = {
+            "worst": rows[worst],
+            "thirds": self._thirds(self.curves[worst].covariate),
+            "covariates_shown": len(shown),
+            "points_shown": len(thinned(len(self.subject.y))),
+        }
+        largest = max(self.curves[i].departure(measures[f"scores {i}"]) for i in found
+                      if i == worst or p_value(found[i]) <= self.subject.config.alpha)  # fmt: skip
+        panels = [self._panel(self.curves[i], measures[f"smooth {i}"]) for i in shown]
+        tables, figures = [Table("trend", rows)], [Figure("trend", panels)]
+        return Description(values, largest < _PRACTICAL_DEPARTURE, tables, figures)
+
+    def _thirds(self, covariate: Covariate) -> list[dict[str, float]]:
+        observed, parts = self.subject.observed, covariate.parts(3)
+        columns = np.stack([observed.rank[0] + 0.5, observed.y[0], observed.mean[0]])
+        means = parts.sum(covariate.sum(columns)) / parts.sum(covariate.counts)
+        keys = ("from", "to", "mean_residual", "observed", "expected")
+        return [
+            dict(zip(keys, (*limits, *own), strict=True))
+            for limits, own in zip(covariate.ranges(parts), means.T, strict=True)
+        ]
+
+    def _panel(self, curve: Curve, coefficients: Array) -> Panel:
+        covariate = curve.covariate
+        bins = np.unique(np.linspace(0, covariate.size - 1, _SMOOTH_POINTS).round().astype(int))
+        smooths = np.clip(0.5 + coefficients @ curve.smoother[bins].T, 0, 1)
+        x = covariate.shown_centres[bins]
+        rows = np.flatnonzero(covariate.present)
+        rows = rows[thinned(len(rows))]
+        layers: list[Layer] = [
+            Points(covariate.shown[rows], self.subject.observed.randomised[0, rows]),
+            Band(x, *central_band(smooths), legend=BAND_LEGEND),
+            Rule(y=0.5),
+            Line(x, smooths[0], legend="Smooth"),
+        ]
+        return Panel(covariate_axis(covariate), Axis("Quantile residual", (0, 1)), layers)

@@ -1,0 +1,192 @@
+"""Variation in rates raises both the zeros and the tail, so zeros alone show no separate process.
+
+`pattern` is the decision table's row, from `zeros` and `broader` (each high, low or typical).
+`summaries` has each summary with its deciding interval (`lower`, `upper`, `side`), and the plain
+`conditional_*` and `unconditional_*` ones, which are the same unless the model is `mixed`.
+`plain_patterns` are what those plain intervals would read. Under refit the broader summaries are
+judged as one group, so one of them can cross its own interval while `broader` is typical; they take
+the zeros as given; and `positive_spread` (variance over what the model allows) decides in place of
+`positive_sd`. The `where` table and figure are added when any check flags the model.
+"""
+
+import numpy as np
+
+from reportgen.arrays import Array
+from reportgen.config import ZeroTailOptions
+from reportgen.diagnostics.check import Check, Description
+from reportgen.diagnostics.checks.dispersion import PRACTICAL_RATIO
+from reportgen.diagnostics.checks.zero_tail.locate import locate
+from reportgen.diagnostics.checks.zero_tail.reading import (
+    broader_evidence,
+    broader_side,
+    read_pattern,
+)
+from reportgen.diagnostics.checks.zero_tail.summaries import Summaries, automatic_threshold
+from reportgen.diagnostics.checks.zeros import (
+    allow_for_zero_part,
+    is_small_gap,
+    require_counts,
+    zeros_evidence,
+)
+from reportgen.diagnostics.covariates import Covariate, from_codes
+from reportgen.diagnostics.statistics.reference import Reference
+from reportgen.diagnostics.subject import Subject
+from reportgen.replication.batch import Batch
+from reportgen.replication.evidence import strongest, surprise
+from reportgen.replication.refitted import FittedBatch
+from reportgen.replication.runner import Measures
+from reportgen.replication.sources import Simulator
+from reportgen.replication.streams import OBSERVED, Purpose
+from reportgen.results.charts import Cell, Figure, Table
+
+_PLAIN_TARGETS = ("conditional", "unconditional")
+_ROW_COUNTS = ("zeros", "tail")
+_WHOLE = (*_ROW_COUNTS, "cluster_total", "cluster_zeros")
+_ORDER = (
+    *_ROW_COUNTS,
+    "positive_spread",
+    "positive_sd",
+    "cluster_total",
+    "cluster_zeros",
+    "cluster_sd",
+)
+
+
+def _kind(name: str) -> str:
+    return name.partition(" ")[0]
+
+
+class ZeroTail(Check):
+    weight = 1.5
+
+    def __init__(self, subject: Subject, options: ZeroTailOptions) -> None:
+        super().__init__(subject, options)
+        require_counts(subject)
+        allow_for_zero_part(self)
+        self.automatic = not options.thresholds
+        thresholds = options.thresholds or [automatic_threshold(subject.observed.distribution)]
+        self.summaries = Summaries(tuple(sorted(thresholds)), self._cluster(options.cluster))
+        self.mixed = bool(subject.fitted and subject.fitted.structure.random)
+
+    def _cluster(self, column: str | None) -> Covariate | None:
+        subject = self.subject
+        if column:
+            cluster = subject.factor(column)
+            return cluster if cluster.size > 1 else None
+        for term in subject.designs["m"].random if subject.designs else ():
+            if len(term.levels) < len(subject.y):
+                return from_codes(
+                    term.group, subject.label(term.group), "cluster", term.codes, term.levels
+                )
+        return None
+
+    def measure(self, batch: Batch) -> Measures:
+        found = {target: self.summaries.plain(y) for target, y in self._plain_data(batch).items()}
+        if self.subject.refits:
+            assert isinstance(batch, FittedBatch)
+            found["refit"] = self.summaries.centred(batch)
+        return {
+            f"{target}/{name}": each for target in found for name, each in found[target].items()
+        }
+
+    def _plain_data(self, batch: Batch) -> dict[str, Array]:
+        source = self.subject.source
+        own = "conditional" if source.target == "conditional" else "unconditional"
+        if not self.mixed or not isinstance(source, Simulator):
+            return {own: batch.y}
+        if batch.indices[0] == OBSERVED:
+            return dict.fromkeys(_PLAIN_TARGETS, batch.y)
+        if own == "conditional":
+            return {
+                own: batch.y,
+                "unconditional": source.draw(batch.indices, Purpose.REPLICATE, True)[0],
+            }
+        return {
+            own: batch.y,
+            "conditional": source.draw(batch.indices, Purpose.CONDITIONAL, False)[0],
+        }
+
+    def _references(self, measures: Measures, target: str) -> dict[str, Reference]:
+        references = {}
+        for key, measured in measures.items():
+            own_target, _, name = key.partition("/")
+            if own_target != target:
+                continue
+            whole = _kind(name) in _WHOLE
+            if target != "refit":
+                references[name] = Reference.plain(measured, whole)
+            elif _kind(name) in _ROW_COUNTS:
+                references[name] = Reference.centred(measured, whole)
+            else:
+                references[name] = Reference.plain(
+                    self._possible(name, Reference.centred(measured).values), whole
+                )
+        return references
+
+    def _possible(self, name: str, values: Array) -> Array:
+        """Carrying a departure over from another fit can give a value that no data could have."""
+        cluster = self.summaries.cluster
+        return np.clip(
+            values, 0, cluster.counts.max() if cluster and name == "cluster_zeros" else None
+        )
+
+    def evidence(self, measures: Measures) -> Array:
+        references = self._references(measures, self.subject.source.target)
+        high, low = (surprise(broader_evidence(references, sign)) for sign in (1, -1))
+        return strongest([surprise(zeros_evidence(references["zeros"])), high, low], [3, 3, 1])
+
+    def describe(self, measures: Measures) -> Description:
+        refits, cluster = self.subject.refits, self.summaries.cluster
+        deciding = self._references(measures, self.subject.source.target)
+        plain = {t: found for t in _PLAIN_TARGETS if (found := self._references(measures, t))}
+        if self.subject.fitted and not self.mixed:
+            plain = dict.fromkeys(_PLAIN_TARGETS, next(iter(plain.values())))
+        names = dict.fromkeys([*deciding, *next(iter(plain.values()))])
+        rows = [
+            self._row(name, deciding, plain)
+            for name in sorted(names, key=lambda n: _ORDER.index(_kind(n)))
+        ]
+        values = {
+            "pattern": read_pattern(deciding, refits),
+            "zeros": deciding["zeros"].side,
+            "broader": broader_side(deciding, refits),
+            "plain_patterns": {
+                target: read_pattern(found, False) for target, found in plain.items()
+            },
+            "mixed": self.mixed,
+            "thresholds": self.summaries.thresholds,
+            "automatic_threshold": self.automatic,
+            "cluster": cluster.name if cluster else None,
+        }
+        crossed = (each for each in deciding.items() if each[1].side != "typical")
+        return Description(
+            values, all(self._is_small(*each) for each in crossed), [Table("summaries", rows)]
+        )
+
+    def _row(
+        self, name: str, deciding: dict[str, Reference], plain: dict[str, dict[str, Reference]]
+    ) -> dict[str, Cell]:
+        kind, _, threshold = name.partition(" ")
+        row: dict[str, Cell] = {"summary": kind, "threshold": int(threshold) if threshold else None}
+        row |= {"observed": None, "expected": deciding[name].expected if name in deciding else None}
+        columns = {"": deciding} | {
+            f"{target}_": plain.get(target, {}) for target in _PLAIN_TARGETS
+        }
+        for prefix, references in columns.items():
+            cells: tuple[Cell, ...] = (None, None, None)
+            if reference := references.get(name):
+                row["observed"], cells = reference.observed, (*reference.interval, reference.side)
+            row |= {
+                prefix + key: cell
+                for key, cell in zip(("lower", "upper", "side"), cells, strict=True)
+            }
+        return row
+
+    def _is_small(self, name: str, reference: Reference) -> bool:
+        gap = reference.observed - reference.expected
+        if _kind(name) in _ROW_COUNTS:
+            return is_small_gap(gap, reference.expected, len(self.subject.y))
+        return abs(gap) < (PRACTICAL_RATIO - 1) * reference.expected
+
+    def locate(self) -> tuple[Table, Figure] | None:
+        return locate(self.subject, self.summaries)

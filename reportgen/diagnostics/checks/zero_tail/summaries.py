@@ -1,0 +1,120 @@
+"""The number of zeros, and the broader summaries that it is read beside."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.arrays import Array
+from reportgen.diagnostics.checks.dispersion import variance_ratio
+from reportgen.diagnostics.covariates import Covariate
+from reportgen.diagnostics.statistics.reference import count_of, with_expectation
+from reportgen.families.distribution import Counts, Distribution
+from reportgen.fitting.precision import Precision
+from reportgen.replication.refitted import FittedBatch
+
+_TAIL_SHARE = 0.05
+# Rows are weighted for a negative binomial of about this size. The plain score test aims at an
+# infinite one, and lets a few large means decide.
+_TYPICAL_SIZE = 6.0
+
+
+def automatic_threshold(distribution: Distribution) -> int:
+    """The least count from 2 up that the fit expects at most 5% of the rows to reach."""
+
+    def is_rare(count: int) -> bool:
+        return bool(distribution.at_least(count).mean() <= _TAIL_SHARE)
+
+    low, high = 1, 2
+    while not is_rare(high) and high < 2**60:
+        low, high = high, 2 * high
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (low, middle) if is_rare(middle) else (middle, high)
+    return high
+
+
+@dataclass(frozen=True)
+class Summaries:
+    thresholds: tuple[int, ...]
+    cluster: Covariate | None
+
+    def plain(self, y: Array) -> dict[str, Array]:
+        """As they stand in each data set, (B,)."""
+        is_zero = y == 0
+        found = {"zeros": np.count_nonzero(is_zero, axis=-1)}
+        found |= {f"tail {c}": np.count_nonzero(y >= c, axis=-1) for c in self.thresholds}
+        positives = np.maximum(y.shape[-1] - found["zeros"], 1)
+        variance = np.vecdot(y, y) / positives - (y.sum(axis=-1) / positives) ** 2
+        found["positive_sd"] = np.sqrt(np.maximum(variance, 0))
+        if self.cluster:
+            totals = self.cluster.sum(y)
+            found["cluster_total"] = totals.max(axis=-1)
+            found["cluster_zeros"] = self.cluster.sum(is_zero.astype(float)).max(axis=-1)
+            found["cluster_sd"] = totals.std(axis=-1, ddof=1)
+        return found
+
+    def centred(self, batch: FittedBatch) -> dict[str, Array]:
+        """With their expectations and variances under each data set's own fit, (B, 3).
+
+        The broader summaries take the zeros as given, and are set against a fit to the positive
+        counts alone. Otherwise extra zeros would drag the mean down, and so raise them all.
+        """
+        y, positive = batch.y, ~batch.is_zero
+        found = {"zeros": count_of(batch.is_zero, batch.zero_probability)}
+        for c in self.thresholds:
+            found[f"tail {c}"] = count_of(
+                y >= c, batch.positives.distribution.at_least(c) * positive
+            )
+        mean, variance = batch.positives.mean * positive, batch.positives.variance * positive
+        found["positive_spread"] = _positive_spread(batch, mean, variance)
+        if self.cluster:
+            found |= _cluster_summaries(self.cluster, batch, mean, variance)
+        return found
+
+
+def _positive_spread(batch: FittedBatch, mean: Array, variance: Array) -> Array:
+    """The positive counts' variance about their own mean, over what the model allows them."""
+    residual, fit = batch.y - mean, batch.positives.distribution
+    assert isinstance(fit, Counts)
+    slope = fit.variance_slope
+    if slope is not None:
+        left = variance * (1 - _cluster_leverage(batch.positives, fit, variance))
+        weight = 1 / (1 + variance / _TYPICAL_SIZE)
+        return variance_ratio((residual * (residual - slope) - left) * weight, left * weight)
+    # The refit has a dispersion of its own, so go back to the model's.
+    family, own = fit.family, fit.parameters
+    allowed = family.moments(own._replace(phi=np.exp(batch.predictors.d)))[1]
+    variance = variance * (allowed / family.moments(own)[1])
+    weight = 1 / (variance + 0.5)
+    return variance_ratio((residual * residual - variance) * weight, variance * weight)
+
+
+def _cluster_leverage(positives: FittedBatch, fit: Counts, variance: Array) -> Array:
+    """The share of each row's variance that fitting its cluster's effect takes up."""
+    structure = positives.structure
+    if structure.random is None:
+        return np.zeros(1)
+    slope = structure.likelihood.mean_slope(positives.predictors.m) * structure.likelihood.trials
+    weight = variance * (slope / np.maximum(fit.family.moments(fit.parameters)[1], 1e-100)) ** 2
+    theta = structure.theta(positives.solution.parameters)
+    return weight * Precision(structure.random, theta, weight).row_terms()[1]
+
+
+def _cluster_summaries(
+    cluster: Covariate, batch: FittedBatch, mean: Array, variance: Array
+) -> dict[str, Array]:
+    totals, means, variances = (cluster.sum(rows) for rows in (batch.y, mean, variance))
+    noise = variances.mean(axis=-1)
+    zeros, expected = cluster.sum(batch.is_zero.astype(float)), cluster.sum(batch.zero_probability)
+    # Extra zeros are shared out evenly first, so that only their clustering is left to see.
+    room = cluster.counts - expected
+    extra = (zeros - expected).sum(axis=-1) / np.maximum(room.sum(axis=-1), 1e-9)
+    expected = expected + room * extra[:, None]
+    one = np.ones(1)
+    return {
+        "cluster_total": with_expectation(totals.max(axis=-1), means.max(axis=-1), one),
+        "cluster_zeros": with_expectation(zeros.max(axis=-1), expected.max(axis=-1), one),
+        "cluster_sd": with_expectation(
+            totals.std(axis=-1, ddof=1), np.sqrt(means.var(axis=-1, ddof=1) + noise), one
+        ),
+    }

@@ -1,0 +1,1 @@
+"""Statistics and pieces of figures that several checks share."""

@@ -1,0 +1,49 @@
+"""Sums of scores within a covariate's groups, less what the model's coefficients could absorb."""
+
+import numpy as np
+
+from reportgen.arrays import Array
+from reportgen.diagnostics.covariates import Covariate
+from reportgen.diagnostics.subject import Subject
+from reportgen.replication.batch import Batch
+
+# A direction that the model already spans to within this share cannot be tested.
+SMALLEST_FREE_SHARE = 0.002
+
+
+class GroupScores:
+    """`weights` (G,) are the sums' variances before absorption, and `overlap` (p, G) is their
+    covariance with the scores of the model's own columns."""
+
+    def __init__(self, subject: Subject, covariate: Covariate) -> None:
+        self.covariate = covariate
+        weight = subject.observed.weight[0]
+        self.weights, self._total_weight = covariate.sum(weight), weight.sum()
+        overlap = [covariate.sum(column * weight) for column in subject.mean_columns]
+        self.overlap = np.reshape(overlap, (len(overlap), covariate.size))
+        # With sparse counts, a small share of a residual SD can be a large share of the mean.
+        counts = covariate.counts
+        self.information = np.minimum(counts, self.weights) if subject.counts else counts
+
+    def measure(self, batch: Batch, own: Array) -> Array:
+        """(B, G), given `own_scores`. Overdispersion alone does not enlarge them."""
+        return (self.covariate.sum(batch.score) - own @ self.overlap) / batch.score_scale
+
+    def comparable(self, batch: Batch, own: Array) -> Array:
+        """The same, in the observed fit's units. Each refit has a dispersion of its own, and its
+        bias would otherwise make every replicate's scores a little larger than the data's."""
+        units = np.sqrt(self._total_weight / batch.total_weight)
+        return self.measure(batch, own) * units[:, None]
+
+
+def own_scores(subject: Subject, batch: Batch) -> Array:
+    return batch.score @ subject.mean_columns.T
+
+
+def implied_effects(scores: Array, jointly: bool = True) -> Array:
+    """The observed scores over their variance: what adding those columns would estimate. Scores
+    alone would understate an effect that cluster modes have soaked up."""
+    centred = scores - scores[1:].mean(axis=0)
+    if not jointly:
+        return centred[0] / np.maximum(centred[1:].var(axis=0), 1e-12)
+    return np.linalg.pinv(centred[1:].T @ centred[1:] / (len(scores) - 1)) @ centred[0]

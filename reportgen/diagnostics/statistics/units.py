@@ -1,0 +1,100 @@
+"""Residuals summed within units: times, locations, species or groups."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from reportgen.arrays import Array
+from reportgen.diagnostics.covariates import Covariate
+from reportgen.diagnostics.statistics.absorbed import SMALLEST_FREE_SHARE, GroupScores, own_scores
+from reportgen.diagnostics.statistics.reference import Reference
+from reportgen.diagnostics.subject import Subject
+from reportgen.fitting.grouping import Grouping
+from reportgen.formula import factor_codes
+from reportgen.inference.coefficients import variance_components
+from reportgen.replication.batch import Batch
+from reportgen.replication.evidence import surprise, two_sided
+from reportgen.replication.refitted import FittedBatch
+
+CONFIGURED_WEIGHT = 6.0
+PRACTICAL_CORRELATION = 0.05
+_HIGH_TO_LOW = 4.0
+
+
+def combinations(keys: Sequence[Array]) -> tuple[Array, Array]:
+    """Each row's code among the sorted combinations of `keys`, and a row for each code.
+    A row with NaN in any key has the code -1."""
+    rows = np.flatnonzero(np.isfinite(keys).all(axis=0))
+    rows = rows[np.lexsort([key[rows] for key in reversed(keys)])]
+    starts = np.any([np.diff(key[rows], prepend=np.nan) != 0 for key in keys], axis=0)
+    codes = np.full(len(keys[0]), -1)
+    codes[rows] = np.cumsum(starts) - 1
+    return codes, rows[starts]
+
+
+def label_keys(subject: Subject, columns: Sequence[str]) -> list[Array]:
+    """Columns of labels, as keys for `combinations`."""
+    codes = (factor_codes(subject.frame[column])[0] for column in columns)
+    return [np.where(own < 0, np.nan, own) for own in codes]
+
+
+def tests_both_ways(subject: Subject) -> bool:
+    """Fitting cluster effects evens out the data's residuals. Unless the replicates are fitted
+    too, sums that are too small or correlations that are negative say nothing about the model."""
+    return subject.refits or bool(subject.fitted and not subject.fitted.structure.random)
+
+
+def mostly_high(subject: Subject, statistic: Array) -> Array:
+    if tests_both_ways(subject):
+        return surprise(two_sided(statistic, _HIGH_TO_LOW))
+    return surprise(statistic)
+
+
+def excess(statistic: Array) -> float:
+    reference = Reference.plain(statistic)
+    return reference.observed - reference.expected
+
+
+class Units:
+    """Rows with the code -1 are left out. A unit is `free` unless the model's coefficients fit its
+    total exactly. `variance` is that of the model's random intercept for these units, or None."""
+
+    def __init__(self, subject: Subject, codes: Array) -> None:
+        self.subject, self.size = subject, int(codes.max()) + 1
+        grouping = Grouping(np.where(codes < 0, self.size, codes))
+        self.covariate = Covariate("", "", "cluster", grouping, self.size)
+        self.scores = scores = GroupScores(subject, self.covariate)
+        absorbed = np.sum(scores.overlap**2, axis=0)
+        self.free = (absorbed < (1 - SMALLEST_FREE_SHARE) * scores.weights) & (
+            scores.weights > 1e-9 * scores.weights.mean()
+        )
+        self.variance = self._random_variance()
+
+    def _random_variance(self) -> float | None:
+        fitted, present = self.subject.fitted, self.covariate.present
+        if fitted is None or fitted.structure.random is None:
+            return None
+        own = Grouping(self.covariate.grouping.codes[present])
+        others = {t.group: Grouping(t.codes[present]) for t in self.subject.designs["m"].random}
+        same = {name for name, other in others.items() if own.within(other) and other.within(own)}
+        found = [c for c in variance_components(fitted) if c.group in same]
+        intercepts = [c.sd**2 for c in found if c.term == "(Intercept)"]
+        return sum(intercepts) if intercepts else None
+
+    def row_counts(self) -> dict[str, int]:
+        rows = int(self.covariate.counts.sum())
+        return {"rows": rows, "rows_left_out": len(self.subject.y) - rows}
+
+    def residuals(self, batch: Batch) -> Array:
+        """Each unit's summed score over its standard deviation, (B, G), in units of the rows' own
+        scatter. Where a unit has a random intercept, this is its standardised mode."""
+        sums = self.scores.measure(batch, own_scores(self.subject, batch))
+        shrunk = (self.variance or 0) if isinstance(batch, FittedBatch) else 0
+        weights = np.maximum(self.covariate.sum(batch.weight), 1e-150)
+        return np.where(self.free, sums * np.sqrt(1 / weights + shrunk), 0)
+
+    def centred(self, batch: Batch) -> Array:
+        """The residuals, with a mean of 0 and a mean square of 1 over the free units."""
+        residuals, count = self.residuals(batch), self.free.sum()
+        residuals = (residuals - residuals.sum(axis=-1, keepdims=True) / count) * self.free
+        return residuals / np.sqrt(np.vecdot(residuals, residuals) / count + 1e-300)[:, None]

@@ -1,0 +1,149 @@
+"""What the checks know about the model that they examine."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from reportgen.arrays import Array
+from reportgen.attachments.relatives import Relatives
+from reportgen.config import Config
+from reportgen.diagnostics.covariates import Covariate, as_numbers, binned, by_level
+from reportgen.fitting import Fitted
+from reportgen.formula import Design, Response
+from reportgen.model.study import Study
+from reportgen.model.supplied import SuppliedModel
+from reportgen.replication.batch import Batch
+from reportgen.replication.empirical import Supplied
+from reportgen.replication.sources import SIMULATORS, Source
+from reportgen.results.charts import Cell
+
+
+@dataclass(frozen=True)
+class Subject:
+    """`frame` is in the order of the batches' rows. A column that only a check names may have
+    missing values. `fitted` is None for a model that is known only by its replicates."""
+
+    config: Config
+    frame: pd.DataFrame
+    ids: pd.Series | None
+    response: Response
+    counts: bool
+    fitted: Fitted | None
+    source: Source
+    relatives: Relatives | None = None
+    _covariates: dict[tuple[str, str], Covariate] = field(default_factory=dict)
+
+    @cached_property
+    def observed(self) -> Batch:
+        return self.source.observed()
+
+    @property
+    def y(self) -> Array:
+        return self.response.values
+
+    @property
+    def designs(self) -> Mapping[str, Design]:
+        return self.fitted.model.designs if self.fitted else {}
+
+    @property
+    def refits(self) -> bool:
+        return self.source.target == "refit"
+
+    @property
+    def hides_modes(self) -> bool:
+        """Supplied conditional replicates hold cluster effects that were fitted to the data. Even
+        under a sound model, the data's residuals are then too small, and rise with the mean."""
+        return self.fitted is None and self.source.target == "conditional"
+
+    @cached_property
+    def binary(self) -> bool:
+        if self.fitted:
+            return self.fitted.model.family.has_trials and self.fitted.model.trials.max() == 1
+        return self.counts and not self.observed.distribution.at_least(2).any()
+
+    @property
+    def residual_df(self) -> int:
+        """Rows, less the coefficients of the mean and zero parts and the variance parameters."""
+        if self.fitted is None:
+            return len(self.y)
+        structure = self.fitted.structure
+        dispersion = structure.bases["d"].size if "d" in structure.bases else 0
+        return max(structure.rows - structure.size + dispersion, 1)
+
+    def label(self, column: str) -> str:
+        return self.config.labels.get(column, column)
+
+    def in_model(self, column: str) -> bool:
+        return any(column in d.numerics or column in d.factors for d in self.designs.values())
+
+    def identify(self, position: int) -> dict[str, Cell]:
+        """A row as the user knows it: its number in the source, and its ID if there is one."""
+        row = int(self.frame.index[position])
+        if self.ids is None:
+            return {"row": row}
+        return {"row": row, "id": None if pd.isna(self.ids[row]) else str(self.ids[row])}
+
+    @cached_property
+    def fitted_value(self) -> Covariate:
+        """From the fixed effects alone: residuals rise with a cluster's mode in any mixed model."""
+        mean = self.observed.mean[0]
+        linked = mean
+        if self.fitted:
+            structure = self.fitted.structure
+            predictors = structure.predictors(self.fitted.fit.parameters[None])
+            linked = predictors.m[0]
+            mean = structure.likelihood.parameters(predictors).mu[0]
+        return binned("(fitted)", "Fitted value", linked, shown=mean, kind="fitted")
+
+    def numeric_covariates(self, extra: Sequence[str] = ()) -> list[Covariate]:
+        """The model's numeric predictors and offsets, then the `extra` columns."""
+        own = [column for design in self.designs.values() for column in design.numerics]
+        found = [self._covariate(column, "numeric") for column in dict.fromkeys([*own, *extra])]
+        return [covariate for covariate in (*found, *self._offsets) if covariate.size > 1]
+
+    def factors(self, extra: Sequence[str] = ()) -> list[Covariate]:
+        own = [column for design in self.designs.values() for column in design.factors]
+        found = [self._covariate(column, "factor") for column in dict.fromkeys([*own, *extra])]
+        return [covariate for covariate in found if covariate.size > 1]
+
+    def factor(self, column: str) -> Covariate:
+        return self._covariate(column, "factor")
+
+    @cached_property
+    def _offsets(self) -> list[Covariate]:
+        offsets = self.designs["m"].offsets if self.designs else ()
+        return [binned(o.expression, o.expression, o.values, kind="offset") for o in offsets]
+
+    def _covariate(self, column: str, kind: str) -> Covariate:
+        if (column, kind) not in self._covariates:
+            label, series = self.label(column), self.frame[column]
+            self._covariates[column, kind] = (
+                by_level(column, label, series)
+                if kind == "factor"
+                else binned(column, label, as_numbers(series))
+            )
+        return self._covariates[column, kind]
+
+    @cached_property
+    def mean_columns(self) -> Array:
+        """The columns (p, n) whose coefficients absorb residuals, orthonormal in the weights."""
+        columns = self.fitted.structure.bases["m"].columns if self.fitted else np.ones((1, 1))
+        columns = np.broadcast_to(columns, (len(columns), len(self.y)))
+        sizes, axes = np.linalg.eigh((columns * self.observed.weight[0]) @ columns.T)
+        firm = sizes > 1e-10 * sizes.max(initial=0)
+        return (axes[:, firm] / np.sqrt(sizes[firm])).T @ columns
+
+
+def subject_of(study: Study, ready: Fitted | SuppliedModel) -> Subject:
+    config, ids, relatives = study.config, study.dataset.ids, study.relatives
+    if isinstance(ready, SuppliedModel):
+        given = Supplied(ready, config.seed)
+        return Subject(
+            config, ready.frame, ids, ready.response, ready.counts, None, given, relatives
+        )
+    model, counts = ready.model, ready.model.family.counts
+    source = SIMULATORS[config.replication](ready, config.replicates, config.seed)
+    return Subject(config, model.frame, ids, model.response, counts, ready, source, relatives)

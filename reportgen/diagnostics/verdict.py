@@ -1,0 +1,159 @@
+"""Every check on one model, over shared replicates, with one adjusted verdict."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from reportgen.diagnostics.check import Check, Description, NotApplicable
+from reportgen.diagnostics.checks import CHECKS
+from reportgen.diagnostics.subject import Subject
+from reportgen.errors import CheckError, FitError, breakdown_as_fit_error
+from reportgen.parallel import Workers
+from reportgen.replication.evidence import adjusted_p_values, is_borderline, p_value
+from reportgen.replication.runner import Measured, Probe, measure_all
+from reportgen.results import Finding, Note, Status
+
+# With more failures than this, the replicates that remain no longer stand for the model.
+_MOST_FAILED = 0.25
+
+# One fault trips several checks. Earlier ones point at a cause, and later ones at a symptom.
+_MOST_SPECIFIC_FIRST = (
+    *("trend", "categorical", "temporal", "spatial", "phylogenetic", "grouped"),
+    *("dispersion", "zeros", "zero_tail", "outliers", "spread", "random_effects"),
+)
+
+
+@dataclass(frozen=True)
+class Examination:
+    """`skipped` has the checks that did not apply, or could not run."""
+
+    subject: Subject
+    checks: Mapping[str, Check]
+    skipped: Mapping[str, Finding]
+    measured: Measured
+
+    @cached_property
+    def p_values(self) -> dict[str, tuple[float, float]]:
+        """Unadjusted and adjusted, for each check that counts in the verdict."""
+        found = (
+            (name, c.evidence(self.measured.measures[name])) for name, c in self.checks.items()
+        )
+        evidence = {name: each for name, each in found if each is not None}
+        if not evidence:
+            return {}
+        weights = [self.checks[name].weight for name in evidence]
+        adjusted = adjusted_p_values(list(evidence.values()), weights).tolist()
+        return {
+            name: (p_value(evidence[name]), p) for name, p in zip(evidence, adjusted, strict=True)
+        }
+
+    def describe(self, name: str) -> Description:
+        check = self.checks[name]
+        description = check.describe(self.measured.measures[name])
+        if name in self.p_values and len(self.subject.y) < check.minor_from_rows:
+            return replace(description, negligible=False)
+        return description
+
+    def is_detected(self, name: str) -> bool:
+        return self.p_values[name][1] <= self.subject.config.alpha
+
+    def flagged(self) -> Iterator[str]:
+        """The checks that flag the model, without describing any others."""
+        return (n for n in self.p_values if self.is_detected(n) and not self.describe(n).negligible)
+
+    @breakdown_as_fit_error()
+    def findings(self) -> dict[str, Finding]:
+        found = {name: self._finding(name) for name in self.checks}
+        if any(finding.status == "flag" for finding in found.values()):
+            for name, finding in found.items():
+                if detail := self.checks[name].locate():
+                    tables, figures = [*finding.tables, detail[0]], [*finding.figures, detail[1]]
+                    found[name] = replace(finding, tables=tables, figures=figures)
+        found |= self.skipped
+        return {name: found[name] for name in CHECKS if name in found}
+
+    def _finding(self, name: str) -> Finding:
+        description = self.describe(name)
+        finding = Finding(
+            "pass",
+            values=description.values,
+            tables=description.tables,
+            figures=description.figures,
+        )
+        if name not in self.p_values:
+            return finding if description.negligible else replace(finding, status="minor")
+        p, adjusted = self.p_values[name]
+        status: Status = "minor" if description.negligible else "flag"
+        near = is_borderline(p, adjusted, self.subject.config.alpha, self.measured.used)
+        return replace(
+            finding,
+            status=status if self.is_detected(name) else "pass",
+            p_value=p,
+            adjusted_p_value=adjusted,
+            borderline=near and not description.negligible,
+            weight=self.checks[name].weight / sum(self.checks[n].weight for n in self.p_values),
+        )
+
+
+@breakdown_as_fit_error()
+def examine(
+    subject: Subject,
+    workers: Workers,
+    advance: Callable[[float], None] = lambda amount: None,
+    probes: Mapping[str, Probe] | None = None,
+) -> Examination:
+    """`probes` take measurements of their own from the same replicates."""
+    checks, skipped = _set_up(subject)
+    source = subject.source
+    measured = measure_all(source, subject.observed, {**checks, **(probes or {})}, workers, advance)
+    failed = source.count - measured.used
+    if (
+        failed > _MOST_FAILED * source.count
+        or (measured.used + 1) * subject.config.alpha < 1 - 1e-9
+    ):
+        raise FitError(
+            f"Only {measured.used:,} of {source.count:,} replicates could be used, which is too "
+            "few to check the model against. Try a simpler model, or `replication: conditional`."
+        )
+    for name in checks.keys() & measured.errors.keys():
+        skipped[name] = _failed(measured.errors[name])
+        del checks[name]
+    return Examination(subject, checks, skipped, measured)
+
+
+def _set_up(subject: Subject) -> tuple[dict[str, Check], dict[str, Finding]]:
+    checks, skipped = {}, {}
+    for name, check in CHECKS.items():
+        if (options := subject.config.check_options(name)) is None:
+            continue
+        try:
+            with np.errstate(all="ignore"):
+                checks[name] = check(subject, options)
+        except NotApplicable as why:
+            skipped[name] = Finding("not_applicable", reason=why.reason, values=why.reason.values)
+        except CheckError as error:
+            skipped[name] = _failed(str(error))
+    return checks, skipped
+
+
+def _failed(message: str) -> Finding:
+    return Finding("error", reason=Note("failed", {"message": message}))
+
+
+def leading(findings: Mapping[str, Finding]) -> list[str]:
+    """The flagged checks, with the most specific first."""
+    order = list(dict.fromkeys([*_MOST_SPECIFIC_FIRST, *findings]))
+
+    def move(name: str, before: str) -> None:
+        order.remove(name)
+        order.insert(order.index(before), name)
+
+    values = {name: finding.values for name, finding in findings.items()}
+    if values.get("zero_tail", {}).get("pattern") == "zero_specific":
+        move("zeros", before="dispersion")
+        move("zero_tail", before="dispersion")
+    if values.get("categorical", {}).get("worst", {}).get("aspect") == "spread":
+        move("categorical", before="random_effects")
+    return [name for name in order if name in findings and findings[name].status == "flag"]

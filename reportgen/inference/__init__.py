@@ -1,0 +1,1 @@
+"""From a fit to statements about effects: coefficients, intervals and averages."""

@@ -1,0 +1,121 @@
+"""What a reader must know about a fit: dropped terms, boundaries and separation."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from reportgen.fitting.fitted import Fitted
+from reportgen.formula import factor_codes
+from reportgen.inference.coefficients import (
+    PART_NAMES,
+    ZERO_SD,
+    blocks_in_formula_order,
+    link_unit,
+    moves_freely,
+)
+from reportgen.model import Model
+from reportgen.results import Coefficient, Note, VarianceComponent
+
+_FEW_LEVELS = 5
+_VANISHED = 1e-5
+
+
+def design_notes(model: Model) -> Iterator[Note]:
+    """What can be said without a fit, and may explain a failed one."""
+    design = model.designs["m"]
+    for offset in design.offsets:
+        values = offset.values
+        whole = np.all(values == np.round(values)) and np.ptp(values) > 0
+        unlogged = "log(" not in offset.expression and values.min() >= 0
+        if model.spec.link in ("log", "cloglog") and unlogged and (whole or values.max() > 20):
+            limits = {"min": values.min(), "max": values.max()}
+            yield Note("offset_not_logged", {"expression": offset.expression, **limits})
+    for group, levels in {term.group: len(term.levels) for term in design.random}.items():
+        if levels < _FEW_LEVELS:
+            yield Note("few_levels", {"group": group, "levels": levels})
+
+
+def fit_notes(
+    fitted: Fitted, coefficients: Sequence[Coefficient], components: Sequence[VarianceComponent]
+) -> Iterator[Note]:
+    for part, design in fitted.model.designs.items():
+        kept = fitted.structure.bases[part].kept
+        if dropped := [name for index, name in enumerate(design.names) if index not in kept]:
+            yield Note("aliased", {"part": PART_NAMES[part], "terms": dropped})
+    unbounded = {
+        part: [c.term for c in coefficients if c.unbounded and c.part == name]
+        for part, name in PART_NAMES.items()
+    }
+    if unbounded["m"]:
+        yield from _constant_levels(fitted.model)
+        yield Note("separation", {"part": "mean", "terms": unbounded["m"]})
+    if unbounded["z"]:
+        yield _zero_part_note(fitted, unbounded["z"])
+    yield from _dispersion_notes(fitted, unbounded["d"])
+    yield from _random_notes(fitted, components)
+
+
+def _constant_levels(model: Model) -> Iterator[Note]:
+    y = model.response.values
+    outcomes = {"zero": y == 0}
+    if model.family.has_trials:
+        outcomes["success"] = y == model.trials
+    if model.spec.hurdle:
+        outcomes["one"] = y <= 1
+    for column in model.designs["m"].factors:
+        codes, levels = factor_codes(model.frame[column])
+        named: set[str] = set()
+        for outcome, rows in outcomes.items():
+            constant = np.bincount(codes, ~rows, len(levels)) == 0
+            if found := [levels[k] for k in np.flatnonzero(constant) if levels[k] not in named]:
+                named.update(found)
+                yield Note(
+                    "constant_level", {"column": column, "levels": found, "outcome": outcome}
+                )
+
+
+def _zero_part_note(fitted: Fitted, terms: list[str]) -> Note:
+    if fitted.predictors.z.max() < np.log(_VANISHED):
+        code = "boundary_zero_inflation" if fitted.model.spec.zero_inflation else "no_zeros"
+        return Note(code, {"simpler": fitted.model.spec.family})
+    return Note("separation", {"part": "zero", "terms": terms})
+
+
+def _dispersion_notes(fitted: Fitted, terms: list[str]) -> Iterator[Note]:
+    structure, family = fitted.structure, fitted.model.family
+    if "d" not in structure.bases or not _is_free(fitted, "d"):
+        return
+    parameters = structure.likelihood.parameters(fitted.predictors)
+    if family.simpler and np.all(family.away_from_boundary(parameters) != parameters.phi):
+        yield Note(
+            "boundary_dispersion", {"name": family.dispersion_name, "simpler": family.simpler}
+        )
+    elif terms:
+        yield Note("separation", {"part": "dispersion", "terms": terms})
+    else:
+        yield Note("unidentified_dispersion", {"name": family.dispersion_name})
+
+
+def _is_free(fitted: Fitted, part: str) -> bool:
+    axes = np.eye(fitted.structure.size)[fitted.structure.places[part]]
+    return bool(moves_freely(fitted, axes).any())
+
+
+def _random_notes(fitted: Fitted, components: Sequence[VarianceComponent]) -> Iterator[Note]:
+    for component in components:
+        if component.at_boundary:
+            yield Note("boundary_variance", {"group": component.group, "term": component.term})
+    theta = fitted.structure.theta(fitted.fit.parameters)
+    axes = np.eye(fitted.structure.size)[fitted.structure.places["theta"]]
+    for block in blocks_in_formula_order(fitted):
+        group = block.term.group
+        if any(
+            c.at_boundary and c.group == group and c.term in block.term.names for c in components
+        ):
+            continue
+        if np.linalg.svd(block.factor(theta)).S[-1] * block.basis.unit < ZERO_SD * link_unit(
+            fitted
+        ):
+            yield Note("boundary_correlation", {"group": group, "terms": block.term.names})
+        elif moves_freely(fitted, axes[block.theta]).any():
+            yield Note("unidentified_variance", {"group": group})

@@ -1,0 +1,1 @@
+"""`reportgen.diagnose`: a statsmodels fit, restated as a config."""

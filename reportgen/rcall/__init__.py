@@ -1,0 +1,1 @@
+"""The call that fits the same model in R."""

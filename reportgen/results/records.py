@@ -1,0 +1,199 @@
+"""The outcome of an analysis as plain data: all that `render` and `results.json` see."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, is_dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from reportgen.results.charts import Figure, Table
+
+SCHEMA_VERSION = 1
+
+Verdict = Literal["pass", "flag", "error"]
+Status = Literal["pass", "minor", "flag", "not_applicable", "error"]
+Part = Literal["mean", "zero", "dispersion"]
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something to tell the reader. `code` picks the sentence, and `values` fill it in."""
+
+    code: str
+    values: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One check on one model. `reason` says why it did not apply, or what went wrong."""
+
+    status: Status
+    p_value: float | None = None
+    adjusted_p_value: float | None = None
+    borderline: bool = False
+    weight: float | None = None
+    reason: Note | None = None
+    values: Mapping[str, Any] = field(default_factory=dict)
+    tables: Sequence[Table] = ()
+    figures: Sequence[Figure] = ()
+
+
+@dataclass(frozen=True)
+class Coefficient:
+    """An estimate with its 95% Wald interval. An `unbounded` one has no numbers at all."""
+
+    part: Part
+    term: str
+    label: str
+    estimate: float | None
+    std_error: float | None
+    lower: float | None
+    upper: float | None
+    p_value: float | None
+    ratio_kind: Literal["rate", "odds", "mean", "risk"] | None = None
+    ratio: float | None = None
+    ratio_lower: float | None = None
+    ratio_upper: float | None = None
+    unbounded: bool = False
+
+
+@dataclass(frozen=True)
+class VarianceComponent:
+    """One random effect. `correlations` are with the earlier effects of the same term."""
+
+    group: str
+    term: str
+    levels: int
+    sd: float
+    correlations: Mapping[str, float | None]
+    at_boundary: bool
+
+
+@dataclass(frozen=True)
+class Replicates:
+    target: Literal["refit", "conditional", "unconditional"]
+    requested: int
+    used: int
+    failed: int
+    supplied: bool = False
+
+
+@dataclass(frozen=True)
+class ModelResult:
+    """`definition` holds the model's config keys. `leading` lists flagged checks, most specific
+    first. `dispersion` is the family's own parameter where it is constant: name and value."""
+
+    definition: Mapping[str, Any]
+    response: str
+    verdict: Verdict
+    n: int
+    error: str | None = None
+    p_value: float | None = None
+    borderline: bool = False
+    converged: bool | None = None
+    log_likelihood: float | None = None
+    parameters: int | None = None
+    aic: float | None = None
+    bic: float | None = None
+    dispersion: Mapping[str, Any] | None = None
+    event: str | None = None
+    reference_levels: Mapping[str, str] = field(default_factory=dict)
+    coefficients: Sequence[Coefficient] = ()
+    variance_components: Sequence[VarianceComponent] = ()
+    notes: Sequence[Note] = ()
+    replicates: Replicates | None = None
+    checks: Mapping[str, Finding] = field(default_factory=dict)
+    leading: Sequence[str] = ()
+    glmmtmb_call: str | None = None
+    figures: Sequence[Figure] = ()
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The models of one response, side by side."""
+
+    response: str
+    models: Sequence[str]
+    recommendation: Note
+    notes: Sequence[Note] = ()
+    tables: Sequence[Table] = ()
+    figures: Sequence[Figure] = ()
+
+
+@dataclass(frozen=True)
+class ColumnSummary:
+    """How one column was read. `summary` has min, median, mean and max, or counts by level."""
+
+    name: str
+    kind: Literal["integer", "number", "factor", "logical", "date", "text"]
+    source_name: str | None
+    derived_from: str | None
+    missing: int
+    summary: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class DroppedRows:
+    """Rows left out for one reason. Each dropped row appears under one reason only."""
+
+    reason: Note
+    rows: Sequence[int]
+
+
+@dataclass(frozen=True)
+class DataSummary:
+    """`source` is a file's name, never its path. `reading` says how the file was read."""
+
+    source: str
+    sha256: str
+    reading: Mapping[str, Any]
+    row_numbering: Literal["line", "sheet_row", "record"]
+    rows_read: int
+    rows_used: int
+    dropped: Sequence[DroppedRows]
+    columns: Sequence[ColumnSummary]
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """`config` has its defaults filled in. `inputs` has the SHA-256 of every other file read."""
+
+    config: Mapping[str, Any]
+    seed: int
+    versions: Mapping[str, str]
+    checks_switched_off: Sequence[str]
+    inputs: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Results:
+    title: str
+    verdict: Verdict
+    alpha: float
+    data: DataSummary
+    models: Mapping[str, ModelResult]
+    comparisons: Sequence[Comparison]
+    provenance: Provenance
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"schema_version": SCHEMA_VERSION, **to_plain(self)}
+
+
+def to_plain(value: Any) -> Any:
+    """Strict JSON values: None for what is not finite, tables by id, and no figures."""
+    if is_dataclass(value):
+        plain = {item.name: getattr(value, item.name) for item in fields(value)}
+        plain.pop("figures", None)
+        if "tables" in plain:
+            plain["tables"] = {table.id: table.rows for table in plain["tables"]}
+        return to_plain(plain)
+    if isinstance(value, np.ndarray | np.generic):
+        return to_plain(value.tolist())
+    if isinstance(value, Mapping):
+        return {str(key): to_plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [to_plain(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return value

@@ -1,0 +1,152 @@
+"""Our models rebuilt in statsmodels, from their design matrices and reported estimates."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from statsmodels.discrete.count_model import ZeroInflatedNegativeBinomialP, ZeroInflatedPoisson
+from statsmodels.discrete.discrete_model import NegativeBinomialP
+from statsmodels.discrete.truncated_model import TruncatedLFNegativeBinomialP, TruncatedLFPoisson
+from statsmodels.genmod import families
+from statsmodels.genmod.generalized_linear_model import GLM
+from statsmodels.othermod.betareg import BetaModel
+
+from reportgen.arrays import Array
+from reportgen.formula import Design
+from reportgen.model import Model
+from reportgen.verification.likelihoods import at_best_scale
+
+Record = Mapping[str, Any]
+
+LINKS = {
+    "log": families.links.Log,
+    "logit": families.links.Logit,
+    "probit": families.links.Probit,
+    "cloglog": families.links.CLogLog,
+    "identity": families.links.Identity,
+    "inverse": families.links.InversePower,
+    "sqrt": families.links.Sqrt,
+}
+GLM_FAMILIES = {
+    "poisson": families.Poisson,
+    "binomial": families.Binomial,
+    "gaussian": families.Gaussian,
+    "gamma": families.Gamma,
+}
+VARIANCE_POWERS = {"negative_binomial": 2, "nbinom1": 1}
+# Below this, statsmodels' negative binomial likelihood is mostly rounding error.
+_SMALLEST_ALPHA = 1e-7
+
+
+class NoTwinError(Exception):
+    """statsmodels cannot fit this model. The message completes 'statsmodels ...'."""
+
+
+@dataclass(frozen=True)
+class Twin:
+    """One factor of a likelihood. `climb` maximises it from our estimates (True) or from
+    statsmodels' own start (False). Both give a log-likelihood."""
+
+    at_ours: Callable[[], float]
+    climb: Callable[[bool], float]
+
+
+@dataclass(frozen=True)
+class Part:
+    """A linear predictor on orthogonal columns, which statsmodels' optimisers need.
+    `estimates` are ours on those columns, and NaN if any has no finite value."""
+
+    matrix: Array
+    estimates: Array
+    offset: Array
+
+    @classmethod
+    def of(cls, design: Design, record: Record, part: str) -> "Part":
+        rows = [row for row in record["coefficients"] if row["part"] == part]
+        columns = iter(enumerate(design.names))
+        kept = [next(k for k, name in columns if name == row["term"]) for row in rows]
+        if not kept:
+            raise NoTwinError("cannot fit a part that has no coefficients")
+        q, r = np.linalg.qr(design.matrix[:, kept])
+        root = np.sqrt(len(q))
+        estimates = np.array([row["estimate"] for row in rows], dtype=float)
+        offset = sum((each.values for each in design.offsets), np.zeros(len(q)))
+        return cls(q * root, r @ estimates / root, offset)
+
+
+def dispersion_of(record: Record) -> float:
+    return (record["dispersion"] or {}).get("value") or np.nan
+
+
+def fixed_twins(model: Model, record: Record, family: str, inflated: bool) -> list[Twin]:
+    """`family` and `inflated` are the model's, or the simpler ones that its fit reduces to."""
+    spec, y = model.spec, model.response.values
+    mean, link = Part.of(model.designs["m"], record, "mean"), str(spec.link)
+    if family == "beta":
+        return [_beta(model, record, mean)]
+    if family == "beta_binomial":
+        raise NoTwinError("has no beta-binomial model")
+    if spec.dispersion and family == spec.family:
+        raise NoTwinError(f"has no dispersion formula for the {family} family")
+    if family in GLM_FAMILIES and not (inflated or spec.hurdle):
+        return [_glm(y, model.trials, mean, family, link, dispersion_of(record))]
+    if family == "binomial":
+        raise NoTwinError("has no binomial model with a zero part")
+    if link != "log":
+        raise NoTwinError(f"has no {link} link for this model")
+    power = VARIANCE_POWERS.get(family)
+    alpha = {None: [], 1: [dispersion_of(record)], 2: [1 / dispersion_of(record)]}[power]
+    ours = np.append(mean.estimates, alpha)
+    options: dict[str, Any] = {"p": power} if power else {}
+    if not (inflated or spec.hurdle):
+        return [_direct(NegativeBinomialP(y, mean.matrix, offset=mean.offset, p=power), ours, True)]
+    zero = Part.of(model.designs["z"], record, "zero")
+    if spec.hurdle:
+        kind, rows = TruncatedLFNegativeBinomialP if power else TruncatedLFPoisson, y > 0
+        positive = kind(y[rows], mean.matrix[rows], offset=mean.offset[rows], **options)
+        zeros = _glm(1.0 - rows, np.ones(1), zero, "binomial", "logit", np.nan)
+        return [zeros, _direct(positive, ours, bool(power))]
+    if zero.offset.any():
+        raise NoTwinError("has no offset for zero inflation")
+    kind = ZeroInflatedNegativeBinomialP if power else ZeroInflatedPoisson
+    whole = kind(y, mean.matrix, exog_infl=zero.matrix, offset=mean.offset, **options)
+    return [_direct(whole, np.append(zero.estimates, ours), bool(power))]
+
+
+def _glm(y: Array, trials: Array, part: Part, family: str, link: str, dispersion: float) -> Twin:
+    rows = np.broadcast_to(trials > 0, len(y))
+    response = np.column_stack([y, trials - y]) if family == "binomial" else y
+    distribution = GLM_FAMILIES[family](LINKS[link](), check_link=False)
+    glm = GLM(response[rows], part.matrix[rows], distribution, offset=part.offset[rows])
+    scale = {"gaussian": dispersion**2, "gamma": 1 / dispersion}.get(family)
+
+    def at_ours() -> float:
+        mean = glm.predict(part.estimates)
+        return distribution.loglike(glm.endog, mean, scale=scale or 1.0)
+
+    def climb(from_ours: bool) -> float:
+        fit = glm.fit(start_params=part.estimates if from_ours else None)
+        return at_best_scale(glm, fit.params) if scale else fit.llf
+
+    return Twin(at_ours, climb)
+
+
+def _direct(model: Any, ours: Array, has_alpha: bool) -> Twin:
+    def climb(from_ours: bool) -> float:
+        start = ours if from_ours else None
+        found = model.fit(start_params=start, method="bfgs", maxiter=500, disp=0).params
+        return np.nan if has_alpha and found[-1] < _SMALLEST_ALPHA else model.loglike(found)
+
+    return Twin(lambda: model.loglike(ours), climb)
+
+
+def _beta(model: Model, record: Record, mean: Part) -> Twin:
+    precision = Part(np.ones((len(mean.matrix), 1)), np.log([dispersion_of(record)]), np.zeros(1))
+    if model.spec.dispersion:
+        precision = Part.of(model.designs["d"], record, "dispersion")
+    if mean.offset.any() or precision.offset.any():
+        raise NoTwinError("has no offset for beta regression")
+    link = LINKS[str(model.spec.link)]()
+    beta = BetaModel(model.response.values, mean.matrix, precision.matrix, link=link)
+    return _direct(beta, np.append(mean.estimates, precision.estimates), has_alpha=False)
