@@ -79,10 +79,13 @@ def series_cells(column: pd.Series, spec: DataSpec) -> Cells:
     if kind == "M":
         zoned = getattr(column.dtype, "tz", None)
         return (column.dt.tz_convert(None) if zoned else column).to_numpy("datetime64[us]")
-    if kind in "fiu":
+    if kind == "f":
+        # The width is kept, since it tells how many digits are real.
+        return column.to_numpy(f"f{getattr(column.dtype, 'itemsize', 8)}", na_value=np.nan)
+    if kind in "iu":
         numbers = column.to_numpy(float, na_value=np.nan)
         # Longer integers are identifiers, which a float would merge.
-        if kind == "f" or not (np.abs(numbers) >= _LARGEST_EXACT_INTEGER).any():
+        if not (np.abs(numbers) >= _LARGEST_EXACT_INTEGER).any():
             return numbers
     values = column.to_numpy(object, na_value=None)
     return np.array([cell_text(value, spec) for value in values], TEXT)

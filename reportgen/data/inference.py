@@ -190,6 +190,11 @@ def _from_numbers(column: Column, numbers: np.ndarray, labels: Mapping[Any, str]
     named = [code for code, label in labels.items() if label in column.missing]
     coded = np.isin(numbers, [*_missing_numbers(column), *named])
     column.note("missing_codes", map(format_number, np.unique(numbers[coded])))
+    for code in _missing_numbers(column):
+        # An export from single precision writes -99.9 as -99.900002.
+        if np.isfinite(code) and code % 1 and (near := np.isclose(numbers, code, 1e-7, 0)).any():
+            coded |= near
+            column.note("missing_codes", [format_number(code)])
     numbers = np.where(coded, np.nan, numbers)
     if np.isinf(numbers).any():
         raise column.error(

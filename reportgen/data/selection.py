@@ -1,6 +1,7 @@
 """Typed and derived columns over a chosen set of rows."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,13 @@ from reportgen.config import DataSpec
 from reportgen.data.column import Column
 from reportgen.data.frames import series_cells
 from reportgen.data.inference import read_column
+from reportgen.data.near_misses import near_misses
 from reportgen.data.numerals import Notation, format_number
 from reportgen.data.plan import Plan
+from reportgen.data.precision import as_typed
 from reportgen.data.table import RawTable, is_text, match_name
 from reportgen.errors import InputError, Problem
-from reportgen.formula import FormulaError, evaluate, parse_expression
+from reportgen.formula import Expression, FormulaError, evaluate, parse_expression
 
 
 class Selection:
@@ -54,16 +57,28 @@ class Selection:
         return pd.DataFrame(columns, index=self.index, copy=False)
 
     def evaluate(self, text: str, *keys: str) -> pd.Series:
-        expression = parse_expression(text)
-        optional = [name for name in expression.optional_variables if name in self.table.header]
-        frame = self.frame([*expression.variables, *optional])
+        """A filter or a derived column over these rows. `keys` is its place in the config."""
+        expression, place = parse_expression(text), self.plan.config.place(*keys)
+        frame = self._operands(expression)
         try:
-            return evaluate(expression, frame)
+            values = evaluate(expression, frame)
         except FormulaError as error:
             rows: Any = error.rows
-            place = self.plan.config.place(*keys)
             place += f" ({self.table.source.place(rows)})" if rows else ""
             raise InputError(Problem(error.message, place, error.fix)) from None
+        misses = list(near_misses(expression, frame))
+        if misses and len(frame) < len(self.table.rows):
+            # The value may stand in rows that are left out already.
+            everything = self.narrowed(np.arange(len(self.table.rows)))
+            with suppress(InputError, FormulaError):
+                misses = list(near_misses(expression, everything._operands(expression)))
+        if misses:
+            raise InputError(*(Problem(message, place, fix) for message, fix in misses))
+        return values
+
+    def _operands(self, expression: Expression) -> pd.DataFrame:
+        optional = [name for name in expression.optional_variables if name in self.table.header]
+        return self.frame([*expression.variables, *optional])
 
     def stored_name(self, name: str) -> str | None:
         """The source's spelling of a column, or None if it is derived."""
@@ -74,7 +89,8 @@ class Selection:
         stored = self.stored_name(name)
         cells = self.table.columns[stored][self.positions] if stored else self.frame([name])[name]
         if cells.dtype.kind == "f":
-            cells = ["" if np.isnan(number) else format_number(number) for number in cells]
+            numbers = as_typed(np.asarray(cells))
+            cells = ["" if np.isnan(number) else format_number(number) for number in numbers]
         elif is_text(cells):
             cells = np.strings.strip(cells).tolist()
         return pd.Series(cells, self.index).astype(str).fillna("")
@@ -108,6 +124,8 @@ class Selection:
             values = self.evaluate(spec.derived[name], "data", "derived", name)
             return read_column(column, series_cells(values, DataSpec()), {})
         cells = self.table.columns[stored]
+        if cells.dtype.kind == "f":
+            cells = as_typed(cells)
         if len(self.positions) < len(cells):
             cells = cells[self.positions]
         return read_column(column, cells, self.table.value_labels.get(stored, {}))

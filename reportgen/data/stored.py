@@ -11,6 +11,7 @@ import pandas as pd
 
 from reportgen.data.compression import check_bytes
 from reportgen.data.frames import frame_table
+from reportgen.data.precision import untruncated
 from reportgen.data.table import RawTable, Request, Source, check_size, tidy
 
 
@@ -63,6 +64,12 @@ def _read_labelled(function: str, content: bytes, request: Request, name: str) -
     wanted = [about.column_names[index] for index in request.positions(header, source).values()]
     check_size(about.number_rows or 0, len(wanted), source)
     frame, about = read(io.BytesIO(content), usecols=wanted, encoding=encoding)
+    for column in frame.select_dtypes(float):
+        width = about.variable_storage_width[column]
+        if about.readstat_variable_types[column] == "float":
+            frame[column] = frame[column].astype(np.float32)
+        elif function in ("read_xport", "read_sas7bdat") and width < 8:
+            frame[column] = untruncated(frame[column].to_numpy(), width)
     labels = {tidy(column): labels for column, labels in about.variable_value_labels.items()}
     return replace(frame_table(frame, request, source), header=header, value_labels=labels)
 

@@ -16,7 +16,7 @@ from reportgen.errors import InputError, Problem
 from reportgen.limits import MAX_DATA_CELLS, MAX_ROWS
 
 Numbering = Literal["line", "sheet_row", "record"]
-# An array of text, float64, bool or datetime64, or a factor that the source declared.
+# An array of text, floats, bool or datetime64, or a factor that the source declared.
 Cells = Any
 
 TEXT = np.dtypes.StringDType()
