@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, PlainValidator, SerializeAsAny, ValidationInfo, field_validator
 
-from reportgen.config.fields import ColumnUse, Lower, Name, Need, Section, SpecError
+from reportgen.config.fields import ColumnUse, ExpressionText, Lower, Name, Need, Section, SpecError
 from reportgen.config.suggest import listing, quote, suggest
 from reportgen.families import ALIASES, FAMILIES
 from reportgen.formula import Formula, FormulaError, parse_formula
@@ -69,6 +69,9 @@ class ModelSpec(Section):
     )
     dispersion: Name | None = Field(
         default=None, description="A one-sided formula for the family's dispersion parameter."
+    )
+    filter: ExpressionText | None = Field(
+        default=None, description="A condition. This model keeps only the rows that meet it."
     )
 
     def formulas(self) -> dict[str, Formula]:
@@ -172,6 +175,9 @@ class SuppliedModelSpec(Section):
     replicates: Name = Field(description="A file of simulated responses, relative to the config.")
     replication: Annotated[Literal["conditional", "unconditional"], Lower] = Field(
         description="Whether the simulations kept the fitted random effects or drew new ones."
+    )
+    filter: ExpressionText | None = Field(
+        default=None, description="A condition. This model keeps only the rows that meet it."
     )
 
     def column_uses(self) -> Iterator[ColumnUse]:
