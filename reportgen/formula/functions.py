@@ -8,7 +8,7 @@ from functools import cache, reduce
 import numpy as np
 
 from reportgen.arrays import Array
-from reportgen.formula import bases, categories
+from reportgen.formula import arithmetic, bases, categories
 from reportgen.formula.errors import FormulaError, some_of, suggestion, syntax_error
 from reportgen.formula.operators import as_date
 from reportgen.formula.syntax import Node
@@ -62,11 +62,17 @@ def _log(x: Value, base: Value | None = None) -> Value:
     if base is None:
         return _number(x, np.log(numbers(x)))
     x, base = aligned(x, base)
-    return _number(x, np.log(numbers(x)) / np.log(numbers(base)))
+    return _number(x, arithmetic.logarithm(numbers(x), numbers(base)))
 
 
 def _round(x: Value, digits: Value | None = None) -> Value:
-    return _number(x, numbers(x).round(whole_number(digits, "digits", -15, 15) if digits else 0))
+    places = whole_number(digits, "digits", -15, 15) if digits else 0
+    return _number(x, arithmetic.round_to(numbers(x), places))
+
+
+def _signif(x: Value, digits: Value | None = None) -> Value:
+    figures = whole_number(digits, "digits", 1, 15) if digits else 6
+    return _number(x, arithmetic.round_significant(numbers(x), figures))
 
 
 def _scale(x: Value, center: Value | None = None, scale: Value | None = None) -> Value:
@@ -138,8 +144,10 @@ NUMERIC: dict[str, Function] = {
         for name in ("log1p", "log2", "log10", "exp", "expm1", "sqrt", "abs", "sign", "floor")
     },
     **{name: _elementwise(getattr(np, name)) for name in ("sin", "cos", "tan", "tanh")},
-    **{name: _summary(getattr(np, name)) for name in ("mean", "median", "min", "max", "sum")},
+    **{name: _summary(getattr(np, name)) for name in ("median", "min", "max")},
     **BASES,
+    "mean": _summary(arithmetic.mean),
+    "sum": _summary(arithmetic.total),
     "sd": _summary(lambda data: data.std(ddof=1), least=2),
     "asin": _elementwise(np.arcsin),
     "ceiling": _elementwise(np.ceil),
@@ -149,6 +157,7 @@ NUMERIC: dict[str, Function] = {
     "pmax": _parallel(np.maximum),
     "log": _log,
     "round": _round,
+    "signif": _signif,
     "scale": _scale,
     "cut": categories.cut,
 }

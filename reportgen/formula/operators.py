@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Array
+from reportgen.formula import arithmetic
 from reportgen.formula.errors import FormulaError, some_of
 from reportgen.formula.values import (
     Value,
@@ -22,9 +23,9 @@ ARITHMETIC = {
     "-": np.subtract,
     "*": np.multiply,
     "/": np.divide,
-    "^": np.power,
+    "^": arithmetic.power,
     "%%": np.mod,
-    "%/%": np.floor_divide,
+    "%/%": arithmetic.quotient,
 }
 ORDERINGS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
 _COMPARISONS = {**ORDERINGS, "==": np.equal, "!=": np.not_equal}
