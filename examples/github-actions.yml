@@ -19,8 +19,8 @@ jobs:
   report:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.12"
       - name: Install reportgen, and Pango for the PDF
@@ -29,7 +29,7 @@ jobs:
           sudo apt-get install -y libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0
           pip install "$REPORTGEN_SOURCE"
       - name: Fetch the previous report
-        uses: actions/cache/restore@v4
+        uses: actions/cache/restore@v6
         with:
           path: report
           key: report-${{ github.run_id }}-${{ github.run_attempt }}
@@ -44,13 +44,13 @@ jobs:
       # A flagged report fails the job, and is the one most worth keeping.
       - name: Keep the report for the next run
         if: ${{ !cancelled() && steps.analysis.outputs.written }}
-        uses: actions/cache/save@v4
+        uses: actions/cache/save@v6
         with:
           path: report
           key: report-${{ github.run_id }}-${{ github.run_attempt }}
       - name: Publish the report
         if: ${{ !cancelled() && steps.analysis.outputs.written }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: report
           path: report
