@@ -12,7 +12,7 @@ from benchmarks.scenarios import SCENARIOS, Scenario
 from reportgen.config import load_config
 from reportgen.data import load_dataset
 from reportgen.diagnostics.subject import subject_of
-from reportgen.diagnostics.verdict import Examination, examine
+from reportgen.diagnostics.verdict import CheckRun, run_checks
 from reportgen.errors import FitError
 from reportgen.fitting import fit_model
 from reportgen.model.study import prepare
@@ -31,7 +31,7 @@ class Run:
         rng = np.random.default_rng([self.seed, crc32(self.name.encode()), index])
         return pd.DataFrame(self.scenario.draw(rng)), int(rng.integers(2**31))
 
-    def examine(self, index: int) -> Examination | None:
+    def run_checks(self, index: int) -> CheckRun | None:
         """That data set, analysed as a user's would be. None if it cannot be."""
         scenario, (frame, seed) = self.scenario, self.draw(index)
         model = {"formula": scenario.formula, "family": scenario.family, **scenario.parts}
@@ -39,19 +39,19 @@ class Run:
         config = load_config({"models": {"m": model}, **settings})
         study = prepare(config, load_dataset(config, frame))
         try:
-            return examine(subject_of(study, fit_model(study.models["m"])), Workers(1))
+            return run_checks(subject_of(study, fit_model(study.models["m"])), Workers(1))
         except FitError:
             return None
 
 
 def tally(run: Run, index: int) -> Counter[str]:
-    examination = run.examine(index)
-    if examination is None:
+    check_run = run.run_checks(index)
+    if check_run is None:
         return Counter(errors=1)
-    counts = Counter({name: int(p <= 0.05) for name, (p, _) in examination.p_values.items()})
-    counts["flagged"] = int(any(examination.flagged()))
-    counts["errors"] = sum(finding.status == "error" for finding in examination.skipped.values())
-    counts["failed refits"] = run.replicates - examination.measured.used
+    counts = Counter({name: int(p <= 0.05) for name, (p, _) in check_run.p_values.items()})
+    counts["flagged"] = int(any(check_run.flagged()))
+    counts["errors"] = sum(finding.status == "error" for finding in check_run.skipped.values())
+    counts["failed refits"] = run.replicates - check_run.measured.used
     return counts
 
 

@@ -16,8 +16,8 @@ TRUTHS: dict[str, tuple[dict[str, float], set[str]]] = {
 
 
 def reading(run: Run, index: int) -> str:
-    examination = run.examine(index)
-    return examination.describe("zero_tail").values["pattern"] if examination else "error"
+    check_run = run.run_checks(index)
+    return check_run.describe("zero_tail").values.pattern if check_run else "error"
 
 
 def main() -> None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from reportgen.diagnostics.verdict import Examination, leading
+from reportgen.diagnostics.verdict import CheckRun, leading
 from reportgen.fitting import Fitted
 from reportgen.inference.coefficients import coefficients, constant_dispersion, variance_components
 from reportgen.inference.notes import design_notes, fit_notes
@@ -61,8 +61,8 @@ def with_fit(result: ModelResult, fitted: Fitted) -> ModelResult:
     )
 
 
-def with_checks(result: ModelResult, examination: Examination) -> ModelResult:
-    findings, source = examination.findings(), examination.subject.source
+def with_checks(result: ModelResult, check_run: CheckRun) -> ModelResult:
+    findings, source = check_run.findings(), check_run.subject.source
     flagged = leading(findings)
     verdict: Verdict = "flag" if flagged else "pass"
     if not flagged and any(finding.status == "error" for finding in findings.values()):
@@ -70,11 +70,11 @@ def with_checks(result: ModelResult, examination: Examination) -> ModelResult:
     borderline = any(finding.borderline for finding in findings.values())
     if flagged:
         borderline = all(findings[name].borderline for name in flagged)
-    used, supplied = examination.measured.used, examination.subject.fitted is None
+    used, supplied = check_run.measured.used, check_run.subject.fitted is None
     return replace(
         result,
         verdict=verdict,
-        p_value=min((adjusted for _, adjusted in examination.p_values.values()), default=None),
+        p_value=min((adjusted for _, adjusted in check_run.p_values.values()), default=None),
         borderline=borderline,
         replicates=Replicates(source.target, source.count, used, source.count - used, supplied),
         checks=findings,

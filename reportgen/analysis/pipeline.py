@@ -6,7 +6,7 @@ from dataclasses import replace
 from reportgen.analysis import model_result
 from reportgen.comparison import compare, plan_ratio_tests
 from reportgen.diagnostics.subject import Subject, subject_of
-from reportgen.diagnostics.verdict import Examination, examine
+from reportgen.diagnostics.verdict import CheckRun, run_checks
 from reportgen.errors import FitError
 from reportgen.fitting import Fitted, fit_model
 from reportgen.model import Model
@@ -42,9 +42,9 @@ def run(study: Study, workers: Workers, progress: Progress) -> Results:
         # The replicates that check a model are also the null distribution for larger models.
         rivals = {test.key: test for test in tests if test.null is ready and test.on_boundary}
         try:
-            examination = _examine(name, subject_of(study, ready), rivals, workers, progress)
-            results[name] = model_result.with_checks(results[name], examination)
-            bootstraps |= _bootstrap(examination, rivals, workers, progress)
+            check_run = _check(name, subject_of(study, ready), rivals, workers, progress)
+            results[name] = model_result.with_checks(results[name], check_run)
+            bootstraps |= _bootstrap(check_run, rivals, workers, progress)
         except FitError as error:
             results[name] = replace(results[name], error=str(error))
 
@@ -62,18 +62,18 @@ def run(study: Study, workers: Workers, progress: Progress) -> Results:
     )
 
 
-def _examine(
+def _check(
     name: str, subject: Subject, rivals: Mapping[str, Probe], workers: Workers, progress: Progress
-) -> Examination:
+) -> CheckRun:
     with progress.task(f"Checking {name}", subject.source.count) as advance:
-        return examine(subject, workers, advance, rivals if subject.refits else {})
+        return run_checks(subject, workers, advance, rivals if subject.refits else {})
 
 
 def _bootstrap(
-    examination: Examination, rivals: Mapping[str, Probe], workers: Workers, progress: Progress
+    check_run: CheckRun, rivals: Mapping[str, Probe], workers: Workers, progress: Progress
 ) -> Mapping[str, Measures]:
     """The ratio tests always refit, whatever the checks' replication target."""
-    subject, measured = examination.subject, examination.measured
+    subject, measured = check_run.subject, check_run.measured
     if rivals and subject.fitted and not subject.refits:
         source = Refit(subject.fitted, subject.config.replicates, subject.config.seed)
         with progress.task(f"Comparing {subject.fitted.model.name}", source.count) as advance:

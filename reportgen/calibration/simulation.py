@@ -9,7 +9,7 @@ import numpy as np
 
 from reportgen.calibration.faults import MATCHING_CHECK, Fault, faults
 from reportgen.diagnostics.subject import subject_of
-from reportgen.diagnostics.verdict import examine
+from reportgen.diagnostics.verdict import run_checks
 from reportgen.errors import FitError
 from reportgen.fitting import Fitted, fit_model
 from reportgen.model import Model
@@ -107,14 +107,14 @@ def _trial(shared: tuple[Study, Fitted, list[Fault]], item: tuple[int, int]) -> 
     response = replace(model.response, values=cases[case].draw(fitted, rng))
     study = replace(study, config=config.model_copy(update={"seed": int(rng.integers(2**62))}))
     try:
-        examination = examine(
+        check_run = run_checks(
             subject_of(study, fit_model(replace(model, response=response))), Workers(1)
         )
     except FitError:
         return None
-    p_values = examination.p_values
+    p_values = check_run.p_values
     detected = tuple(name for name, (p, _) in p_values.items() if p <= config.alpha)
-    return Trial(tuple(p_values), detected, tuple(examination.flagged()))
+    return Trial(tuple(p_values), detected, tuple(check_run.flagged()))
 
 
 def rate(events: int, datasets: int) -> Row:

@@ -72,8 +72,10 @@ def validate(config_path: Path, overrides: tuple[str, ...]) -> None:
 
 
 @click.command()
-def schema() -> None:
+@click.option("--results", is_flag=True, help="Print that of results.json instead.")
+def schema(results: bool) -> None:
     """Print the JSON Schema of the config, for editors."""
     from reportgen.config import json_schema
+    from reportgen.output.schema import results_schema
 
-    say(json.dumps(json_schema(), indent=2))
+    say(json.dumps(results_schema() if results else json_schema(), indent=2))

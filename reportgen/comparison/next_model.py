@@ -5,6 +5,12 @@ from typing import Any
 
 import yaml
 
+from reportgen.diagnostics.checks.categorical import CategoricalValues
+from reportgen.diagnostics.checks.dispersion import DispersionValues
+from reportgen.diagnostics.checks.spread import SpreadValues
+from reportgen.diagnostics.checks.trend import TrendRow, TrendValues
+from reportgen.diagnostics.checks.zero_tail import ZeroTailValues
+from reportgen.diagnostics.checks.zeros import ZerosValues
 from reportgen.formula import quote_name
 from reportgen.model import Model
 from reportgen.results import ModelResult
@@ -49,28 +55,32 @@ def _keys(definition: Mapping[str, Any]) -> dict[str, str]:
 
 def _steps(model: Model, result: ModelResult, check: str) -> Iterator[Step]:
     values = result.checks[check].values
-    worst = values.get("worst") or {}
-    zero_tail = result.checks.get("zero_tail")
-    pattern = zero_tail.values.get("pattern") if zero_tail else None
-    if check == "trend":
-        yield from _mean_steps(model, worst)
-    elif check == "categorical" and worst["aspect"] == "location":
-        column = quote_name(worst["factor"])
-        few = worst["levels"] <= _MOST_FIXED_LEVELS
+    zero_tail = result.checks["zero_tail"].values if "zero_tail" in result.checks else None
+    pattern = zero_tail.pattern if isinstance(zero_tail, ZeroTailValues) else None
+    too_few_zeros = isinstance(values, ZerosValues) and values.direction == "few"
+    underdispersed = isinstance(values, DispersionValues) and values.direction == "under"
+    if isinstance(values, TrendValues):
+        yield from _mean_steps(model, values.worst)
+    elif isinstance(values, CategoricalValues) and values.worst.aspect == "location":
+        column = quote_name(values.worst.factor)
+        few = values.worst.levels <= _MOST_FIXED_LEVELS
         yield _adding(
             model,
             "add_predictor" if few else "add_random_intercept",
             f"factor({column})" if few else f"(1 | {column})",
         )
-    elif check in ("spread", "categorical") and model.family.dispersion_name:
-        named = worst.get("factor") or (worst["kind"] == "numeric" and worst["covariate"])
+    elif isinstance(values, SpreadValues | CategoricalValues) and model.family.dispersion_name:
+        if isinstance(values, CategoricalValues):
+            named = values.worst.factor
+        else:
+            named = values.worst.covariate if values.worst.kind == "numeric" else ""
         yield (
             "model_dispersion",
             {"dispersion": f"~ {quote_name(named)}" if named else _own_terms(model)},
         )
     elif check in ("zeros", "zero_tail") and pattern not in ("broad", "both"):
-        yield from _zero_steps(model, pattern != "deficit" and values.get("direction") != "few")
-    elif check in _ABOUT_THE_DISTRIBUTION and values.get("direction") != "under":
+        yield from _zero_steps(model, pattern != "deficit" and not too_few_zeros)
+    elif check in _ABOUT_THE_DISTRIBUTION and not underdispersed:
         yield from _family_steps(model)
 
 
@@ -78,15 +88,15 @@ def _adding(model: Model, change: str, term: str) -> Step:
     return change, {"formula": f"{model.spec.formula} + {term}"}
 
 
-def _mean_steps(model: Model, worst: Mapping[str, Any]) -> Iterator[Step]:
-    design, name = model.designs["m"], worst["covariate"]
-    if worst["kind"] == "offset":
+def _mean_steps(model: Model, worst: TrendRow) -> Iterator[Step]:
+    design, name = model.designs["m"], worst.covariate
+    if worst.kind == "offset":
         yield _adding(model, "free_exposure", f"I({name})")
-    elif worst["kind"] == "numeric" and name not in design.numerics:
+    elif worst.kind == "numeric" and name not in design.numerics:
         yield _adding(model, "add_predictor", quote_name(name))
-    elif worst["kind"] == "numeric" or len(design.numerics + design.factors) == 1:
+    elif worst.kind == "numeric" or len(design.numerics + design.factors) == 1:
         column = quote_name(
-            name if worst["kind"] == "numeric" else (design.numerics + design.factors)[0]
+            name if worst.kind == "numeric" else (design.numerics + design.factors)[0]
         )
         powers = (f"I({column}^{power})" for power in (2, 3))
         if term := next((term for term in powers if term not in design.names), None):

@@ -1,7 +1,7 @@
 """The `checks` section: each check's options, and the columns that they name."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
 from pydantic import Field, PlainValidator, create_model, model_validator
 from pydantic.json_schema import SkipJsonSchema
@@ -21,6 +21,7 @@ from reportgen.config.fields import (
     lower,
     one_or_more,
 )
+from reportgen.results.check_ids import CHECK_IDS
 
 _Needs = Mapping[str, Need]
 
@@ -46,6 +47,19 @@ class CheckOptions(Section):
                 yield ColumnUse(name, need, (key,))
 
 
+CHECK_OPTIONS: dict[str, type[CheckOptions]] = dict.fromkeys(CHECK_IDS, CheckOptions)
+_Options = TypeVar("_Options", bound=type[CheckOptions])
+
+
+def _options_of(*checks: str) -> Callable[[_Options], _Options]:
+    def register(options: _Options) -> _Options:
+        CHECK_OPTIONS.update(dict.fromkeys(checks, options))
+        return options
+
+    return register
+
+
+@_options_of("trend", "spread")
 class ColumnOptions(CheckOptions):
     """Residuals against predictors."""
 
@@ -57,6 +71,7 @@ class ColumnOptions(CheckOptions):
     )
 
 
+@_options_of("categorical")
 class CategoricalOptions(ColumnOptions):
     """Residuals within the levels of factors."""
 
@@ -66,6 +81,7 @@ class CategoricalOptions(ColumnOptions):
 _Threshold = Annotated[int, Field(ge=1, le=10**15), AsWhole]
 
 
+@_options_of("zero_tail")
 class ZeroTailOptions(CheckOptions):
     """Zeros against the upper tail."""
 
@@ -81,6 +97,7 @@ class ZeroTailOptions(CheckOptions):
     )
 
 
+@_options_of("temporal")
 class TemporalOptions(CheckOptions):
     """Autocorrelation in time."""
 
@@ -99,6 +116,7 @@ _SPATIAL_KEYS = {
 }
 
 
+@_options_of("spatial")
 class SpatialOptions(CheckOptions):
     """Autocorrelation in space. Give `x` and `y`, or `latitude` and `longitude`."""
 
@@ -139,6 +157,7 @@ class SpatialOptions(CheckOptions):
         return self
 
 
+@_options_of("phylogenetic")
 class PhylogeneticOptions(CheckOptions):
     """Correlation between related species. Give `tree` or `distances`."""
 
@@ -161,6 +180,7 @@ class PhylogeneticOptions(CheckOptions):
         return self
 
 
+@_options_of("grouped")
 class GroupedOptions(CheckOptions):
     """Checks on sums within groups."""
 
@@ -210,6 +230,7 @@ class SummarySpec(Section):
         return self
 
 
+@_options_of("statistic")
 class StatisticOptions(CheckOptions):
     """The user's own summaries of the response."""
 
@@ -231,26 +252,6 @@ class StatisticOptions(CheckOptions):
         return self
 
 
-CHECK_OPTIONS: dict[str, type[CheckOptions]] = {
-    "uniformity": CheckOptions,
-    "dispersion": CheckOptions,
-    "zeros": CheckOptions,
-    "zero_tail": ZeroTailOptions,
-    "trend": ColumnOptions,
-    "spread": ColumnOptions,
-    "categorical": CategoricalOptions,
-    "deviance": CheckOptions,
-    "rootogram": CheckOptions,
-    "outliers": CheckOptions,
-    "influence": CheckOptions,
-    "random_effects": CheckOptions,
-    "collinearity": CheckOptions,
-    "temporal": TemporalOptions,
-    "spatial": SpatialOptions,
-    "phylogenetic": PhylogeneticOptions,
-    "grouped": GroupedOptions,
-    "statistic": StatisticOptions,
-}
 DEFAULT_CHECKS = tuple(name for name, options in CHECK_OPTIONS.items() if not options.example)
 
 

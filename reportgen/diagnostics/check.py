@@ -1,16 +1,17 @@
 """What a check provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Generic, TypeVar
 
 from reportgen.arrays import Array
 from reportgen.diagnostics.subject import Subject
 from reportgen.replication.batch import Batch
 from reportgen.replication.runner import Measures
 from reportgen.results import Note
-from reportgen.results.charts import Figure, Table
+from reportgen.results.charts import Cell, Figure, Table
+from reportgen.results.records import key_of
 
 
 class NotApplicable(Exception):
@@ -21,32 +22,34 @@ class NotApplicable(Exception):
         self.reason = Note(code, values)
 
 
-@dataclass(frozen=True)
-class Description:
-    """`negligible` says that the departure is below the check's practical size."""
+Values = TypeVar("Values")
 
-    values: Mapping[str, Any]
+
+@dataclass(frozen=True)
+class Description(Generic[Values]):
+    """`values` is the check's own frozen dataclass, from which the schema of the results follows.
+    `negligible` says that the departure is below the check's practical size."""
+
+    values: Values
     negligible: bool
     tables: Sequence[Table] = ()
     figures: Sequence[Figure] = ()
 
 
+def row_of(record: Any) -> dict[str, Cell]:
+    """A flat dataclass, as a table's row."""
+    return {key_of(field): getattr(record, field.name) for field in fields(record)}
+
+
+def table_of(name: str, records: Iterable[Any]) -> Table:
+    return Table(name, [row_of(record) for record in records])
+
+
 class Check(ABC):
-    """`weight` sets the check's share of the false-alarm rate, against the other checks' weights.
-
-    The constructor raises NotApplicable or CheckError, and prepares what `measure` needs.
-    """
-
-    weight: float
-    # Only the mean of a binary response can be wrong, so checks of its shape count for less.
-    binary_weight: float | None = None
-    # With fewer rows, a departure must pass 5% of a row's own noise to be detected at all.
-    minor_from_rows = 2000
+    """The constructor raises NotApplicable or CheckError, and prepares what `measure` needs."""
 
     def __init__(self, subject: Subject, options: Any) -> None:
         self.subject = subject
-        if self.binary_weight and subject.binary:
-            self.weight = self.binary_weight
 
     @abstractmethod
     def measure(self, batch: Batch) -> Measures:
@@ -58,7 +61,8 @@ class Check(ABC):
         which stays out of the verdict, and is `minor` unless its description is negligible."""
 
     @abstractmethod
-    def describe(self, measures: Measures) -> Description: ...
+    def describe(self, measures: Measures) -> Description[Any]:
+        """What the report shows. Annotate the result with the check's own type of values."""
 
     def locate(self) -> tuple[Table, Figure] | None:
         """More detail on where the misfit lies, shown only if some check flags the model."""

@@ -125,5 +125,5 @@ def orthonormal(basis: Array, weights: Array) -> Array:
     root = np.sqrt(weights)[:, None]
     basis = basis / np.maximum(np.linalg.norm(basis * root, axis=0), 1e-150)
     _, sizes, axes = np.linalg.svd(basis * root, full_matrices=False)
-    firm = sizes > 1e-9 * sizes.max()
-    return basis @ (axes[firm].T / sizes[firm])
+    kept = sizes > 1e-9 * sizes.max()
+    return basis @ (axes[kept].T / sizes[kept])

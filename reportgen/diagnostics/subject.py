@@ -1,4 +1,4 @@
-"""What the checks know about the model that they examine."""
+"""What the checks know about the model that they check."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -18,7 +18,6 @@ from reportgen.model.supplied import SuppliedModel
 from reportgen.replication.batch import Batch
 from reportgen.replication.empirical import Supplied
 from reportgen.replication.sources import SIMULATORS, Source
-from reportgen.results.charts import Cell
 
 
 @dataclass(frozen=True)
@@ -65,6 +64,10 @@ class Subject:
         return self.counts and not self.observed.distribution.at_least(2).any()
 
     @property
+    def zero_part(self) -> bool:
+        return bool(self.fitted and self.fitted.structure.likelihood.zero_part)
+
+    @property
     def residual_df(self) -> int:
         """Rows, less the coefficients of the mean and zero parts and the variance parameters."""
         if self.fitted is None:
@@ -79,12 +82,10 @@ class Subject:
     def in_model(self, column: str) -> bool:
         return any(column in d.numerics or column in d.factors for d in self.designs.values())
 
-    def identify(self, position: int) -> dict[str, Cell]:
+    def identify(self, position: int) -> tuple[int, str | None]:
         """A row as the user knows it: its number in the source, and its ID if there is one."""
         row = int(self.frame.index[position])
-        if self.ids is None:
-            return {"row": row}
-        return {"row": row, "id": None if pd.isna(self.ids[row]) else str(self.ids[row])}
+        return row, None if self.ids is None or pd.isna(self.ids[row]) else str(self.ids[row])
 
     @cached_property
     def fitted_value(self) -> Covariate:
@@ -133,8 +134,8 @@ class Subject:
         columns = self.fitted.structure.bases["m"].columns if self.fitted else np.ones((1, 1))
         columns = np.broadcast_to(columns, (len(columns), len(self.y)))
         sizes, axes = np.linalg.eigh((columns * self.observed.weight[0]) @ columns.T)
-        firm = sizes > 1e-10 * sizes.max(initial=0)
-        return (axes[:, firm] / np.sqrt(sizes[firm])).T @ columns
+        kept = sizes > 1e-10 * sizes.max(initial=0)
+        return (axes[:, kept] / np.sqrt(sizes[kept])).T @ columns
 
 
 def subject_of(study: Study, ready: Fitted | SuppliedModel) -> Subject:

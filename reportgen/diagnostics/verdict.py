@@ -3,11 +3,15 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from reportgen.diagnostics import policy
 from reportgen.diagnostics.check import Check, Description, NotApplicable
 from reportgen.diagnostics.checks import CHECKS
+from reportgen.diagnostics.checks.categorical import CategoricalValues
+from reportgen.diagnostics.checks.zero_tail import ZeroTailValues
 from reportgen.diagnostics.subject import Subject
 from reportgen.errors import CheckError, FitError, breakdown_as_fit_error
 from reportgen.parallel import Workers
@@ -18,15 +22,9 @@ from reportgen.results import Finding, Note, Status
 # With more failures than this, the replicates that remain no longer stand for the model.
 _MOST_FAILED = 0.25
 
-# One fault trips several checks. Earlier ones point at a cause, and later ones at a symptom.
-_MOST_SPECIFIC_FIRST = (
-    *("trend", "categorical", "temporal", "spatial", "phylogenetic", "grouped"),
-    *("dispersion", "zeros", "zero_tail", "outliers", "spread", "random_effects"),
-)
-
 
 @dataclass(frozen=True)
-class Examination:
+class CheckRun:
     """`skipped` has the checks that did not apply, or could not run."""
 
     subject: Subject
@@ -43,16 +41,19 @@ class Examination:
         evidence = {name: each for name, each in found if each is not None}
         if not evidence:
             return {}
-        weights = [self.checks[name].weight for name in evidence]
+        weights = [self.weight(name) for name in evidence]
         adjusted = adjusted_p_values(list(evidence.values()), weights).tolist()
         return {
             name: (p_value(evidence[name]), p) for name, p in zip(evidence, adjusted, strict=True)
         }
 
-    def describe(self, name: str) -> Description:
-        check = self.checks[name]
-        description = check.describe(self.measured.measures[name])
-        if name in self.p_values and len(self.subject.y) < check.minor_from_rows:
+    def weight(self, name: str) -> float:
+        return policy.weight_of(name, binary=self.subject.binary, zero_part=self.subject.zero_part)
+
+    def describe(self, name: str) -> Description[Any]:
+        description = self.checks[name].describe(self.measured.measures[name])
+        rows, zero_part = len(self.subject.y), self.subject.zero_part
+        if name in self.p_values and not policy.can_be_minor(name, rows=rows, zero_part=zero_part):
             return replace(description, negligible=False)
         return description
 
@@ -78,6 +79,7 @@ class Examination:
         description = self.describe(name)
         finding = Finding(
             "pass",
+            symptom=policy.POLICIES[name].symptom,
             values=description.values,
             tables=description.tables,
             figures=description.figures,
@@ -93,18 +95,25 @@ class Examination:
             p_value=p,
             adjusted_p_value=adjusted,
             borderline=near and not description.negligible,
-            weight=self.checks[name].weight / sum(self.checks[n].weight for n in self.p_values),
+            weight=self.weight(name) / sum(map(self.weight, self.p_values)),
         )
 
 
 @breakdown_as_fit_error()
-def examine(
+def run_checks(
     subject: Subject,
     workers: Workers,
     advance: Callable[[float], None] = lambda amount: None,
     probes: Mapping[str, Probe] | None = None,
-) -> Examination:
-    """`probes` take measurements of their own from the same replicates."""
+) -> CheckRun:
+    """Measure the data and its replicates with every check that applies.
+
+    Args:
+        subject: The model, its rows and the source of its replicates.
+        workers: Who shares the replicates.
+        advance: Told how many more replicates are done.
+        probes: Take measurements of their own from the same replicates.
+    """
     checks, skipped = _set_up(subject)
     source = subject.source
     measured = measure_all(source, subject.observed, {**checks, **(probes or {})}, workers, advance)
@@ -120,7 +129,7 @@ def examine(
     for name in checks.keys() & measured.errors.keys():
         skipped[name] = _failed(measured.errors[name])
         del checks[name]
-    return Examination(subject, checks, skipped, measured)
+    return CheckRun(subject, checks, skipped, measured)
 
 
 def _set_up(subject: Subject) -> tuple[dict[str, Check], dict[str, Finding]]:
@@ -144,16 +153,12 @@ def _failed(message: str) -> Finding:
 
 def leading(findings: Mapping[str, Finding]) -> list[str]:
     """The flagged checks, with the most specific first."""
-    order = list(dict.fromkeys([*_MOST_SPECIFIC_FIRST, *findings]))
-
-    def move(name: str, before: str) -> None:
-        order.remove(name)
-        order.insert(order.index(before), name)
-
-    values = {name: finding.values for name, finding in findings.items()}
-    if values.get("zero_tail", {}).get("pattern") == "zero_specific":
-        move("zeros", before="dispersion")
-        move("zero_tail", before="dispersion")
-    if values.get("categorical", {}).get("worst", {}).get("aspect") == "spread":
-        move("categorical", before="random_effects")
+    zeros, levels = (
+        findings[n].values if n in findings else None for n in ("zero_tail", "categorical")
+    )
+    order = policy.reading_order(
+        zero_specific=isinstance(zeros, ZeroTailValues) and zeros.pattern == "zero_specific",
+        levels_differ_in_spread=isinstance(levels, CategoricalValues)
+        and levels.worst.aspect == "spread",
+    )
     return [name for name in order if name in findings and findings[name].status == "flag"]

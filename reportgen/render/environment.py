@@ -14,7 +14,7 @@ from markupsafe import Markup
 from reportgen.errors import InputError, Problem
 from reportgen.formula import quote_name
 from reportgen.render.columns import column
-from reportgen.render.findings import by_id, checks_with, shown_status
+from reportgen.render.findings import by_id, check_file, checks_with, shown_status
 from reportgen.render.formatting import FILTERS
 from reportgen.results.charts import Table
 from reportgen.version import __version__
@@ -78,10 +78,11 @@ def _environment(folders: Sequence[Path]) -> jinja2.Environment:
     @cache
     def term(code: str, kind: str) -> str:
         """The name in terms.html of a check, a family or the like."""
-        terms, block = Wording(environment, ["terms.html"], {}), f"{kind}_{code}"
+        files = ["terms.html", check_file(code)] if kind == "check" else ["terms.html"]
+        terms, block = Wording(environment, files, {}), f"{kind}_{code}"
         return terms(block) if block in terms else code.replace("_", " ")
 
-    environment.filters.update(FILTERS, term=term, by_id=by_id)
+    environment.filters.update(FILTERS, term=term, by_id=by_id, check_file=check_file)
     environment.filters.update(
         checks_with=checks_with, shown_status=shown_status, as_term=quote_name
     )

@@ -14,6 +14,10 @@ def by_id(items: Iterable[Figure | Table]) -> dict[str, Figure | Table]:
     return {item.id: item for item in items}
 
 
+def check_file(check: str) -> str:
+    return f"checks/{check}.html"
+
+
 def checks_with(model: ModelResult, status: str) -> list[str]:
     return [check for check, finding in model.checks.items() if finding.status == status]
 
@@ -31,7 +35,7 @@ def check_wording(context: Context, name: str, check: str) -> Any:
     finding = model.checks[check]
     target = context.environment.filters["term"](model.replicates.target, "target")
     return context["wording"](
-        f"checks/{check}.html",
+        check_file(check),
         "checks/default.html",
         name=name,
         model=model,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -15,7 +15,8 @@ from reportgen.replication.sources import Source
 
 # Named statistics. From a batch, each has a leading axis of length B. Once gathered, entry 0 is
 # the observed data's, and the rest are the replicates'.
-Measures = dict[str, Array]
+# A key is a name, or a tuple such as (name, index) where there are several of one kind.
+Measures = dict[Any, Array]
 
 _CELLS_IN_A_TASK = 400_000
 _FEWEST_TASKS = 16

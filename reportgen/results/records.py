@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import Field, dataclass, field, fields, is_dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -26,15 +26,19 @@ class Note:
 
 @dataclass(frozen=True)
 class Finding:
-    """One check on one model. `reason` says why it did not apply, or what went wrong."""
+    """One check on one model. `reason` says why it did not apply, or what went wrong.
+
+    `values` is the check's own dataclass if it ran, and otherwise the reason's values.
+    """
 
     status: Status
     p_value: float | None = None
     adjusted_p_value: float | None = None
     borderline: bool = False
     weight: float | None = None
+    symptom: bool = False
     reason: Note | None = None
-    values: Mapping[str, Any] = field(default_factory=dict)
+    values: Any = field(default_factory=dict)
     tables: Sequence[Table] = ()
     figures: Sequence[Figure] = ()
 
@@ -180,10 +184,15 @@ class Results:
         return {"schema_version": SCHEMA_VERSION, **to_plain(self)}
 
 
+def key_of(item: Field[Any]) -> str:
+    """A field such as `from_` has its underscore only because Python reserves the word."""
+    return item.name.removesuffix("_")
+
+
 def to_plain(value: Any) -> Any:
     """Strict JSON values: None for what is not finite, tables by id, and no figures."""
     if is_dataclass(value):
-        plain = {item.name: getattr(value, item.name) for item in fields(value)}
+        plain = {key_of(item): getattr(value, item.name) for item in fields(value)}
         plain.pop("figures", None)
         if "tables" in plain:
             plain["tables"] = {table.id: table.rows for table in plain["tables"]}

@@ -163,7 +163,7 @@ def test_one_far_value_is_named_though_others_are_outside_their_replicates(model
     pool = np.random.default_rng(4).normal(size=(100, 400))
     pool[0, 7] = 12
     outliers = results_of({"y": pool[0]}, models(pool[1:])).models["m"].checks["outliers"]
-    assert (outliers.status, outliers.values["worst"]["row"]) == ("flag", 8)
+    assert (outliers.status, outliers.values.worst.row) == ("flag", 8)
 
 
 def test_a_report_says_that_nothing_was_refitted(models, tmp_path):

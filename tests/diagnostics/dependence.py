@@ -5,7 +5,7 @@ import pandas as pd
 
 from reportgen.diagnostics.checks import CHECKS
 from reportgen.diagnostics.subject import subject_of
-from reportgen.diagnostics.verdict import examine
+from reportgen.diagnostics.verdict import run_checks
 from reportgen.fitting import fit_model
 from reportgen.parallel import Workers
 from tests.support import study_of
@@ -15,7 +15,7 @@ def finding(data, formula, check, options=True, family="poisson", replicates=99,
     checks = dict.fromkeys(CHECKS, False) | {check: options}
     models = {"m": {"formula": formula, "family": family}}
     study = study_of(data, models, checks=checks, replicates=replicates, **settings)
-    return examine(subject_of(study, fit_model(study.models["m"])), Workers(1)).findings()[check]
+    return run_checks(subject_of(study, fit_model(study.models["m"])), Workers(1)).findings()[check]
 
 
 def least_squares_residuals(data):

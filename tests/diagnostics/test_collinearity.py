@@ -57,7 +57,7 @@ def test_matches_the_covariance_of_a_mixed_model(data):
 
 def test_near_twins_are_minor(data):
     found = collinearity(data, "y ~ x + twin + z")
-    assert (found.status, found.values["large"]) == ("minor", ["x", "twin"])
+    assert (found.status, found.values.large) == ("minor", ["x", "twin"])
 
 
 def test_the_coding_of_a_factor_does_not_matter(data):
@@ -70,7 +70,7 @@ def test_powers_interactions_and_aliases_raise_no_alarm(data):
     found = collinearity(data, "y ~ x * z + I(x^2) + copy")
     assert found.status == "pass"
     assert list(vifs(found)) == ["x + I(x^2)", "z"]
-    assert (found.values["interactions"], found.values["aliased"]) == (["x:z"], ["copy"])
+    assert (found.values.interactions, found.values.aliased) == (["x:z"], ["copy"])
 
 
 @pytest.mark.parametrize("formula", ["y ~ 1", "y ~ f", "y ~ x + I(x^2)", "y ~ offset(log(x))"])

@@ -91,12 +91,31 @@ FAULTS = [
 ]
 
 
+# What else each fault is bound to disturb. No fault of the distribution may pass for a wrong mean.
+OF_SHAPE = {"uniformity", "outliers", "influence"}
+OF_COUNTS = OF_SHAPE | {"dispersion", "deviance", "zeros", "zero_tail", "rootogram"}
+SIDE_EFFECTS = {
+    skewed: OF_SHAPE,
+    overdispersed: OF_COUNTS | {"spread"},  # the excess variance grows with the mean
+    too_regular: OF_COUNTS | {"spread"},  # and so does the lack of it
+    extra_zeros: OF_COUNTS | {"spread"},  # a zero is further out where the mean is large
+    curved: OF_COUNTS - {"outliers", "influence"},  # what the mean misses adds variation
+    left_out: OF_COUNTS - {"outliers", "influence"},
+    uneven_levels: OF_SHAPE | {"spread"},  # the fitted value differs between the levels
+    fanning: OF_SHAPE,
+    heaped: {"uniformity"},
+    one_wild_row: OF_SHAPE,
+    one_wild_cluster: set(),
+}
+
+
 @pytest.mark.parametrize("fault", [True, False])
 @pytest.mark.parametrize(("check", "draw", "formula", "family", "checks"), FAULTS)
 def test_flags_its_fault_and_nothing_else(check, draw, formula, family, checks, fault):
     rng, frame = design()
     result = checked(frame.assign(y=draw(rng, frame, fault)), formula, family, checks=checks)
     assert result.checks[check].status == ("flag" if fault else "pass")
+    assert set(result.leading) <= ({check} | SIDE_EFFECTS[draw] if fault else set())
 
 
 @pytest.mark.parametrize("target", ["conditional", "unconditional"])
@@ -114,13 +133,13 @@ def test_values_match_statsmodels():
     frame = pd.read_csv(DATA / "overdispersed.csv")
     theirs = smf.glm("y ~ x", frame, family=sm.families.Poisson()).fit()
     checks = checked("overdispersed.csv", "y ~ x", replicates=39).checks
-    assert checks["dispersion"].values["pearson"] == pytest.approx(theirs.pearson_chi2 / 198)
-    assert checks["deviance"].values["deviance"] == pytest.approx(theirs.deviance)
-    assert checks["zeros"].values["expected"] == pytest.approx(np.exp(-theirs.mu).sum())
+    assert checks["dispersion"].values.pearson == pytest.approx(theirs.pearson_chi2 / 198)
+    assert checks["deviance"].values.deviance == pytest.approx(theirs.deviance)
+    assert checks["zeros"].values.expected == pytest.approx(np.exp(-theirs.mu).sum())
     distances = theirs.get_influence().cooks_distance[0]
-    worst = checks["influence"].values["worst"]
-    assert worst["cooks_distance"] == pytest.approx(distances.max(), rel=1e-5)
-    assert worst["row"] == distances.argmax() + 2  # the header is line 1
+    worst = checks["influence"].values.worst
+    assert worst.cooks_distance == pytest.approx(distances.max(), rel=1e-5)
+    assert worst.row == distances.argmax() + 2  # the header is line 1
     for bar in checks["rootogram"].tables[0].rows[:-1]:
         assert bar["observed"] == (frame.y == bar["from"]).sum()
         assert bar["expected"] == pytest.approx(stats.poisson(theirs.mu).pmf(bar["from"]).sum())
@@ -138,7 +157,7 @@ def test_outliers_are_named_by_id():
 def test_unusual_cluster_is_named():
     rng, frame = design()
     result = checked(frame.assign(y=one_wild_cluster(rng, frame, True)), "y ~ 1 + (1 | g)")
-    assert [row["level"] for row in result.checks["random_effects"].values["unusual"]] == ["7"]
+    assert [row.level for row in result.checks["random_effects"].values.unusual] == ["7"]
 
 
 def test_overdispersion_alone_is_not_a_trend():

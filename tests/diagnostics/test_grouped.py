@@ -17,7 +17,7 @@ def test_binary_overdispersion_shows_in_the_sums(formula, sd, plots, status):
 def test_totals_that_are_too_even_are_flagged():
     data = binary(np.random.default_rng(2)).assign(y=np.tile([0, 1], 160))
     found = grouped(data)
-    assert (found.status, found.values["direction"]) == ("flag", "low")
+    assert (found.status, found.values.direction) == ("flag", "low")
 
 
 def test_dispersion_is_the_mean_squared_pearson_residual_of_the_totals():
@@ -25,15 +25,15 @@ def test_dispersion_is_the_mean_squared_pearson_residual_of_the_totals():
     totals, p = data.groupby("plot").y.sum(), data.y.mean()
     values = grouped(data, "y ~ 1", ["site", "plot"]).values
     expected = np.mean((totals - 8 * p) ** 2 / (8 * p * (1 - p)))
-    assert values["dispersion"]["observed"] == pytest.approx(expected, rel=1e-6)
-    assert values["zeros"]["observed"] == (totals == 0).sum()
+    assert values.dispersion.observed == pytest.approx(expected, rel=1e-6)
+    assert values.zeros.observed == (totals == 0).sum()
 
 
 def test_empty_groups_are_counted_and_listed():
     data = clustered(np.random.default_rng(4))
     data.loc[data.site < 2, "y"] = 0
     found = finding(data, "y ~ x", "grouped", "site")
-    assert (found.status, found.values["zeros"]["observed"]) == ("flag", 2)
+    assert (found.status, found.values.zeros.observed) == ("flag", 2)
     assert {row["group"] for row in found.tables[0].rows[:2]} == {"0", "1"}
 
 

@@ -39,7 +39,7 @@ def distances(options, species="abcd"):
 def test_inherited_effects_are_flagged(options, formula, sd, signal, status):
     text, data = species_data(np.random.default_rng(1), signal, sd)
     found = finding(data, formula, "phylogenetic", options(text))
-    assert (found.status, found.values["species"]) == (status, 60)
+    assert (found.status, found.values.species) == (status, 60)
 
 
 def test_morans_i_uses_inverse_distances_among_the_data_species(options):
@@ -52,7 +52,7 @@ def test_morans_i_uses_inverse_distances_among_the_data_species(options):
     data["spp"] = [f"SP {k}" for k in used]
     found = finding(data, "y ~ x", "phylogenetic", options(text), "gaussian")
     expected = r @ (weights @ r / weights.sum(axis=1)) / (r @ r)
-    assert found.values["morans_i"] == pytest.approx(expected, abs=1e-6)
+    assert found.values.morans_i == pytest.approx(expected, abs=1e-6)
 
 
 def test_names_comments_and_layout(options):

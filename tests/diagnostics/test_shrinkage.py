@@ -47,5 +47,5 @@ def test_no_interval_of_a_size_goes_below_zero_with_few_rows(seed):
     data = {"g": g, "y": rng.poisson(np.exp(rng.normal(0, 2, 6))[g])}
     checks = checked(data, "y ~ (1 | g)").checks
     dispersion = checks["dispersion"].values
-    for values in dispersion, dispersion["score"], checks["deviance"].values:
-        assert values["interval"][0] >= 0
+    for values in dispersion, dispersion.score, checks["deviance"].values:
+        assert values.interval[0] >= 0

@@ -13,7 +13,7 @@ GLOBE = {"longitude": "east", "latitude": "north"}
 @pytest.mark.parametrize(("patches", "status"), [(0, "pass"), (1, "flag")])
 def test_patches_are_flagged_at_repeated_locations(formula, sd, patches, status):
     found = finding(field(np.random.default_rng(1), sd, patches), formula, "spatial", PLANE)
-    assert (found.status, found.values["locations"]) == (status, 60)
+    assert (found.status, found.values.locations) == (status, 60)
 
 
 @pytest.mark.parametrize("options", [PLANE, GLOBE])
@@ -30,7 +30,7 @@ def test_morans_i_matches_the_full_matrix(options):
     r = least_squares_residuals(data)
     expected = r @ r[np.argsort(distances)[:, 1:9]].mean(axis=1) / (r @ r)
     found = finding(data.assign(east=east, north=north), "y ~ x", "spatial", options, "gaussian")
-    assert found.values["morans_i"] == pytest.approx(expected, abs=1e-6)
+    assert found.values.morans_i == pytest.approx(expected, abs=1e-6)
 
 
 def test_ties_on_a_grid_share_their_weight():
@@ -51,7 +51,7 @@ def test_one_place_written_two_ways_is_one_location():
     data.loc[3:5, ["east", "north"]] = [[0, 90], [45, 90], [-70.3, 90]]
     data.loc[6:8, ["east", "north"]] = [[-70.3, 5], [289.7, 5], [-70.3, 5]]
     values = finding(data, "y ~ x", "spatial", GLOBE).values
-    assert (values["locations"], values["rows_left_out"]) == (60, 1)
+    assert (values.locations, values.rows_left_out) == (60, 1)
 
 
 @pytest.mark.parametrize(

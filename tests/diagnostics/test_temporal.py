@@ -26,8 +26,8 @@ def temporal(data, options="t"):
 def test_autocorrelation_within_sites_with_gaps_is_flagged():
     found = finding(panel(np.random.default_rng(1), 0.5, ar=0.7), MIXED, "temporal", BY_SITE)
     assert found.status == "flag"
-    assert (found.values["series"], found.values["step"]) == (20, 1)
-    assert found.values["direction"] == "positive"
+    assert (found.values.series, found.values.step) == (20, 1)
+    assert found.values.direction == "positive"
 
 
 def test_correct_mixed_models_are_seldom_flagged():
@@ -54,8 +54,8 @@ def test_monthly_dates_show_a_season():
     months = pd.date_range("2001-01-01", periods=180, freq="MS")
     found = temporal(series(rng, months, 3 * (months.month == 12) + rng.normal(size=180)))
     assert found.status == "flag"
-    assert found.values["dates"]
-    assert (found.values["tested"], found.values["worst"]["lag"]) == ("one_lag", 12)
+    assert found.values.dates
+    assert (found.values.tested, found.values.worst.lag) == ("one_lag", 12)
 
 
 def test_irregular_times_show_a_slow_drift():
@@ -67,12 +67,12 @@ def test_irregular_times_show_a_slow_drift():
 def test_alternation_is_negative():
     rng = np.random.default_rng(5)
     found = temporal(series(rng, np.arange(150), autoregressive(rng, (150,), -0.6)))
-    assert (found.status, found.values["direction"]) == ("flag", "negative")
+    assert (found.status, found.values.direction) == ("flag", "negative")
 
 
 def test_repeated_times_show_a_shared_effect():
     found = finding(panel(np.random.default_rng(6), shared=0.4), "y ~ x", "temporal", "year")
-    assert (found.status, found.values["tested"]) == ("flag", "same_time")
+    assert (found.status, found.values.tested) == ("flag", "same_time")
 
 
 def test_repeated_times_show_lagged_dependence_beyond_a_random_effect():
@@ -81,14 +81,14 @@ def test_repeated_times_show_lagged_dependence_beyond_a_random_effect():
     data = counts(rng, 0.6 * autoregressive(rng, (60,), 0.8)[year], year=year)
     found = finding(data, "y ~ x + (1 | year)", "temporal", "year")
     assert found.status == "flag"
-    assert found.values["tested"] in ("lag_one", "persistent")
+    assert found.values.tested in ("lag_one", "persistent")
 
 
 def test_rows_without_a_time_are_counted_and_order_does_not_matter():
     data = panel(np.random.default_rng(8)).astype({"year": float})
     data.loc[:6, "year"] = np.nan
     found = finding(data, "y ~ x", "temporal", BY_SITE)
-    assert (found.values["rows"], found.values["rows_left_out"]) == (len(data) - 7, 7)
+    assert (found.values.rows, found.values.rows_left_out) == (len(data) - 7, 7)
     assert (
         finding(data.sample(frac=1, random_state=1), "y ~ x", "temporal", BY_SITE).values
         == found.values

@@ -46,12 +46,22 @@ def test_other_models_and_checks_change_no_statistic():
         )
 
 
-@pytest.mark.parametrize("bend", [0, 0.7])
-def test_binary_verdict_is_steady_over_seeds_or_borderline(bend):
+def binary_verdicts(bend, seeds):
     rng = np.random.default_rng(0)
     x = rng.normal(size=100)
     data = {"x": x, "y": (rng.logistic(size=100) < x - bend * x**2).astype(int)}
-    found = [checked(data, "y ~ x", "binomial", seed=seed, replicates=399) for seed in range(20)]
+    return [checked(data, "y ~ x", "binomial", seed=seed, replicates=399) for seed in range(seeds)]
+
+
+@pytest.mark.parametrize(("bend", "verdict"), [(0, "pass"), (2, "flag")])
+def test_a_clear_binary_verdict_is_steady_and_not_borderline(bend, verdict):
+    found = binary_verdicts(bend, seeds=8)
+    assert {(result.verdict, result.borderline) for result in found} == {(verdict, False)}
+
+
+def test_a_binary_verdict_that_changes_with_the_seed_is_borderline():
+    found = binary_verdicts(0.7, seeds=20)
+    assert len({result.verdict for result in found}) == 2
     assert len({result.verdict for result in found if not result.borderline}) <= 1
 
 
@@ -60,7 +70,7 @@ def test_slight_overdispersion_in_many_rows_is_minor():
     x = rng.uniform(size=50_000)
     y = rng.negative_binomial(np.exp(1 + x) / 0.03, 1 / 1.03)
     result = checked({"x": x, "y": y}, "y ~ x", replicates=59)
-    assert result.checks["dispersion"].values["pearson"] == pytest.approx(1.03, abs=0.015)
+    assert result.checks["dispersion"].values.pearson == pytest.approx(1.03, abs=0.015)
     assert (result.checks["dispersion"].status, result.verdict) == ("minor", "pass")
 
 
@@ -69,7 +79,7 @@ def test_expected_zeros_include_both_parts():
     x = rng.uniform(size=400)
     y = counts(rng, 0.8 + x, size=3, zeros=0.3)
     result = checked({"x": x, "y": y}, "y ~ x", NB, {"zero_inflation": "~ 1"})
-    assert result.checks["zeros"].values["expected"] == pytest.approx(np.sum(y == 0), abs=3)
+    assert result.checks["zeros"].values.expected == pytest.approx(np.sum(y == 0), abs=3)
     assert result.verdict == "pass"
 
 

@@ -5,7 +5,7 @@ from scipy import stats
 
 from benchmarks.scenarios import clustered
 from reportgen.diagnostics.checks.zero_tail.reading import read_pattern
-from reportgen.diagnostics.checks.zero_tail.summaries import automatic_threshold
+from reportgen.diagnostics.checks.zero_tail.summaries import ZEROS, Summary, automatic_threshold
 from reportgen.diagnostics.statistics.reference import Reference
 from tests.support import DATA, checked, fit
 
@@ -35,9 +35,9 @@ def within(observed, lower, upper):
 )
 def test_readings(zeros, tail, cluster, pattern, as_group):
     references = {
-        "zeros": within(*zeros),
-        "tail 3": within(*tail),
-        "cluster_total": within(*cluster),
+        ZEROS: within(*zeros),
+        Summary("tail", 3): within(*tail),
+        Summary("cluster_total"): within(*cluster),
     }
     assert read_pattern(references, as_group) == pattern
 
@@ -53,7 +53,7 @@ def test_readings(zeros, tail, cluster, pattern, as_group):
 def test_reading_follows_the_truth(truth, patterns):
     sets = (clustered(np.random.default_rng(seed), intercept=1, **truth) for seed in range(10))
     found = [checked(data, "y ~ x + (1 | g)", replicates=99).checks["zero_tail"] for data in sets]
-    assert sum(finding.values["pattern"] in patterns for finding in found) >= 8
+    assert sum(finding.values.pattern in patterns for finding in found) >= 8
 
 
 def test_plain_summaries():
@@ -94,8 +94,8 @@ def test_the_target_changes_the_story():
     values = (
         checked("salamanders.csv", "count ~ mined + spp + (1 | site)").checks["zero_tail"].values
     )
-    assert values["pattern"] == values["plain_patterns"]["conditional"] == "both"
-    assert values["plain_patterns"]["unconditional"] == "zero_specific"
+    assert values.pattern == values.plain_patterns["conditional"] == "both"
+    assert values.plain_patterns["unconditional"] == "zero_specific"
 
 
 @pytest.mark.parametrize("mean", [0.05, 3, 500])

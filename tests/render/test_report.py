@@ -83,7 +83,7 @@ def test_every_table_is_exported_whole(simple, simple_files):
 
 
 def test_the_decision_table_marks_the_matching_row(simple, simple_files):
-    assert simple.models["poisson"].checks["zero_tail"].values["pattern"] == "both"
+    assert simple.models["poisson"].checks["zero_tail"].values.pattern == "both"
     marked = re.search(r'<tr class="marked">(.*?)</tr>', simple_files["report.html"].decode())[1]
     assert "Both high" in marked
     assert "which of these it is" in marked

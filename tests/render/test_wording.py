@@ -84,9 +84,8 @@ def test_each_kind_of_model_reads_cleanly(case):
 def test_every_note_has_a_sentence():
     source = "".join(path.read_text() for path in Path(reportgen.__file__).parent.rglob("*.py"))
     codes = set(re.findall(r'(?:Note|NotApplicable)\(\s*"(\w+)"', source))
-    wording = "".join(
-        (BUILT_IN / name).read_text() for name in ("notes.html", "recommendations.html")
-    )
+    files = [BUILT_IN / "notes.html", BUILT_IN / "recommendations.html", *BUILT_IN.glob("checks/*")]
+    wording = "".join(file.read_text() for file in files)
     assert len(codes) > 20
     assert codes <= set(re.findall(r"{% block (\w+)", wording))
 
@@ -94,7 +93,7 @@ def test_every_note_has_a_sentence():
 @pytest.mark.parametrize("check", CHECKS)
 def test_every_check_says_what_it_does_not_show(check):
     blocks = re.findall(r"{% block (\w+)", (BUILT_IN / "checks" / f"{check}.html").read_text())
-    assert {"finding", "suggests", "limits", "next"} <= set(blocks)
+    assert {f"check_{check}", "method", "finding", "suggests", "limits", "next"} <= set(blocks)
 
 
 def test_notes_on_a_fit_reach_page_one():

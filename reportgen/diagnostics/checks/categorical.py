@@ -6,13 +6,15 @@ cannot for a binary response; those p-values are null. `worst` has the factor, t
 relative spread is as in the spread check. The tables' p-values are unadjusted.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from reportgen.arrays import Array
 from reportgen.config import ColumnOptions
-from reportgen.diagnostics.check import Check, Description, NotApplicable
+from reportgen.diagnostics import policy
+from reportgen.diagnostics.check import Check, Description, NotApplicable, table_of
 from reportgen.diagnostics.checks.spread import beyond_overall, relative_spread
 from reportgen.diagnostics.statistics.absorbed import (
     SMALLEST_FREE_SHARE,
@@ -26,26 +28,57 @@ from reportgen.errors import CheckError
 from reportgen.replication.batch import Batch
 from reportgen.replication.evidence import p_value, standardised, strongest, surprise
 from reportgen.replication.runner import Measures
-from reportgen.results.charts import Axis, Cell, Figure, Panel, Rule, Table
+from reportgen.results.charts import Axis, Figure, Panel, Rule
+
+Aspect = Literal["location", "spread"]
 
 _MOST_LEVELS = 5000
 _MOST_LEVELS_SHOWN = 30
-_PRACTICAL_SHIFT = 0.1
-_PRACTICAL_SPREAD = 0.03
 
 
 class Test(NamedTuple):
     """`deviates` (levels,) are the observed data's standardised departures."""
 
     factor: int
-    aspect: str
+    aspect: Aspect
     evidence: Array
     deviates: Array
 
 
-class Categorical(Check):
-    weight = 2.5
+@dataclass(frozen=True)
+class FactorRow:
+    factor: str
+    label: str
+    levels: int
+    in_model: bool
+    location_p_value: float | None
+    spread_p_value: float | None
 
+
+@dataclass(frozen=True)
+class LevelRow:
+    factor: str
+    label: str
+    level: str
+    rows: int
+    observed: float
+    expected: float
+    mean_residual: float
+    spread: float
+    expected_spread: float
+
+
+@dataclass(frozen=True)
+class WorstLevel(LevelRow, FactorRow):
+    aspect: Aspect
+
+
+@dataclass(frozen=True)
+class CategoricalValues:
+    worst: WorstLevel
+
+
+class Categorical(Check):
     def __init__(self, subject: Subject, options: ColumnOptions) -> None:
         super().__init__(subject, options)
         self.factors = subject.factors(options.columns)
@@ -67,24 +100,24 @@ class Categorical(Check):
 
     def measure(self, batch: Batch) -> Measures:
         own = own_scores(self.subject, batch)
-        measures = {}
+        measures: Measures = {}
         for index, factor in enumerate(self.factors):
             scores = self.scores[index]
             if self.free[index].any():
                 scaled = scores.comparable(batch, own) / np.sqrt(scores.weights)
-                measures[f"location {index}"] = np.where(self.free[index], scaled, 0)
-            measures[f"rank {index}"] = factor.sum(batch.rank)
-            measures[f"spread {index}"] = factor.sum(batch.spread)
+                measures["location", index] = np.where(self.free[index], scaled, 0)
+            measures["rank", index] = factor.sum(batch.rank)
+            measures["spread", index] = factor.sum(batch.spread)
         return measures
 
     def _tests(self, measures: Measures) -> list[Test]:
         tests = []
         for index in range(len(self.factors)):
-            aspects = {}
+            aspects: dict[Aspect, Array] = {}
             if self.free[index].any():
-                aspects["location"] = measures[f"location {index}"]
+                aspects["location"] = measures["location", index]
             if not self.subject.binary:
-                sums = measures[f"spread {index}"]
+                sums = measures["spread", index]
                 # A level that is fitted exactly has only rounding error to show.
                 sums = np.where(sums.std(axis=0) > 1e-5, sums, 0)
                 aspects["spread"] = beyond_overall(sums, sums.sum(axis=-1))
@@ -97,36 +130,31 @@ class Categorical(Check):
     def evidence(self, measures: Measures) -> Array:
         return strongest([test.evidence for test in self._tests(measures)])
 
-    def describe(self, measures: Measures) -> Description:
+    def describe(self, measures: Measures) -> Description[CategoricalValues]:
         tests = self._tests(measures)
         # A shifted level also looks spread out, so location wins a near tie.
         worst = max(tests, key=lambda test: test.evidence[0] + 2 * (test.aspect == "location"))
         p_values = {(test.factor, test.aspect): p_value(test.evidence) for test in tests}
-        factors: list[dict[str, Cell]] = [
-            {
-                "factor": factor.name,
-                "label": factor.label,
-                "levels": factor.size,
-                "in_model": self.subject.in_model(factor.name),
-                "location_p_value": p_values.get((index, "location")),
-                "spread_p_value": p_values.get((index, "spread")),
-            }
+        factors = [
+            FactorRow(
+                factor.name,
+                factor.label,
+                factor.size,
+                self.subject.in_model(factor.name),
+                p_values.get((index, "location")),
+                p_values.get((index, "spread")),
+            )
             for index, factor in enumerate(self.factors)
         ]
         levels = [self._levels(measures, index) for index in range(len(self.factors))]
         level = int(np.argmax(np.abs(worst.deviates).round(6)))
-        values = {
-            "worst": {
-                **factors[worst.factor],
-                **levels[worst.factor][level],
-                "aspect": worst.aspect,
-            }
-        }
+        cells = vars(factors[worst.factor]) | vars(levels[worst.factor][level])
+        values = CategoricalValues(WorstLevel(**cells, aspect=worst.aspect))
         alpha = self.subject.config.alpha
         suspects = [worst, *(test for test in tests if p_value(test.evidence) <= alpha)]
         tables = [
-            Table("factors", factors),
-            Table("levels", [row for own in levels for row in own]),
+            table_of("factors", factors),
+            table_of("levels", [row for own in levels for row in own]),
         ]
         return Description(
             values,
@@ -140,19 +168,21 @@ class Categorical(Check):
         sizes = np.abs(test.deviates)
         clear = sizes >= min(3, sizes.max())
         if test.aspect == "location":
-            effects = implied_effects(measures[f"location {test.factor}"], jointly=False)
+            effects = implied_effects(measures["location", test.factor], jointly=False)
             shifts = effects / np.sqrt(np.maximum(self.scores[test.factor].information, 1e-12))
-            return bool(np.abs(shifts[clear]).max() < _PRACTICAL_SHIFT)
+            return bool(np.abs(shifts[clear]).max() < policy.LEVEL_SHIFT)
         spreads = self._spreads(measures, test.factor)
-        return bool(np.abs(spreads[0] - spreads[1:].mean(axis=0))[clear].max() < _PRACTICAL_SPREAD)
+        return bool(
+            np.abs(spreads[0] - spreads[1:].mean(axis=0))[clear].max() < policy.LEVEL_SPREAD
+        )
 
     def _locations(self, measures: Measures, index: int) -> Array:
-        return 0.5 + measures[f"rank {index}"] / self.factors[index].counts
+        return 0.5 + measures["rank", index] / self.factors[index].counts
 
     def _spreads(self, measures: Measures, index: int) -> Array:
-        return relative_spread(measures[f"spread {index}"], self.factors[index].counts)
+        return relative_spread(measures["spread", index], self.factors[index].counts)
 
-    def _levels(self, measures: Measures, index: int) -> list[dict[str, Cell]]:
+    def _levels(self, measures: Measures, index: int) -> list[LevelRow]:
         factor, observed = self.factors[index], self.subject.observed
         spreads, counts = self._spreads(measures, index), factor.counts
         columns = {
@@ -164,8 +194,12 @@ class Categorical(Check):
             "expected_spread": np.median(spreads[1:], axis=0),
         }
         return [
-            {"factor": factor.name, "label": factor.label, "level": level}
-            | {key: column[k].item() for key, column in columns.items()}
+            LevelRow(
+                factor.name,
+                factor.label,
+                level,
+                **{key: column[k].item() for key, column in columns.items()},
+            )
             for k, level in enumerate(factor.levels)
         ]
 
@@ -186,3 +220,6 @@ class Categorical(Check):
             layers = against_band(np.arange(len(shown)), values, horizontal=True)
             panels.append(Panel(Axis(label), axis, [Rule(x=centre), *layers]))
         return Figure("categorical", panels)
+
+
+CHECK = Categorical

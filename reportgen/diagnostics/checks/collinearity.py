@@ -10,11 +10,13 @@ lies, and so are `aliased` terms, which have no coefficient. `worst` is the tabl
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from reportgen.arrays import Array
-from reportgen.diagnostics.check import Check, Description, NotApplicable
+from reportgen.diagnostics import policy
+from reportgen.diagnostics.check import Check, Description, NotApplicable, table_of
 from reportgen.diagnostics.statistics.leverage import Leverage
 from reportgen.diagnostics.subject import Subject
 from reportgen.fitting import Fitted
@@ -24,9 +26,6 @@ from reportgen.replication.batch import Batch
 from reportgen.replication.refitted import FittedBatch
 from reportgen.replication.runner import Measures
 from reportgen.replication.sources import Conditional
-from reportgen.results.charts import Cell, Table
-
-_LARGE_VIF = 5.0
 
 
 def _is_interaction(term: Term, terms: Sequence[Term]) -> bool:
@@ -49,9 +48,24 @@ def log_inflation(correlations: Array, inverse: Array, own: Array) -> float:
     return max(sum(np.linalg.slogdet(matrix[block])[1] for matrix in (correlations, inverse)), 0.0)
 
 
-class Collinearity(Check):
-    weight = 0.0
+@dataclass(frozen=True)
+class Inflation:
+    term: str
+    df: int
+    vif: float
+    se_inflation: float
 
+
+@dataclass(frozen=True)
+class CollinearityValues:
+    worst: Inflation
+    large: Sequence[str]
+    limit: float
+    interactions: Sequence[str]
+    aliased: Sequence[str]
+
+
+class Collinearity(Check):
     def __init__(self, subject: Subject, options: object) -> None:
         super().__init__(subject, options)
         if subject.fitted is None:
@@ -74,20 +88,13 @@ class Collinearity(Check):
 
         correlations = _correlations(subject.fitted, basis)
         inverse = np.linalg.pinv(correlations, rtol=1e-15, hermitian=True)
-        self.rows: list[dict[str, Cell]] = []
-        self.sizes = []
+        self.rows: list[Inflation] = []
         for k, own in enumerate(blocks.values()):
             if df := int(np.sum(owner == k)):
                 logged = log_inflation(correlations, inverse, np.flatnonzero(owner == k))
-                self.sizes.append(float(np.exp(logged / (2 * df))))
-                self.rows.append(
-                    {
-                        "term": " + ".join(term.name for term in own),
-                        "df": df,
-                        "vif": float(np.exp(logged)),
-                        "se_inflation": self.sizes[-1],
-                    }
-                )
+                name = " + ".join(term.name for term in own)
+                vif, se_inflation = float(np.exp(logged)), float(np.exp(logged / (2 * df)))
+                self.rows.append(Inflation(name, df, vif, se_inflation))
 
     def measure(self, batch: Batch) -> Measures:
         return {}
@@ -95,14 +102,17 @@ class Collinearity(Check):
     def evidence(self, measures: Measures) -> None:
         return None
 
-    def describe(self, measures: Measures) -> Description:
-        limit = _LARGE_VIF**0.5
-        large = [r["term"] for r, size in zip(self.rows, self.sizes, strict=True) if size >= limit]
-        values = {
-            "worst": self.rows[int(np.argmax(np.round(self.sizes, 6)))],
-            "large": large,
-            "limit": limit,
-            "interactions": self.interactions,
-            "aliased": self.aliased,
-        }
-        return Description(values, not large, [Table("collinearity", self.rows)])
+    def describe(self, measures: Measures) -> Description[CollinearityValues]:
+        limit = policy.LARGE_VIF**0.5
+        large = [row.term for row in self.rows if row.se_inflation >= limit]
+        values = CollinearityValues(
+            worst=self.rows[int(np.argmax(np.round([row.se_inflation for row in self.rows], 6)))],
+            large=large,
+            limit=limit,
+            interactions=self.interactions,
+            aliased=self.aliased,
+        )
+        return Description(values, not large, [table_of("collinearity", self.rows)])
+
+
+CHECK = Collinearity

@@ -5,14 +5,20 @@ Decided on the deviance less its expectation under each data set's own fit, in t
 model's own refitted replicates that it rejects at alpha (null where nothing is refitted).
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import special
 
 from reportgen.arrays import Array
+from reportgen.diagnostics import policy
 from reportgen.diagnostics.check import Check, Description, NotApplicable
-from reportgen.diagnostics.checks.dispersion import PRACTICAL_RATIO
 from reportgen.diagnostics.checks.zeros import require_counts
-from reportgen.diagnostics.statistics.reference import Reference, with_expectation
+from reportgen.diagnostics.statistics.reference import (
+    Interval,
+    Reference,
+    with_expectation,
+)
 from reportgen.diagnostics.statistics.shrinkage import at_observed_shrinkage
 from reportgen.diagnostics.subject import Subject
 from reportgen.families.base import CountFamily, Parameters
@@ -79,9 +85,17 @@ class ExpectedDeviance:
         return near + (down - row) * (far - near)
 
 
-class Deviance(Check):
-    weight = 0.7
+@dataclass(frozen=True)
+class DevianceValues:
+    deviance: float
+    df: int
+    expected: float
+    interval: Interval
+    chi_squared_p_value: float
+    chi_squared_false_alarm_rate: float | None
 
+
+class Deviance(Check):
     def __init__(self, subject: Subject, options: object) -> None:
         super().__init__(subject, options)
         require_counts(subject)
@@ -109,19 +123,22 @@ class Deviance(Check):
     def evidence(self, measures: Measures) -> Array:
         return surprise(self._reference(measures).departures)
 
-    def describe(self, measures: Measures) -> Description:
+    def describe(self, measures: Measures) -> Description[DevianceValues]:
         reference = self._reference(measures).floored()
         df, alpha = self.subject.residual_df, self.subject.config.alpha
         textbook = special.chdtrc(df, np.maximum(measures["deviance"][:, 0], 0))
-        rejected = np.mean(textbook[1:] <= alpha) if self.subject.refits else None
-        values = {
-            "deviance": reference.observed,
-            "df": df,
-            "expected": reference.expected,
-            "interval": reference.interval,
-            "chi_squared_p_value": max(textbook[0], np.finfo(float).tiny),
-            "chi_squared_false_alarm_rate": rejected,
-        }
-        negligible = reference.observed < PRACTICAL_RATIO * reference.expected
+        rejected = float(np.mean(textbook[1:] <= alpha)) if self.subject.refits else None
+        values = DevianceValues(
+            deviance=reference.observed,
+            df=df,
+            expected=reference.expected,
+            interval=reference.interval,
+            chi_squared_p_value=max(textbook[0], np.finfo(float).tiny),
+            chi_squared_false_alarm_rate=rejected,
+        )
+        negligible = reference.observed < policy.VARIANCE_RATIO * reference.expected
         figure = Figure("deviance", [reference.histogram("Residual deviance")])
         return Description(values, negligible, (), [figure])
+
+
+CHECK = Deviance

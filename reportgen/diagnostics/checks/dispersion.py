@@ -7,11 +7,20 @@ It weighs large counts more, and is shown as a variance ratio under `score`. `te
 statistic with the stronger evidence, and `ratio` is its value over its `expected` value.
 """
 
+from dataclasses import dataclass
+from typing import Literal
+
 import numpy as np
 
 from reportgen.arrays import Array
+from reportgen.diagnostics import policy
 from reportgen.diagnostics.check import Check, Description, NotApplicable
-from reportgen.diagnostics.statistics.reference import Reference, with_expectation
+from reportgen.diagnostics.statistics.reference import (
+    Interval,
+    Reference,
+    ReferenceValues,
+    with_expectation,
+)
 from reportgen.diagnostics.statistics.shrinkage import at_observed_shrinkage
 from reportgen.diagnostics.subject import Subject
 from reportgen.replication.batch import Batch
@@ -19,10 +28,6 @@ from reportgen.replication.evidence import strongest, surprise, two_sided
 from reportgen.replication.runner import Measures
 from reportgen.results.charts import Figure
 
-# Too much variation is the commoner fault, and the one that makes intervals too narrow.
-OVER_TO_UNDER = 4.0
-PRACTICAL_RATIO = 1.1
-_WEIGHTS = {"pearson": 1.0, "score": 5.0}
 _LABELS = {"pearson": "Pearson dispersion", "score": "Variance ratio (score statistic)"}
 
 
@@ -33,9 +38,19 @@ def variance_ratio(excess: Array, variance: Array) -> Array:
     return with_expectation(1 + excess.sum(axis=-1) / total, np.ones(1), spread)
 
 
-class Dispersion(Check):
-    weight = 12.0
+@dataclass(frozen=True)
+class DispersionValues:
+    pearson: float
+    expected: float
+    interval: Interval
+    df: int
+    score: ReferenceValues | None
+    tested: str
+    ratio: float
+    direction: Literal["over", "under"]
 
+
+class Dispersion(Check):
     def __init__(self, subject: Subject, options: object) -> None:
         super().__init__(subject, options)
         if subject.binary:
@@ -64,29 +79,36 @@ class Dispersion(Check):
     def _evidence(self, references: dict[str, Reference]) -> dict[str, Array]:
         if self.subject.hides_modes:
             return {name: surprise(each.values) for name, each in references.items()}
-        return {name: two_sided(each.values, OVER_TO_UNDER) for name, each in references.items()}
+        return {
+            name: two_sided(each.values, policy.HIGH_TO_LOW) for name, each in references.items()
+        }
 
     def evidence(self, measures: Measures) -> Array:
         parts = self._evidence(self._references(measures))
-        return strongest(list(parts.values()), [_WEIGHTS[name] for name in parts])
+        return strongest(list(parts.values()), [policy.DISPERSION_PARTS[name] for name in parts])
 
-    def describe(self, measures: Measures) -> Description:
+    def describe(self, measures: Measures) -> Description[DispersionValues]:
         references = self._references(measures)
         parts = self._evidence(references)
-        tested = max(parts, key=lambda name: parts[name][0] + np.log(_WEIGHTS[name]))
+        tested = max(parts, key=lambda name: parts[name][0] + np.log(policy.DISPERSION_PARTS[name]))
         references = {name: reference.floored() for name, reference in references.items()}
         ratios = {name: r.observed / max(r.expected, 1e-12) for name, r in references.items()}
         pearson = references["pearson"]
-        values = {
-            "pearson": pearson.observed,
-            "expected": pearson.expected,
-            "interval": pearson.interval,
-            "df": self.subject.residual_df,
-            "score": references["score"].as_values() if "score" in references else None,
-            "tested": tested,
-            "ratio": ratios[tested],
-            "direction": "over" if ratios[tested] > 1 else "under",
-        }
-        negligible = all(1 / PRACTICAL_RATIO < ratio < PRACTICAL_RATIO for ratio in ratios.values())
+        values = DispersionValues(
+            pearson=pearson.observed,
+            expected=pearson.expected,
+            interval=pearson.interval,
+            df=self.subject.residual_df,
+            score=references["score"].as_values() if "score" in references else None,
+            tested=tested,
+            ratio=ratios[tested],
+            direction="over" if ratios[tested] > 1 else "under",
+        )
+        negligible = all(
+            1 / policy.VARIANCE_RATIO < ratio < policy.VARIANCE_RATIO for ratio in ratios.values()
+        )
         panels = [reference.histogram(_LABELS[name]) for name, reference in references.items()]
         return Description(values, negligible, (), [Figure("dispersion", panels)])
+
+
+CHECK = Dispersion

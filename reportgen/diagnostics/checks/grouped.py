@@ -8,17 +8,24 @@ response is a count and such groups occur. `tested` names the one with the stron
 to find. The table has the groups that depart most.
 """
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
 import numpy as np
 
 from reportgen.arrays import Array
 from reportgen.config import GroupedOptions
+from reportgen.diagnostics import policy
 from reportgen.diagnostics.check import Check, Description, NotApplicable
-from reportgen.diagnostics.checks.dispersion import PRACTICAL_RATIO
 from reportgen.diagnostics.checks.zeros import is_small_gap
 from reportgen.diagnostics.statistics.panels import thinned
-from reportgen.diagnostics.statistics.reference import Reference, count_of
+from reportgen.diagnostics.statistics.reference import (
+    Reference,
+    ReferenceValues,
+    count_of,
+)
 from reportgen.diagnostics.statistics.units import (
-    CONFIGURED_WEIGHT,
     Units,
     combinations,
     label_keys,
@@ -32,13 +39,25 @@ from reportgen.replication.evidence import p_value, strongest
 from reportgen.replication.runner import Measures
 from reportgen.results.charts import Axis, Cell, Figure, Layer, Panel, Points, Rule, Table
 
-_WEIGHTS = {"dispersion": 4.0, "zeros": 1.0}
 _MOST_LISTED = 50
 
 
-class Grouped(Check):
-    weight = CONFIGURED_WEIGHT
+@dataclass(frozen=True)
+class GroupedValues:
+    by: Sequence[str]
+    groups: int
+    rows: int
+    rows_left_out: int
+    dispersion: ReferenceValues
+    ratio: float
+    zeros: ReferenceValues | None
+    tested: str
+    direction: Literal["high", "low"]
+    both_ways: bool
+    random_intercept: bool
 
+
+class Grouped(Check):
     def __init__(self, subject: Subject, options: GroupedOptions) -> None:
         super().__init__(subject, options)
         self.by = options.by
@@ -80,27 +99,28 @@ class Grouped(Check):
 
     def evidence(self, measures: Measures) -> Array:
         parts = self._parts(self._references(measures))
-        return strongest(list(parts.values()), [_WEIGHTS[name] for name in parts])
+        return strongest(list(parts.values()), [policy.GROUPED_PARTS[name] for name in parts])
 
-    def describe(self, measures: Measures) -> Description:
+    def describe(self, measures: Measures) -> Description[GroupedValues]:
         references = self._references(measures)
         parts = self._parts(references)
-        tested = max(parts, key=lambda name: parts[name][0] + np.log(_WEIGHTS[name]))
+        tested = max(parts, key=lambda name: parts[name][0] + np.log(policy.GROUPED_PARTS[name]))
         dispersion, zeros = references["dispersion"], references.get("zeros")
         ratio = dispersion.observed / max(dispersion.expected, 1e-12)
-        values = {
-            "by": self.by,
-            "groups": self.groups.size,
-            **self.groups.row_counts(),
-            "dispersion": dispersion.as_values(),
-            "ratio": ratio,
-            "zeros": zeros.as_values() if zeros else None,
-            "tested": tested,
-            "direction": "high" if references[tested].departures[0] > 0 else "low",
-            "both_ways": tests_both_ways(self.subject),
-            "random_intercept": self.groups.variance is not None,
-        }
-        small = {"dispersion": 1 / PRACTICAL_RATIO < ratio < PRACTICAL_RATIO}
+        values = GroupedValues(
+            by=self.by,
+            groups=self.groups.size,
+            rows=self.groups.rows,
+            rows_left_out=self.groups.rows_left_out,
+            dispersion=dispersion.as_values(),
+            ratio=ratio,
+            zeros=zeros.as_values() if zeros else None,
+            tested=tested,
+            direction="high" if references[tested].departures[0] > 0 else "low",
+            both_ways=tests_both_ways(self.subject),
+            random_intercept=self.groups.variance is not None,
+        )
+        small = {"dispersion": 1 / policy.VARIANCE_RATIO < ratio < policy.VARIANCE_RATIO}
         if zeros:
             gap = zeros.observed - zeros.expected
             small["zeros"] = is_small_gap(gap, zeros.expected, self.groups.size)
@@ -131,3 +151,6 @@ class Grouped(Check):
         shown = np.union1d(thinned(groups.size), listed)
         layers: list[Layer] = [Rule(y=0), Points(expected[shown], residuals[shown])]
         return Table("groups", rows), Panel(Axis("Expected total"), Axis("Residual"), layers)
+
+
+CHECK = Grouped

@@ -7,26 +7,41 @@ row can be influential and still be what the model expects; it is then listed, b
 `fitted_exactly` rows have a coefficient to themselves, so their influence cannot be measured.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from reportgen.arrays import Array
+from reportgen.diagnostics import policy
 from reportgen.diagnostics.check import Check, Description, NotApplicable
-from reportgen.diagnostics.statistics.extremes import Extremes
+from reportgen.diagnostics.statistics.extremes import ExtremeRow, Extremes
 from reportgen.diagnostics.statistics.leverage import Leverage
 from reportgen.diagnostics.subject import Subject
 from reportgen.replication.batch import Batch
 from reportgen.replication.evidence import surprise
 from reportgen.replication.refitted import FittedBatch
 from reportgen.replication.runner import Measures
-from reportgen.results.charts import Axis, Figure, Panel, Rule, Table
+from reportgen.results.charts import Axis, Figure, Panel, Rule
 
 _FULL_LEVERAGE = 0.999
-_PRACTICAL_SHIFT = 0.5
+
+
+@dataclass(frozen=True)
+class InfluentialRow(ExtremeRow):
+    leverage: float
+    cooks_distance: float
+    shift: float
+
+
+@dataclass(frozen=True)
+class InfluenceValues:
+    count: int
+    threshold: float
+    worst: InfluentialRow
+    fitted_exactly: int
 
 
 class Influence(Check):
-    weight = 0.7
-
     def __init__(self, subject: Subject, options: object) -> None:
         super().__init__(subject, options)
         if subject.fitted is None:
@@ -54,20 +69,26 @@ class Influence(Check):
     def evidence(self, measures: Measures) -> Array:
         return surprise(np.log(np.maximum(measures["largest"], 1e-12)))
 
-    def describe(self, measures: Measures) -> Description:
+    def describe(self, measures: Measures) -> Description[InfluenceValues]:
         distances, leverage = self.subject.observed.squared_pearson[0] * self.factor, self.leverage
         shifts = np.sqrt(self.coefficients * distances)
         extremes = Extremes(self.subject, distances, measures["largest"])
-        rows = extremes.rows({"leverage": leverage, "cooks_distance": distances, "shift": shifts})
-        values = {
-            "count": extremes.count,
-            "threshold": extremes.threshold,
-            "worst": rows[0],
-            "fitted_exactly": int(np.sum(leverage >= _FULL_LEVERAGE)),
-        }
+        rows = extremes.rows(InfluentialRow, leverage, distances, shifts)
+        values = InfluenceValues(
+            count=extremes.count,
+            threshold=extremes.threshold,
+            worst=rows[0],
+            fitted_exactly=int(np.sum(leverage >= _FULL_LEVERAGE)),
+        )
         limit = Rule(y=extremes.threshold, role="reference", legend="Limit")
         layers = [limit, *extremes.points(leverage, distances)]
         figure = Figure("influence", [Panel(Axis("Leverage"), Axis("Cook's distance"), layers)])
         return Description(
-            values, shifts.max() < _PRACTICAL_SHIFT, [Table("influence", rows)], [figure]
+            values,
+            shifts.max() < policy.INFLUENCE_SHIFT,
+            [extremes.table("influence", rows)],
+            [figure],
         )
+
+
+CHECK = Influence

@@ -6,23 +6,25 @@ have a tail below `threshold`, which a share alpha of the replicates reach with 
 Tails under 1e-15 cannot be told apart, and are given as 1e-15.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import special
 
 from reportgen.arrays import Array
+from reportgen.diagnostics import policy
 from reportgen.diagnostics.check import Check, Description
-from reportgen.diagnostics.statistics.extremes import Extremes
+from reportgen.diagnostics.statistics.extremes import ExtremeRow, Extremes
 from reportgen.diagnostics.statistics.panels import covariate_axis
-from reportgen.diagnostics.statistics.reference import Reference
+from reportgen.diagnostics.statistics.reference import Reference, ReferenceValues
 from reportgen.replication.batch import Batch
 from reportgen.replication.empirical import Empirical
 from reportgen.replication.evidence import strongest, surprise
 from reportgen.replication.runner import Measures
-from reportgen.results.charts import Axis, Figure, Panel, Rule, Table
+from reportgen.results.charts import Axis, Figure, Panel, Rule
 
 _RARE = 1e-3
 _SMALLEST_TAIL = 1e-15
-_PRACTICAL_SHARE = 0.002
 
 
 def _tails(batch: Batch) -> Array:
@@ -33,10 +35,20 @@ def _tails(batch: Batch) -> Array:
     return np.maximum(tails, _SMALLEST_TAIL)
 
 
-class Outliers(Check):
-    weight = 1.5
-    binary_weight = 0.3
+@dataclass(frozen=True)
+class UnlikelyRow(ExtremeRow):
+    tail: float
 
+
+@dataclass(frozen=True)
+class OutliersValues:
+    count: int
+    threshold: float
+    worst: UnlikelyRow
+    rare: ReferenceValues
+
+
+class Outliers(Check):
     def measure(self, batch: Batch) -> Measures:
         tails = _tails(batch)
         return {
@@ -45,23 +57,24 @@ class Outliers(Check):
         }
 
     def evidence(self, measures: Measures) -> Array:
-        return strongest([surprise(measures["worst"]), surprise(measures["rare"])], [3, 1])
+        parts = policy.OUTLIER_PARTS
+        return strongest([surprise(measures[name]) for name in parts], list(parts.values()))
 
-    def describe(self, measures: Measures) -> Description:
+    def describe(self, measures: Measures) -> Description[OutliersValues]:
         subject = self.subject
         tails = _tails(subject.observed)[0]
         extremes = Extremes(subject, -np.log(tails), measures["worst"])
-        rows = extremes.rows({"tail": tails})
+        rows = extremes.rows(UnlikelyRow, tails)
         rare = Reference.plain(measures["rare"], whole=True)
         threshold = np.exp(-extremes.threshold)
-        values = {
-            "count": extremes.count,
-            "threshold": threshold,
-            "worst": rows[0],
-            "rare": rare.as_values(),
-        }
+        values = OutliersValues(
+            count=extremes.count,
+            threshold=threshold,
+            worst=rows[0],
+            rare=rare.as_values(),
+        )
         excess = (rare.observed - rare.expected) / len(tails)
-        negligible = not extremes.count and excess < _PRACTICAL_SHARE
+        negligible = not extremes.count and excess < policy.RARE_ROWS_SHARE
 
         deviates = -special.ndtri(np.minimum(tails, 0.5)) * np.sign(subject.observed.rank[0])
         limit = -float(special.ndtri(min(threshold, 0.5)))
@@ -72,5 +85,8 @@ class Outliers(Check):
         ]
         panel = Panel(covariate_axis(subject.fitted_value), Axis("Tail z-score"), layers)
         return Description(
-            values, negligible, [Table("outliers", rows)], [Figure("outliers", [panel])]
+            values, negligible, [extremes.table("outliers", rows)], [Figure("outliers", [panel])]
         )
+
+
+CHECK = Outliers

@@ -6,17 +6,18 @@ closest species alone, which shows a signal near the tips. `tested` names the on
 evidence. Only likeness is tested. `branch_lengths` is false if the tree had none, and each was 1.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from reportgen.arrays import Array
 from reportgen.config import PhylogeneticOptions
+from reportgen.diagnostics import policy
 from reportgen.diagnostics.check import Check, Description, NotApplicable
 from reportgen.diagnostics.statistics.neighbours import morans_i, shared_weights
 from reportgen.diagnostics.statistics.panels import thinned
-from reportgen.diagnostics.statistics.reference import Reference
+from reportgen.diagnostics.statistics.reference import Interval, Reference, ReferenceValues
 from reportgen.diagnostics.statistics.units import (
-    CONFIGURED_WEIGHT,
-    PRACTICAL_CORRELATION,
     Units,
     excess,
 )
@@ -29,13 +30,24 @@ from reportgen.results.charts import Axis, Figure, Panel, Points, Rule
 
 _FEWEST_SPECIES = 4
 _RELATIVES = 3
-# Inverse distances spread their weight over the whole tree, which keeps that statistic small.
-_PRACTICAL = {"morans_i": 0.01, "nearest": PRACTICAL_CORRELATION}
+
+
+@dataclass(frozen=True)
+class PhylogeneticValues:
+    morans_i: float
+    expected: float
+    interval: Interval
+    nearest: ReferenceValues
+    tested: str
+    relatives: int
+    column: str
+    species: int
+    branch_lengths: bool
+    rows: int
+    rows_left_out: int
 
 
 class Phylogenetic(Check):
-    weight = CONFIGURED_WEIGHT
-
     def __init__(self, subject: Subject, options: PhylogeneticOptions) -> None:
         from scipy import sparse
 
@@ -74,24 +86,29 @@ class Phylogenetic(Check):
     def evidence(self, measures: Measures) -> Array:
         return strongest([surprise(statistic) for statistic in measures.values()])
 
-    def describe(self, measures: Measures) -> Description:
+    def describe(self, measures: Measures) -> Description[PhylogeneticValues]:
         overall, nearest = (Reference.plain(measures[name]) for name in ("morans_i", "nearest"))
         own = self._residuals(self.subject.observed)[0]
-        values = {
-            "morans_i": overall.observed,
-            "expected": overall.expected,
-            "interval": overall.interval,
-            "nearest": nearest.as_values(),
-            "tested": max(measures, key=lambda name: surprise(measures[name])[0]),
-            "relatives": self.count,
-            "column": self.column,
-            "species": len(own),
-            "branch_lengths": self.relatives.branch_lengths,
-            **self.species.row_counts(),
-        }
+        values = PhylogeneticValues(
+            morans_i=overall.observed,
+            expected=overall.expected,
+            interval=overall.interval,
+            nearest=nearest.as_values(),
+            tested=max(measures, key=lambda name: surprise(measures[name])[0]),
+            relatives=self.count,
+            column=self.column,
+            species=len(own),
+            branch_lengths=self.relatives.branch_lengths,
+            rows=self.species.rows,
+            rows_left_out=self.species.rows_left_out,
+        )
         shown = thinned(len(own))
         points = Points(own[shown], (self.weights["nearest"] @ own)[shown])
         axes = Axis("Residual of a species"), Axis("Mean of its closest relatives")
         panels = [Panel(*axes, [Rule(x=0), Rule(y=0), points]), overall.histogram("Moran’s I")]
-        negligible = all(excess(measures[name]) < size for name, size in _PRACTICAL.items())
+        sizes = {"morans_i": policy.INVERSE_DISTANCE_MORANS_I, "nearest": policy.CORRELATION}
+        negligible = all(excess(measures[name]) < size for name, size in sizes.items())
         return Description(values, negligible, (), [Figure("phylogenetic", panels)])
+
+
+CHECK = Phylogenetic

@@ -6,12 +6,15 @@ against a normal curve. Each set is divided by its own root mean square, which g
 table's row with the smallest (unadjusted) p-value. Modes are on the link scale.
 """
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from reportgen.arrays import Array
-from reportgen.diagnostics.check import Check, Description, NotApplicable
+from reportgen.diagnostics import policy
+from reportgen.diagnostics.check import Check, Description, NotApplicable, table_of
 from reportgen.diagnostics.statistics.panels import BAND_LEGEND, strongest_few
 from reportgen.diagnostics.statistics.reference import central_band
 from reportgen.diagnostics.subject import Subject
@@ -21,16 +24,15 @@ from reportgen.replication.batch import Batch
 from reportgen.replication.evidence import p_value, standardised, strongest, surprise
 from reportgen.replication.refitted import FittedBatch
 from reportgen.replication.runner import Measures
-from reportgen.results.charts import Axis, Band, Cell, Figure, Layer, Line, Panel, Points, Table
+from reportgen.results.charts import Axis, Band, Figure, Layer, Line, Panel, Points
 
 _FEWEST_LEVELS = 4
 _MOST_POINTS = 150
 _MOST_PANELS = 6
 _MOST_UNUSUAL = 20
-_PRACTICAL_GAP = 0.1
 
 
-class Examined(NamedTuple):
+class CheckedEffect(NamedTuple):
     block: Block
     column: int
     ranks: Array
@@ -47,9 +49,32 @@ def _scale(modes: Array) -> Array:
     return np.maximum(np.sqrt(np.mean(modes**2, axis=-1, keepdims=True)), 1e-150)
 
 
-class RandomEffectShapes(Check):
-    weight = 1.5
+@dataclass(frozen=True)
+class Cluster:
+    group: str
+    term: str
+    level: str
+    mode: float
+    standardised: float
 
+
+@dataclass(frozen=True)
+class EffectRow(Cluster):
+    """One random effect, with its most extreme cluster."""
+
+    levels: int
+    limit: float
+    unusual: int
+    p_value: float
+
+
+@dataclass(frozen=True)
+class RandomEffectsValues:
+    worst: EffectRow
+    unusual: Sequence[Cluster]
+
+
+class RandomEffectShapes(Check):
     def __init__(self, subject: Subject, options: object) -> None:
         super().__init__(subject, options)
         fitted = subject.fitted
@@ -61,7 +86,7 @@ class RandomEffectShapes(Check):
             raise NotApplicable("needs_refit")
         columns = [(b, k) for b in blocks_in_formula_order(fitted) for k in range(len(b.effects))]
         self.effects = [
-            Examined(
+            CheckedEffect(
                 block, k, np.unique(np.linspace(0, c.levels - 1, _MOST_POINTS).round().astype(int))
             )
             for (block, k), c in zip(columns, variance_components(fitted), strict=True)
@@ -73,7 +98,7 @@ class RandomEffectShapes(Check):
     def measure(self, batch: Batch) -> Measures:
         modes = [effect.modes(batch) for effect in self.effects]
         return {
-            str(index): np.sort(own / _scale(own), axis=-1)[:, self.effects[index].ranks]
+            ("modes", index): np.sort(own / _scale(own), axis=-1)[:, self.effects[index].ranks]
             for index, own in enumerate(modes)
         }
 
@@ -87,48 +112,47 @@ class RandomEffectShapes(Check):
     def evidence(self, measures: Measures) -> Array:
         return strongest(self._by_effect(measures))
 
-    def describe(self, measures: Measures) -> Description:
+    def describe(self, measures: Measures) -> Description[RandomEffectsValues]:
         found = self._by_effect(measures)
-        rows: list[dict[str, Cell]] = []
-        unusual: list[dict[str, Cell]] = []
+        rows: list[EffectRow] = []
+        unusual: list[Cluster] = []
         panels = []
         for effect, ordered, evidence in zip(self.effects, measures.values(), found, strict=True):
             term = effect.block.term
-            names = {"group": term.group, "term": term.names[effect.column]}
             modes = effect.modes(self.subject.observed)[0]
             scores = modes / _scale(modes)
             limit = np.quantile(np.abs(ordered[1:]).max(axis=-1), 1 - self.subject.config.alpha)
             order = np.argsort(-np.abs(scores), kind="stable")
             beyond = order[np.abs(scores[order]) > limit]
-            clusters: list[dict[str, Cell]] = [
-                {**names, "level": term.levels[k], "mode": modes[k], "standardised": scores[k]}
+            clusters = [
+                Cluster(term.group, term.names[effect.column], term.levels[k], modes[k], scores[k])
                 for k in order[: min(max(len(beyond), 1), _MOST_UNUSUAL)]
             ]
             unusual += clusters[: len(beyond)]
             rows.append(
-                clusters[0]
-                | {
-                    "levels": len(modes),
-                    "limit": limit,
-                    "unusual": len(beyond),
-                    "p_value": p_value(evidence),
-                }
+                EffectRow(
+                    **vars(clusters[0]),
+                    levels=len(modes),
+                    limit=limit,
+                    unusual=len(beyond),
+                    p_value=p_value(evidence),
+                )
             )
             panels.append(
                 self._panel(effect, ordered * _scale(modes), limit * _scale(modes)[0], modes)
             )
         strengths = [evidence[0] for evidence in found]
         worst = int(np.argmax(strengths))
-        ordered = measures[str(worst)]
+        ordered = measures["modes", worst]
         gap = np.sqrt(np.mean((ordered[0] - ordered[1:].mean(axis=0)) ** 2))
         return Description(
-            {"worst": rows[worst], "unusual": unusual},
-            not unusual and gap < _PRACTICAL_GAP,
-            [Table("random_effects", rows)],
+            RandomEffectsValues(rows[worst], unusual),
+            not unusual and gap < policy.MODE_GAP,
+            [table_of("random_effects", rows)],
             [Figure("random_effects", strongest_few(panels, strengths, _MOST_PANELS))],
         )
 
-    def _panel(self, effect: Examined, ordered: Array, limit: float, modes: Array) -> Panel:
+    def _panel(self, effect: CheckedEffect, ordered: Array, limit: float, modes: Array) -> Panel:
         term, x = effect.block.term, ordered[1:].mean(axis=0)
         beyond = np.abs(ordered[0]) > limit
         layers: list[Layer] = [
@@ -143,3 +167,6 @@ class RandomEffectShapes(Check):
         name = term.names[effect.column]
         title = f"{self.subject.label(term.group)}: {self.subject.label(name).strip('()')}"
         return Panel(Axis("Average in replicates"), Axis("Mode"), layers, title)
+
+
+CHECK = RandomEffectShapes

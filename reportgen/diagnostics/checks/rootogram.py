@@ -5,25 +5,43 @@ bars. `worst` is the bar with the largest standardised gap, and `outside` counts
 their own 95% band. A bar covers the counts `from` to `to`; the last one's `to` is null.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from reportgen.arrays import Array
-from reportgen.diagnostics.check import Check, Description
+from reportgen.diagnostics import policy
+from reportgen.diagnostics.check import Check, Description, table_of
 from reportgen.diagnostics.checks.zeros import require_counts
 from reportgen.diagnostics.statistics.reference import central_band
 from reportgen.diagnostics.subject import Subject
 from reportgen.replication.batch import Batch
 from reportgen.replication.evidence import surprise
 from reportgen.replication.runner import Measures
-from reportgen.results.charts import Axis, Band, Bars, Cell, Figure, Layer, Line, Panel, Rule, Table
+from reportgen.results.charts import Axis, Band, Bars, Figure, Layer, Line, Panel, Rule
 
 _WIDE_BARS = 8
-_PRACTICAL_MISPLACED = 0.02
+
+
+@dataclass(frozen=True)
+class Bar:
+    from_: int
+    to: int | None
+    observed: int
+    expected: float
+    lower: int
+    upper: int
+
+
+@dataclass(frozen=True)
+class RootogramValues:
+    bars: int
+    outside: int
+    worst: Bar
+    misplaced_share: float
 
 
 class Rootogram(Check):
-    weight = 0.7
-
     def __init__(self, subject: Subject, options: object) -> None:
         super().__init__(subject, options)
         require_counts(subject)
@@ -64,7 +82,7 @@ class Rootogram(Check):
         filled = np.sum(-np.expm1(-2.3 * measures["expected"]), axis=-1)
         return surprise((np.sum(self._gaps(measures) ** 2, axis=-1) - filled) / np.sqrt(filled))
 
-    def describe(self, measures: Measures) -> Description:
+    def describe(self, measures: Measures) -> Description[RootogramValues]:
         observed, expected = measures["observed"][0], measures["expected"][0]
         # Where each hanging bar ends, for every data set under its own fit.
         feet = np.sqrt(measures["expected"]) - np.sqrt(measures["observed"])
@@ -74,25 +92,25 @@ class Rootogram(Check):
         least, most = np.floor(least + 0.5), np.floor(most + 0.5)
         outside = (observed < least) | (observed > most)
         ends = [*(int(start) - 1 for start in self.starts[1:]), None]
-        rows: list[dict[str, Cell]] = [
-            {
-                "from": int(self.starts[k]),
-                "to": ends[k],
-                "observed": int(observed[k]),
-                "expected": float(expected[k]),
-                "lower": int(least[k]),
-                "upper": int(most[k]),
-            }
+        rows = [
+            Bar(
+                int(self.starts[k]),
+                ends[k],
+                int(observed[k]),
+                float(expected[k]),
+                int(least[k]),
+                int(most[k]),
+            )
             for k in range(len(ends))
         ]
         usual = np.mean(measures["observed"][1:] - measures["expected"][1:], axis=0)
         misplaced = np.abs(observed - expected - usual).sum() / (2 * observed.sum())
-        values = {
-            "bars": len(rows),
-            "outside": int(outside.sum()),
-            "worst": rows[int(np.argmax(np.abs(self._gaps(measures)[0])))],
-            "misplaced_share": misplaced,
-        }
+        values = RootogramValues(
+            bars=len(rows),
+            outside=int(outside.sum()),
+            worst=rows[int(np.argmax(np.abs(self._gaps(measures)[0])))],
+            misplaced_share=misplaced,
+        )
         x = np.arange(len(rows), dtype=float)
         sides = np.repeat(x, 2) + np.tile([-0.5, 0.5], len(x))
         low, high = (np.repeat(crown - np.sqrt(limit), 2) for limit in (most, least))
@@ -107,14 +125,17 @@ class Rootogram(Check):
         panel = Panel(self._axis(rows), Axis("√ frequency"), shown)
         return Description(
             values,
-            misplaced < _PRACTICAL_MISPLACED,
-            [Table("frequencies", rows)],
+            misplaced < policy.MISPLACED_SHARE,
+            [table_of("frequencies", rows)],
             [Figure("rootogram", [panel])],
         )
 
-    def _axis(self, rows: list[dict[str, Cell]]) -> Axis:
+    def _axis(self, rows: list[Bar]) -> Axis:
         label = self.subject.label(self.subject.response.name)
         if self.singles:
             return Axis(f"{label} (last bar: {self.singles} or more)", integers=True)
-        names = [f"{r['from']}+" if r["to"] is None else f"{r['from']}–{r['to']}" for r in rows]
+        names = [f"{r.from_}+" if r.to is None else f"{r.from_}–{r.to}" for r in rows]
         return Axis(label, categories=names)
+
+
+CHECK = Rootogram

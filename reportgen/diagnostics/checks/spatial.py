@@ -5,17 +5,20 @@ straight line or, if `sphere`, by great circle. `neighbours` is at most half the
 `direction` is the sign of the departure from the replicates.
 """
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
 import numpy as np
 
 from reportgen.arrays import Array
 from reportgen.config import SpatialOptions
+from reportgen.diagnostics import policy
 from reportgen.diagnostics.check import Check, Description, NotApplicable
 from reportgen.diagnostics.statistics.neighbours import morans_i, nearest_neighbours
 from reportgen.diagnostics.statistics.panels import thinned
-from reportgen.diagnostics.statistics.reference import Reference
+from reportgen.diagnostics.statistics.reference import Interval, Reference
 from reportgen.diagnostics.statistics.units import (
-    CONFIGURED_WEIGHT,
-    PRACTICAL_CORRELATION,
     Units,
     combinations,
     excess,
@@ -55,9 +58,22 @@ def _require_degrees(name: str, values: Array, noun: str, limit: int) -> None:
         )
 
 
-class Spatial(Check):
-    weight = CONFIGURED_WEIGHT
+@dataclass(frozen=True)
+class SpatialValues:
+    morans_i: float
+    expected: float
+    interval: Interval
+    direction: Literal["positive", "negative"]
+    coordinates: Sequence[str]
+    sphere: bool
+    neighbours: int
+    locations: int
+    locations_shown: int
+    rows: int
+    rows_left_out: int
 
+
+class Spatial(Check):
     def __init__(self, subject: Subject, options: SpatialOptions) -> None:
         super().__init__(subject, options)
         self.sphere = options.latitude is not None
@@ -94,27 +110,29 @@ class Spatial(Check):
     def evidence(self, measures: Measures) -> Array:
         return mostly_high(self.subject, measures["morans_i"])
 
-    def describe(self, measures: Measures) -> Description:
+    def describe(self, measures: Measures) -> Description[SpatialValues]:
         reference, gap = Reference.plain(measures["morans_i"]), excess(measures["morans_i"])
         shown = thinned(len(self.x))
-        values = {
-            "morans_i": reference.observed,
-            "expected": reference.expected,
-            "interval": reference.interval,
-            "direction": "positive" if gap > 0 else "negative",
-            "coordinates": self.columns,
-            "sphere": self.sphere,
-            "neighbours": self.neighbours,
-            "locations": len(self.x),
-            "locations_shown": len(shown),
-            **self.locations.row_counts(),
-        }
+        values = SpatialValues(
+            morans_i=reference.observed,
+            expected=reference.expected,
+            interval=reference.interval,
+            direction="positive" if gap > 0 else "negative",
+            coordinates=self.columns,
+            sphere=self.sphere,
+            neighbours=self.neighbours,
+            locations=len(self.x),
+            locations_shown=len(shown),
+            rows=self.locations.rows,
+            rows_left_out=self.locations.rows_left_out,
+        )
         shade = self._residuals(self.subject.observed)[0, shown]
         across, up = (Axis(self.subject.label(column)) for column in self.columns)
         panels = [
             Panel(across, up, [Points(self.x[shown], self.y[shown], shade=shade)]),
             reference.histogram("Moran’s I"),
         ]
-        return Description(
-            values, abs(gap) < PRACTICAL_CORRELATION, (), [Figure("spatial", panels)]
-        )
+        return Description(values, abs(gap) < policy.CORRELATION, (), [Figure("spatial", panels)])
+
+
+CHECK = Spatial

@@ -6,22 +6,25 @@ mean square distance from 1/2, over a uniform's: 1 if all is well, and at most 1
 it for the `worst` covariate, with its median in the replicates.
 """
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 import numpy as np
 
 from reportgen.arrays import Array
 from reportgen.config import ColumnOptions
-from reportgen.diagnostics.check import Check, Description, NotApplicable
-from reportgen.diagnostics.covariates import Covariate, orthonormal
+from reportgen.diagnostics import policy
+from reportgen.diagnostics.check import Check, Description, NotApplicable, table_of
+from reportgen.diagnostics.covariates import Covariate, Kind, orthonormal
 from reportgen.diagnostics.statistics.panels import against_band, covariate_axis, strongest_few
 from reportgen.diagnostics.subject import Subject
 from reportgen.replication.batch import Batch
 from reportgen.replication.evidence import p_value, squared_length, strongest, surprise
 from reportgen.replication.runner import Measures
-from reportgen.results.charts import Axis, Cell, Figure, Panel, Rule, Table
+from reportgen.results.charts import Axis, Figure, Panel, Rule
 
 _RANGES = 6
 _MOST_PANELS = 3
-PRACTICAL_CORRELATION = 0.05
 
 
 def relative_spread(sums: Array, counts: Array) -> Array:
@@ -34,9 +37,29 @@ def beyond_overall(parts: Array, overall: Array) -> Array:
     return parts - np.outer(overall, overall @ parts / max(overall @ overall, 1e-300))
 
 
-class Spread(Check):
-    weight = 2.0
+@dataclass(frozen=True)
+class SpreadRow:
+    covariate: str
+    label: str
+    kind: Kind
+    p_value: float
 
+
+@dataclass(frozen=True)
+class SpreadThird:
+    from_: float
+    to: float
+    spread: float
+    expected: float
+
+
+@dataclass(frozen=True)
+class SpreadValues:
+    worst: SpreadRow
+    thirds: Sequence[SpreadThird]
+
+
+class Spread(Check):
     def __init__(self, subject: Subject, options: ColumnOptions) -> None:
         super().__init__(subject, options)
         if subject.binary:
@@ -63,12 +86,12 @@ class Spread(Check):
         measures: Measures = {}
         for index, covariate in enumerate(self.covariates):
             sums = covariate.sum(batch.spread)
-            measures |= {f"{k} {index}": sums @ each for k, each in self.columns[index].items()}
+            measures |= {(k, index): sums @ each for k, each in self.columns[index].items()}
         return measures
 
     def _statistic(self, measures: Measures, shape: str, index: int) -> Array:
-        overall = measures[f"thirds {index}"].sum(axis=-1)
-        return squared_length(beyond_overall(measures[f"{shape} {index}"], overall))
+        overall = measures["thirds", index].sum(axis=-1)
+        return squared_length(beyond_overall(measures[shape, index], overall))
 
     def _by_covariate(self, measures: Measures) -> list[Array]:
         return [
@@ -76,9 +99,9 @@ class Spread(Check):
                 strongest(
                     [
                         surprise(self._statistic(measures, shape, index))
-                        for shape in ("slope", "curve")
+                        for shape in policy.SPREAD_PARTS
                     ],
-                    [2, 1],
+                    list(policy.SPREAD_PARTS.values()),
                 )
             )
             for index in range(len(self.covariates))
@@ -87,35 +110,35 @@ class Spread(Check):
     def evidence(self, measures: Measures) -> Array:
         return strongest(self._by_covariate(measures))
 
-    def describe(self, measures: Measures) -> Description:
+    def describe(self, measures: Measures) -> Description[SpreadValues]:
         found = self._by_covariate(measures)
         strengths = [each[0] for each in found]
         worst = int(np.argmax(np.round(strengths, 6)))
-        rows: list[dict[str, Cell]] = [
-            {"covariate": c.name, "label": c.label, "kind": c.kind, "p_value": p_value(each)}
+        rows = [
+            SpreadRow(c.name, c.label, c.kind, p_value(each))
             for c, each in zip(self.covariates, found, strict=True)
         ]
         covariate = self.covariates[worst]
         thirds = self._spreads(measures, "thirds", worst)
         limits = covariate.ranges(covariate.parts(3))
-        values = {
-            "worst": rows[worst],
-            "thirds": [
-                {"from": low, "to": high, "spread": own[0], "expected": np.median(own[1:])}
+        values = SpreadValues(
+            worst=rows[worst],
+            thirds=[
+                SpreadThird(low, high, own[0], np.median(own[1:]))
                 for (low, high), own in zip(limits, thirds.T, strict=True)
             ],
-        }
-        curve = measures[f"curve {worst}"]
+        )
+        curve = measures["curve", worst]
         noise = np.maximum(curve[1:].std(axis=0), 1e-12)
         size = np.linalg.norm((curve[0] - curve[1:].mean(axis=0)) / noise)
-        negligible = size / np.sqrt(covariate.counts.sum()) < PRACTICAL_CORRELATION
+        negligible = size / np.sqrt(covariate.counts.sum()) < policy.CORRELATION
         shown = strongest_few(range(len(rows)), strengths, _MOST_PANELS)
         figure = Figure("spread", [self._panel(measures, index) for index in shown])
-        return Description(values, bool(negligible), [Table("spread", rows)], [figure])
+        return Description(values, bool(negligible), [table_of("spread", rows)], [figure])
 
     def _spreads(self, measures: Measures, parts: str, index: int) -> Array:
         counts = self.covariates[index].counts @ self.columns[index][parts]
-        return relative_spread(measures[f"{parts} {index}"], counts)
+        return relative_spread(measures[parts, index], counts)
 
     def _panel(self, measures: Measures, index: int) -> Panel:
         covariate = self.covariates[index]
@@ -123,3 +146,6 @@ class Spread(Check):
         x = covariate.shown_centres @ members / members.sum(axis=0)
         layers = [Rule(y=1), *against_band(x, self._spreads(measures, "ranges", index))]
         return Panel(covariate_axis(covariate), Axis("Relative spread"), layers)
+
+
+CHECK = Spread

@@ -8,6 +8,7 @@ above, its `name` if it has one, and its unadjusted, two-sided p-value. `worst` 
 departs most.
 """
 
+from dataclasses import dataclass
 from numbers import Real
 
 import numpy as np
@@ -16,12 +17,14 @@ from scipy import special
 from reportgen.arrays import Array
 from reportgen.config import StatisticOptions, SummarySpec
 from reportgen.config.suggest import quote
-from reportgen.diagnostics.check import Check, Description
-from reportgen.diagnostics.checks.dispersion import PRACTICAL_RATIO
+from reportgen.diagnostics import policy
+from reportgen.diagnostics.check import Check, Description, table_of
 from reportgen.diagnostics.checks.zeros import is_small_gap
 from reportgen.diagnostics.statistics.panels import strongest_few
-from reportgen.diagnostics.statistics.reference import Reference, with_expectation
-from reportgen.diagnostics.statistics.units import CONFIGURED_WEIGHT
+from reportgen.diagnostics.statistics.reference import (
+    Reference,
+    with_expectation,
+)
 from reportgen.diagnostics.subject import Subject
 from reportgen.errors import CheckError
 from reportgen.families.base import Parameters
@@ -30,12 +33,11 @@ from reportgen.replication.evidence import p_value, strongest, surprise, two_sid
 from reportgen.replication.refitted import FittedBatch
 from reportgen.replication.runner import Measures
 from reportgen.replication.streams import OBSERVED, Purpose
-from reportgen.results.charts import Cell, Figure, Table
+from reportgen.results.charts import Figure
 
 _FEWEST_DRAWS, _MOST_DRAWS, _CELLS_DRAWN = 16, 64, 200_000
 _ROUNDS_FOR_OBSERVED = 3  # so that the seed hardly moves the observed data's expectation
 _CELLS_IN_A_DRAW = 2_000_000
-_PRACTICAL_SHIFT = 0.05  # in standard deviations of the response
 _MOST_PANELS = 6
 
 
@@ -95,9 +97,9 @@ class Summary:
         if self.kind == "above":
             return is_small_gap(gap, reference.expected, len(y))
         if self.kind in ("sd", "variance"):
-            limit = PRACTICAL_RATIO ** (0.5 if self.kind == "sd" else 1)
+            limit = policy.VARIANCE_RATIO ** (0.5 if self.kind == "sd" else 1)
             return reference.expected / limit < reference.observed < reference.expected * limit
-        return self.kind != "function" and bool(abs(gap) < _PRACTICAL_SHIFT * y.std())
+        return self.kind != "function" and bool(abs(gap) < policy.SUMMARY_SHIFT * y.std())
 
 
 def _smoothed_variance(expected: Array, variance: Array) -> Array:
@@ -107,9 +109,26 @@ def _smoothed_variance(expected: Array, variance: Array) -> Array:
     return np.maximum(line, sd.mean() / 3) ** 2
 
 
-class Statistic(Check):
-    weight = CONFIGURED_WEIGHT
+@dataclass(frozen=True)
+class SummaryRow:
+    kind: str
+    setting: float | None
+    name: str | None
+    label: str
+    observed: float
+    expected: float
+    lower: float
+    upper: float
+    p_value: float
 
+
+@dataclass(frozen=True)
+class StatisticValues:
+    worst: SummaryRow
+    centred: bool
+
+
+class Statistic(Check):
     def __init__(self, subject: Subject, options: StatisticOptions) -> None:
         super().__init__(subject, options)
         order = np.argsort(subject.frame.index.to_numpy(), kind="stable")
@@ -173,13 +192,20 @@ class Statistic(Check):
     def evidence(self, measures: Measures) -> Array:
         return strongest(self._parts(self._references(measures)))
 
-    def describe(self, measures: Measures) -> Description:
+    def describe(self, measures: Measures) -> Description[StatisticValues]:
         references = self._references(measures)
         parts = self._parts(references)
-        rows: list[dict[str, Cell]] = [
-            {"kind": s.kind, "setting": s.setting, "name": s.name, "label": s.label}
-            | {"observed": r.observed, "expected": r.expected}
-            | {"lower": r.interval[0], "upper": r.interval[1], "p_value": p_value(part)}
+        rows = [
+            SummaryRow(
+                s.kind,
+                s.setting,
+                s.name,
+                s.label,
+                r.observed,
+                r.expected,
+                *r.interval,
+                p_value(part),
+            )
             for s, r, part in zip(self.summaries, references, parts, strict=True)
         ]
         strengths, indices = [part[0] for part in parts], range(len(rows))
@@ -188,7 +214,10 @@ class Statistic(Check):
         negligible = all(self.summaries[k].is_small(references[k], self.subject.y) for k in clear)
         shown = strongest_few(indices, strengths, _MOST_PANELS)
         panels = [references[k].histogram(self.summaries[k].label) for k in shown]
-        values = {"worst": rows[worst], "centred": self.subject.refits}
+        values = StatisticValues(rows[worst], centred=self.subject.refits)
         return Description(
-            values, negligible, [Table("statistics", rows)], [Figure("statistic", panels)]
+            values, negligible, [table_of("statistics", rows)], [Figure("statistic", panels)]
         )
+
+
+CHECK = Statistic

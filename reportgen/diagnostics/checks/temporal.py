@@ -12,20 +12,20 @@ apart. `lag_one` is the residuals' correlation at one step, and is null if no se
 The last two are variance ratios, and are null where there are no such rows to test.
 """
 
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Array
 from reportgen.config import TemporalOptions
-from reportgen.diagnostics.check import Check, Description, NotApplicable
-from reportgen.diagnostics.checks.dispersion import PRACTICAL_RATIO
+from reportgen.diagnostics import policy
+from reportgen.diagnostics.check import Check, Description, NotApplicable, table_of
 from reportgen.diagnostics.statistics.panels import against_band
-from reportgen.diagnostics.statistics.reference import Reference
+from reportgen.diagnostics.statistics.reference import Reference, ReferenceValues
 from reportgen.diagnostics.statistics.units import (
-    CONFIGURED_WEIGHT,
-    PRACTICAL_CORRELATION,
     Units,
     combinations,
     excess,
@@ -37,13 +37,12 @@ from reportgen.errors import CheckError
 from reportgen.replication.batch import Batch
 from reportgen.replication.evidence import standardised, strongest, surprise
 from reportgen.replication.runner import Measures
-from reportgen.results.charts import Axis, Cell, Figure, Panel, Rule, Table
+from reportgen.results.charts import Axis, Figure, Panel, Rule
 
 _MOST_LAGS, _FEWEST_LAGS = 14, 3
 _MOST_PAIRS = 3_000_000
 _FEWEST_PAIRS = 3
 _DECAY = 0.7
-_WEIGHTS = {"lag_one": 4.0, "persistent": 2.0, "one_lag": 1.0, "same_time": 2.0, "same_point": 1.0}
 _RATIO_LABELS = {
     "same_time": "Variance ratio of sums at one time",
     "same_point": "Variance ratio within series and time",
@@ -78,9 +77,35 @@ def pairs_by_lag(series: Array, times: Array, step: float) -> dict[int, Array]:
     return {lag: own for lag, own in pairs.items() if lag == 1 or own.shape[1] >= _FEWEST_PAIRS}
 
 
-class Temporal(Check):
-    weight = CONFIGURED_WEIGHT
+@dataclass(frozen=True)
+class Lag:
+    lag: int
+    pairs: int
+    observed: float
+    expected: float
+    lower: float
+    upper: float
 
+
+@dataclass(frozen=True)
+class TemporalValues:
+    time: str
+    by: Sequence[str]
+    dates: bool
+    step: float | None
+    series: int
+    times: int
+    rows: int
+    rows_left_out: int
+    tested: str
+    same_time: ReferenceValues | None
+    same_point: ReferenceValues | None
+    direction: Literal["positive", "negative"] | None = None
+    lag_one: ReferenceValues | None = None
+    worst: Lag | None = None
+
+
+class Temporal(Check):
     def __init__(self, subject: Subject, options: TemporalOptions) -> None:
         super().__init__(subject, options)
         self.options = options
@@ -140,57 +165,53 @@ class Temporal(Check):
 
     def evidence(self, measures: Measures) -> Array:
         parts = self._parts(measures)
-        return strongest(list(parts.values()), [_WEIGHTS[name] for name in parts])
+        return strongest(list(parts.values()), [policy.TEMPORAL_PARTS[name] for name in parts])
 
-    def describe(self, measures: Measures) -> Description:
+    def describe(self, measures: Measures) -> Description[TemporalValues]:
         parts = self._parts(measures)
-        tested = max(parts, key=lambda name: parts[name][0] + np.log(_WEIGHTS[name]))
+        tested = max(parts, key=lambda name: parts[name][0] + np.log(policy.TEMPORAL_PARTS[name]))
         ratios = {name: Reference.plain(measures[name]) for name in self.shared}
-        values: dict[str, Any] = {
-            "time": self.options.time,
-            "by": self.options.by,
-            "dates": self.subject.frame[self.options.time].dtype.kind == "M",
-            "step": self.step,
-            "series": self.series,
-            "times": self.times,
-            **self.points.row_counts(),
-            "tested": tested,
-            **dict.fromkeys(["direction", "lag_one", "worst", *_RATIO_LABELS]),
-            **{name: ratio.as_values() for name, ratio in ratios.items()},
-        }
+        values = TemporalValues(
+            time=self.options.time,
+            by=self.options.by,
+            dates=self.subject.frame[self.options.time].dtype.kind == "M",
+            step=self.step,
+            series=self.series,
+            times=self.times,
+            rows=self.points.rows,
+            rows_left_out=self.points.rows_left_out,
+            tested=tested,
+            same_time=ratios["same_time"].as_values() if "same_time" in ratios else None,
+            same_point=ratios["same_point"].as_values() if "same_point" in ratios else None,
+        )
         clear = {tested, *(n for n in parts if parts[n][0] >= -np.log(self.subject.config.alpha))}
-        small = {name: r.observed < PRACTICAL_RATIO * r.expected for name, r in ratios.items()}
+        small = {
+            name: r.observed < policy.VARIANCE_RATIO * r.expected for name, r in ratios.items()
+        }
         panels = [ratio.histogram(_RATIO_LABELS[name]) for name, ratio in ratios.items()]
         tables = []
         if self.pairs:
             lags, rows = measures["lags"], self._rows(measures)
             later = 1 + int(np.argmax(standardised(lags)[0, 1:])) if len(rows) > 1 else 0
-            values |= {
-                "direction": "negative"
-                if tested == "lag_one" and excess(lags[:, 0]) < 0
-                else "positive",
-                "lag_one": Reference.plain(lags[:, 0]).as_values(),
-                "worst": rows[later if tested in ("one_lag", "persistent") else 0],
-            }
+            negative = tested == "lag_one" and excess(lags[:, 0]) < 0
+            values = replace(
+                values,
+                direction="negative" if negative else "positive",
+                lag_one=Reference.plain(lags[:, 0]).as_values(),
+                worst=rows[later if tested in ("one_lag", "persistent") else 0],
+            )
             sizes = {"lag_one": lags[:, 0], "one_lag": lags[:, later]}
             sizes["persistent"] = self._persistent(measures)
-            small |= {n: abs(excess(own)) < PRACTICAL_CORRELATION for n, own in sizes.items()}
+            small |= {n: abs(excess(own)) < policy.CORRELATION for n, own in sizes.items()}
             panels.insert(0, self._correlogram(lags))
-            tables.append(Table("lags", rows))
+            tables.append(table_of("lags", rows))
         negligible = all(small[name] for name in clear)
         return Description(values, negligible, tables, [Figure("temporal", panels)])
 
-    def _rows(self, measures: Measures) -> list[dict[str, Cell]]:
+    def _rows(self, measures: Measures) -> list[Lag]:
         references = map(Reference.plain, measures["lags"].T)
         return [
-            {
-                "lag": lag,
-                "pairs": int(count),
-                "observed": own.observed,
-                "expected": own.expected,
-                "lower": own.interval[0],
-                "upper": own.interval[1],
-            }
+            Lag(lag, int(count), own.observed, own.expected, *own.interval)
             for lag, count, own in zip(self.pairs, self.pair_counts, references, strict=True)
         ]
 
@@ -203,3 +224,6 @@ def _correlation(first: Array, second: Array) -> Array:
     """About the mean of all the residuals, which is zero."""
     squares = np.vecdot(first, first) + np.vecdot(second, second)
     return 2 * np.vecdot(first, second) / (squares + 1e-300)
+
+
+CHECK = Temporal

@@ -7,14 +7,17 @@ with the smallest p-value, and `thirds` splits the rows by that covariate: mean 
 null where the model already has all the freedom that the spline would add.
 """
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
 from reportgen.arrays import Array
 from reportgen.config import ColumnOptions
-from reportgen.diagnostics.check import Check, Description, NotApplicable
-from reportgen.diagnostics.covariates import Covariate, natural_spline, orthonormal
+from reportgen.diagnostics import policy
+from reportgen.diagnostics.check import Check, Description, NotApplicable, table_of
+from reportgen.diagnostics.covariates import Covariate, Kind, natural_spline, orthonormal
 from reportgen.diagnostics.statistics.absorbed import (
     SMALLEST_FREE_SHARE,
     GroupScores,
@@ -35,20 +38,17 @@ from reportgen.replication.runner import Measures
 from reportgen.results.charts import (
     Axis,
     Band,
-    Cell,
     Figure,
     Layer,
     Line,
     Panel,
     Points,
     Rule,
-    Table,
 )
 
 _SPLINE_DFS = (1, 2, 4)  # a slope, one bend, and a free curve
 _SMOOTH_POINTS = 40
 _MOST_PANELS = 12
-_PRACTICAL_DEPARTURE = 0.05
 
 
 class Curve:
@@ -78,7 +78,7 @@ class Curve:
 
     def evidence(self, scores: Array) -> Array:
         tests = [surprise(squared_length(scores[:, test])) for test in self.tests]
-        return surprise(strongest(tests, [2.0, 1.0, 1.0][: len(tests)]))
+        return surprise(strongest(tests, policy.TREND_PARTS[: len(tests)]))
 
     def departure(self, scores: Array) -> float:
         """The root mean square of the missing curve, in residual SDs or on the link scale."""
@@ -86,9 +86,35 @@ class Curve:
         return float(np.linalg.norm(effects) / np.sqrt(self.scores.information.sum()))
 
 
-class Trend(Check):
-    weight = 7.0
+@dataclass(frozen=True)
+class TrendRow:
+    covariate: str
+    label: str
+    kind: Kind
+    in_model: bool
+    rows: int
+    departure: float | None
+    p_value: float | None
 
+
+@dataclass(frozen=True)
+class TrendThird:
+    from_: float
+    to: float
+    mean_residual: float
+    observed: float
+    expected: float
+
+
+@dataclass(frozen=True)
+class TrendValues:
+    worst: TrendRow
+    thirds: Sequence[TrendThird]
+    covariates_shown: int
+    points_shown: int
+
+
+class Trend(Check):
     def __init__(self, subject: Subject, options: ColumnOptions) -> None:
         super().__init__(subject, options)
         covariates = [subject.fitted_value, *subject.numeric_covariates(options.columns)]
@@ -100,60 +126,61 @@ class Trend(Check):
 
     def measure(self, batch: Batch) -> Measures:
         own = own_scores(self.subject, batch)
-        measures = {}
+        measures: Measures = {}
         for index, curve in enumerate(self.curves):
-            measures[f"scores {index}"] = curve.scores.comparable(batch, own) @ curve.contrasts
-            measures[f"smooth {index}"] = curve.covariate.sum(batch.rank) @ curve.smoother
+            measures["scores", index] = curve.scores.comparable(batch, own) @ curve.contrasts
+            measures["smooth", index] = curve.covariate.sum(batch.rank) @ curve.smoother
         return measures
 
     def _by_curve(self, measures: Measures) -> dict[int, Array]:
         tested = ((index, curve) for index, curve in enumerate(self.curves) if curve.tests)
-        return {index: curve.evidence(measures[f"scores {index}"]) for index, curve in tested}
+        return {index: curve.evidence(measures["scores", index]) for index, curve in tested}
 
     def evidence(self, measures: Measures) -> Array:
         return strongest(list(self._by_curve(measures).values()))
 
-    def describe(self, measures: Measures) -> Description:
+    def describe(self, measures: Measures) -> Description[TrendValues]:
         found = self._by_curve(measures)
-        rows: list[dict[str, Cell]] = []
+        rows: list[TrendRow] = []
         for index, curve in enumerate(self.curves):
             covariate, tested = curve.covariate, index in found
             rows.append(
-                {
-                    "covariate": covariate.name,
-                    "label": covariate.label,
-                    "kind": covariate.kind,
-                    "in_model": covariate.kind != "numeric"
-                    or self.subject.in_model(covariate.name),
-                    "rows": int(covariate.counts.sum()),
-                    "departure": curve.departure(measures[f"scores {index}"]) if tested else None,
-                    "p_value": p_value(found[index]) if tested else None,
-                }
+                TrendRow(
+                    covariate=covariate.name,
+                    label=covariate.label,
+                    kind=covariate.kind,
+                    in_model=covariate.kind != "numeric" or self.subject.in_model(covariate.name),
+                    rows=int(covariate.counts.sum()),
+                    departure=curve.departure(measures["scores", index]) if tested else None,
+                    p_value=p_value(found[index]) if tested else None,
+                )
             )
         # A named predictor says more than the fitted value, so it wins a near tie.
-        strengths = {i: each[0] - (rows[i]["kind"] == "fitted") for i, each in found.items()}
+        strengths = {i: each[0] - (rows[i].kind == "fitted") for i, each in found.items()}
         worst = max(strengths, key=strengths.__getitem__)
         indices = range(len(rows))
         shown = strongest_few(indices, [strengths.get(i, -2.0) for i in indices], _MOST_PANELS)
-        values = {
-            "worst": rows[worst],
-            "thirds": self._thirds(self.curves[worst].covariate),
-            "covariates_shown": len(shown),
-            "points_shown": len(thinned(len(self.subject.y))),
-        }
-        largest = max(self.curves[i].departure(measures[f"scores {i}"]) for i in found
-                      if i == worst or p_value(found[i]) <= self.subject.config.alpha)  # fmt: skip
-        panels = [self._panel(self.curves[i], measures[f"smooth {i}"]) for i in shown]
-        tables, figures = [Table("trend", rows)], [Figure("trend", panels)]
-        return Description(values, largest < _PRACTICAL_DEPARTURE, tables, figures)
+        values = TrendValues(
+            worst=rows[worst],
+            thirds=self._thirds(self.curves[worst].covariate),
+            covariates_shown=len(shown),
+            points_shown=len(thinned(len(self.subject.y))),
+        )
+        largest = max(
+            self.curves[i].departure(measures["scores", i])
+            for i in found
+            if i == worst or p_value(found[i]) <= self.subject.config.alpha
+        )
+        panels = [self._panel(self.curves[i], measures["smooth", i]) for i in shown]
+        tables, figures = [table_of("trend", rows)], [Figure("trend", panels)]
+        return Description(values, largest < policy.MISSING_CURVE, tables, figures)
 
-    def _thirds(self, covariate: Covariate) -> list[dict[str, float]]:
+    def _thirds(self, covariate: Covariate) -> list[TrendThird]:
         observed, parts = self.subject.observed, covariate.parts(3)
         columns = np.stack([observed.rank[0] + 0.5, observed.y[0], observed.mean[0]])
         means = parts.sum(covariate.sum(columns)) / parts.sum(covariate.counts)
-        keys = ("from", "to", "mean_residual", "observed", "expected")
         return [
-            dict(zip(keys, (*limits, *own), strict=True))
+            TrendThird(*limits, *own)
             for limits, own in zip(covariate.ranges(parts), means.T, strict=True)
         ]
 
@@ -171,3 +198,6 @@ class Trend(Check):
             Line(x, smooths[0], legend="Smooth"),
         ]
         return Panel(covariate_axis(covariate), Axis("Quantile residual", (0, 1)), layers)
+
+
+CHECK = Trend

@@ -6,12 +6,19 @@ figure use the randomised residuals. `largest_gap` is the greatest distance, as 
 between the residuals' distribution function and the replicates' average; it is at `gap_at`.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import special
 
 from reportgen.arrays import Array
+from reportgen.diagnostics import policy
 from reportgen.diagnostics.check import Check, Description
-from reportgen.diagnostics.statistics.reference import Reference, central_band
+from reportgen.diagnostics.statistics.reference import (
+    Interval,
+    Reference,
+    central_band,
+)
 from reportgen.diagnostics.statistics.shrinkage import at_observed_shrinkage
 from reportgen.diagnostics.subject import Subject
 from reportgen.replication.batch import Batch
@@ -25,7 +32,6 @@ _GRID = np.arange(1, _STEPS) / _STEPS
 _NARROWING = special.ndtri(_GRID) * np.exp(-(special.ndtri(_GRID) ** 2) / 2)
 _NARROWING /= np.sqrt(np.sum(_NARROWING**2 / (_GRID * (1 - _GRID))))
 _MOST_POINTS = 150
-_PRACTICAL_GAP = 0.01
 
 
 def averaged_distribution(below: Array, mass: Array) -> Array:
@@ -49,10 +55,16 @@ def averaged_distribution(below: Array, mass: Array) -> Array:
     return (slope * np.arange(1, _STEPS) - level) / rows
 
 
-class Uniformity(Check):
-    weight = 2.0
-    binary_weight = 0.3
+@dataclass(frozen=True)
+class UniformityValues:
+    ks_distance: float
+    extreme_share: float
+    extreme_share_interval: Interval
+    largest_gap: float
+    gap_at: float
 
+
+class Uniformity(Check):
     def __init__(self, subject: Subject, options: object) -> None:
         super().__init__(subject, options)
         rows = len(subject.y)
@@ -82,20 +94,20 @@ class Uniformity(Check):
         # Some fits make the curve exact, and what is left is the optimiser's noise.
         return surprise(np.maximum(distance, 1e-3))
 
-    def describe(self, measures: Measures) -> Description:
+    def describe(self, measures: Measures) -> Description[UniformityValues]:
         measures = self._comparable(measures)
         residuals = np.sort(self.subject.observed.randomised[0])
         rows = len(residuals)
         above = np.arange(1, rows + 1) / rows - residuals
         gaps = measures["curve"][0] - measures["curve"][1:].mean(axis=0)
         worst = np.argmax(np.abs(gaps))
-        values = {
-            "ks_distance": max(above.max(), (1 / rows - above).max()),
-            "extreme_share": measures["extreme"][0],
-            "extreme_share_interval": Reference.plain(measures["extreme"]).interval,
-            "largest_gap": gaps[worst],
-            "gap_at": _GRID[worst],
-        }
+        values = UniformityValues(
+            ks_distance=max(above.max(), (1 / rows - above).max()),
+            extreme_share=measures["extreme"][0],
+            extreme_share_interval=Reference.plain(measures["extreme"]).interval,
+            largest_gap=gaps[worst],
+            gap_at=_GRID[worst],
+        )
         expected, unit = (self.ranks + 1) / (rows + 1), np.array([0.0, 1.0])
         layers: list[Layer] = [
             Band(expected, *central_band(measures["quantiles"]), legend="95% of replicates"),
@@ -103,4 +115,9 @@ class Uniformity(Check):
             Points(expected, measures["quantiles"][0], legend="Observed"),
         ]
         panel = Panel(Axis("Uniform quantile", (0, 1)), Axis("Quantile residual", (0, 1)), layers)
-        return Description(values, abs(gaps[worst]) < _PRACTICAL_GAP, (), [Figure("qq", [panel])])
+        return Description(
+            values, abs(gaps[worst]) < policy.DISTRIBUTION_GAP, (), [Figure("qq", [panel])]
+        )
+
+
+CHECK = Uniformity

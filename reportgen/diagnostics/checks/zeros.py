@@ -3,19 +3,23 @@
 `expected` is the sum of the fitted probabilities of a zero, from both parts if there are two.
 """
 
+from dataclasses import dataclass
+from typing import Literal
+
 from reportgen.arrays import Array
+from reportgen.diagnostics import policy
 from reportgen.diagnostics.check import Check, Description, NotApplicable
-from reportgen.diagnostics.statistics.reference import Reference, count_of
+from reportgen.diagnostics.statistics.reference import (
+    Reference,
+    ReferenceValues,
+    Side,
+    count_of,
+)
 from reportgen.diagnostics.subject import Subject
 from reportgen.replication.batch import Batch
 from reportgen.replication.evidence import two_sided
 from reportgen.replication.runner import Measures
 from reportgen.results.charts import Figure
-
-_MANY_TO_FEW = 3.0
-_WEIGHT_WITH_ZERO_PART = 0.7
-_PRACTICAL_SHARE_OF_EXPECTED = 0.1
-_PRACTICAL_SHARE_OF_ROWS = 0.01
 
 
 def require_counts(subject: Subject) -> None:
@@ -25,29 +29,26 @@ def require_counts(subject: Subject) -> None:
         raise NotApplicable("binary")
 
 
-def allow_for_zero_part(check: Check) -> None:
-    """A zero part all but fits the number of zeros, so a gap of a few can be significant."""
-    if check.subject.fitted and check.subject.fitted.structure.likelihood.zero_part:
-        check.weight, check.minor_from_rows = _WEIGHT_WITH_ZERO_PART, 0
-
-
 def is_small_gap(gap: float, expected: float, rows: int) -> bool:
     """Whether a number of rows is too near its expectation to matter."""
     rarer = min(expected, rows - expected)
-    return abs(gap) < min(_PRACTICAL_SHARE_OF_EXPECTED * rarer, _PRACTICAL_SHARE_OF_ROWS * rows)
+    return abs(gap) < min(policy.COUNT_SHARE_OF_EXPECTED * rarer, policy.COUNT_SHARE_OF_ROWS * rows)
 
 
 def zeros_evidence(zeros: Reference) -> Array:
-    return two_sided(zeros.departures, _MANY_TO_FEW)
+    return two_sided(zeros.departures, policy.MANY_TO_FEW_ZEROS)
+
+
+@dataclass(frozen=True)
+class ZerosValues(ReferenceValues):
+    side: Side
+    direction: Literal["many", "few"]
 
 
 class Zeros(Check):
-    weight = 5.0
-
     def __init__(self, subject: Subject, options: object) -> None:
         super().__init__(subject, options)
         require_counts(subject)
-        allow_for_zero_part(self)
         if subject.fitted and subject.fitted.model.spec.hurdle:
             observed, expected, _ = self.measure(subject.observed)["zeros"][0]
             if abs(observed - expected) < 0.01:
@@ -59,10 +60,15 @@ class Zeros(Check):
     def evidence(self, measures: Measures) -> Array:
         return zeros_evidence(Reference.centred(measures["zeros"], whole=True))
 
-    def describe(self, measures: Measures) -> Description:
+    def describe(self, measures: Measures) -> Description[ZerosValues]:
         zeros = Reference.centred(measures["zeros"], whole=True)
         gap = zeros.observed - zeros.expected
-        values = zeros.as_values() | {"side": zeros.side, "direction": "many" if gap > 0 else "few"}
+        values = ZerosValues(
+            zeros.observed, zeros.expected, zeros.interval, zeros.side, "many" if gap > 0 else "few"
+        )
         negligible = is_small_gap(gap, zeros.expected, len(self.subject.y))
         figure = Figure("zeros", [zeros.histogram("Number of zeros")])
         return Description(values, negligible, (), [figure])
+
+
+CHECK = Zeros

@@ -42,7 +42,7 @@ def own_scores(subject: Subject, batch: Batch) -> Array:
 
 def implied_effects(scores: Array, jointly: bool = True) -> Array:
     """The observed scores over their variance: what adding those columns would estimate. Scores
-    alone would understate an effect that cluster modes have soaked up."""
+    alone would understate an effect that cluster modes have absorbed."""
     centred = scores - scores[1:].mean(axis=0)
     if not jointly:
         return centred[0] / np.maximum(centred[1:].var(axis=0), 1e-12)

@@ -1,17 +1,34 @@
 """Naming the rows that go beyond what any row reaches in most replicates."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
 from reportgen.arrays import Array
+from reportgen.diagnostics.check import row_of
 from reportgen.diagnostics.statistics.panels import thinned
 from reportgen.diagnostics.subject import Subject
-from reportgen.results.charts import Cell, Layer, Points
+from reportgen.results.charts import Layer, Points, Table
 
 _FEWEST_LISTED, _MOST_LISTED = 5, 50
 _MOST_NAMED = 5
 _ALWAYS_DRAWN = 200
+
+
+@dataclass(frozen=True)
+class ExtremeRow:
+    """`beyond` says that the row passes the threshold."""
+
+    row: int
+    id: str | None
+    observed: float
+    expected: float
+    beyond: bool
+
+
+Row = TypeVar("Row", bound=ExtremeRow)
 
 
 class Extremes:
@@ -25,16 +42,28 @@ class Extremes:
         self.beyond = sizes > self.threshold * (1 + 1e-9)
         self.count = int(self.beyond.sum())
 
-    def rows(self, columns: Mapping[str, Array]) -> list[dict[str, Cell]]:
+    def rows(self, kind: type[Row], *columns: Array) -> list[Row]:
+        """The most extreme rows. `columns` (n,) fill the fields that `kind` adds."""
         listed = self.order[: min(max(self.count, _FEWEST_LISTED), _MOST_LISTED)]
         observed = self.subject.observed
-        columns = {"observed": observed.y[0], "expected": observed.mean[0], **columns}
         return [
-            self.subject.identify(position)
-            | {key: float(column[position]) for key, column in columns.items()}
-            | {"beyond": bool(self.beyond[position])}
+            kind(
+                *self.subject.identify(position),
+                float(observed.y[0, position]),
+                float(observed.mean[0, position]),
+                bool(self.beyond[position]),
+                *(float(column[position]) for column in columns),
+            )
             for position in listed
         ]
+
+    def table(self, name: str, rows: Sequence[ExtremeRow]) -> Table:
+        cells = [row_of(row) for row in rows]
+        for row in cells:
+            row["beyond"] = row.pop("beyond")  # the last column
+            if self.subject.ids is None:
+                del row["id"]
+        return Table(name, cells)
 
     def points(self, x: Array, y: Array) -> list[Layer]:
         drawn = np.union1d(thinned(len(x)), self.order[:_ALWAYS_DRAWN])
@@ -43,7 +72,7 @@ class Extremes:
         if self.count:
             unusual = self.order[: min(self.count, _ALWAYS_DRAWN)]
             known = (self.subject.identify(position) for position in unusual[:_MOST_NAMED])
-            names = [str(row.get("id") or row["row"]) for row in known]
+            names = [name or str(row) for row, name in known]
             names += [""] * (len(unusual) - len(names))
             layers.append(Points(x[unusual], y[unusual], "alert", "Beyond the limit", names))
         return layers

@@ -21,9 +21,9 @@ class Leverage:
         if structure.random is None:
             return self._columns[None]
         theta = structure.theta(self._batch.solution.parameters)
-        pull = structure.random.correlate(theta, self._columns[:, None] * self._weight)
-        soaked = structure.random.predict(theta, self._batch.precision.solve(pull))
-        return self._columns - soaked.swapaxes(0, 1)
+        cross_products = structure.random.correlate(theta, self._columns[:, None] * self._weight)
+        absorbed = structure.random.predict(theta, self._batch.precision.solve(cross_products))
+        return self._columns - absorbed.swapaxes(0, 1)
 
     @cached_property
     def information(self) -> Array:

@@ -11,6 +11,8 @@ from reportgen.results.charts import Axis, Bars, Layer, Panel, Rule
 
 Side = Literal["high", "low", "typical"]
 
+Interval = tuple[float, float]
+
 CENTRAL = (0.025, 0.975)
 _HISTOGRAM_BARS = 30
 
@@ -31,6 +33,15 @@ def count_of(events: Array, probability: Array) -> Array:
     expected = probability.sum(axis=-1)
     variance = expected - np.vecdot(probability, probability)
     return with_expectation(np.count_nonzero(events, axis=-1), expected, variance)
+
+
+@dataclass(frozen=True)
+class ReferenceValues:
+    """A summary, with what the model expects of it and the central 95% of the replicates."""
+
+    observed: float
+    expected: float
+    interval: Interval
 
 
 @dataclass(frozen=True)
@@ -73,7 +84,7 @@ class Reference:
         return np.where(np.abs(gaps) <= 0.5, 0, gaps) if self.whole else gaps
 
     @cached_property
-    def interval(self) -> tuple[float, float]:
+    def interval(self) -> Interval:
         """The central 95% of the replicates. For a count, the whole numbers inside it."""
         lower, upper = central_band(self.values)
         if not self.whole:
@@ -87,8 +98,8 @@ class Reference:
         lower, upper = self.interval
         return "high" if self.observed > upper else "low" if self.observed < lower else "typical"
 
-    def as_values(self) -> dict[str, object]:
-        return {"observed": self.observed, "expected": self.expected, "interval": self.interval}
+    def as_values(self) -> ReferenceValues:
+        return ReferenceValues(self.observed, self.expected, self.interval)
 
     def histogram(self, label: str, title: str = "") -> Panel:
         replicates = self.values[1:]

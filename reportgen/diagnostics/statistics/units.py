@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from reportgen.arrays import Array
+from reportgen.diagnostics import policy
 from reportgen.diagnostics.covariates import Covariate
 from reportgen.diagnostics.statistics.absorbed import SMALLEST_FREE_SHARE, GroupScores, own_scores
 from reportgen.diagnostics.statistics.reference import Reference
@@ -15,10 +16,6 @@ from reportgen.inference.coefficients import variance_components
 from reportgen.replication.batch import Batch
 from reportgen.replication.evidence import surprise, two_sided
 from reportgen.replication.refitted import FittedBatch
-
-CONFIGURED_WEIGHT = 6.0
-PRACTICAL_CORRELATION = 0.05
-_HIGH_TO_LOW = 4.0
 
 
 def combinations(keys: Sequence[Array]) -> tuple[Array, Array]:
@@ -46,7 +43,7 @@ def tests_both_ways(subject: Subject) -> bool:
 
 def mostly_high(subject: Subject, statistic: Array) -> Array:
     if tests_both_ways(subject):
-        return surprise(two_sided(statistic, _HIGH_TO_LOW))
+        return surprise(two_sided(statistic, policy.HIGH_TO_LOW))
     return surprise(statistic)
 
 
@@ -81,9 +78,13 @@ class Units:
         intercepts = [c.sd**2 for c in found if c.term == "(Intercept)"]
         return sum(intercepts) if intercepts else None
 
-    def row_counts(self) -> dict[str, int]:
-        rows = int(self.covariate.counts.sum())
-        return {"rows": rows, "rows_left_out": len(self.subject.y) - rows}
+    @property
+    def rows(self) -> int:
+        return int(self.covariate.counts.sum())
+
+    @property
+    def rows_left_out(self) -> int:
+        return len(self.subject.y) - self.rows
 
     def residuals(self, batch: Batch) -> Array:
         """Each unit's summed score over its standard deviation, (B, G), in units of the rows' own

@@ -9,27 +9,35 @@ the zeros as given; and `positive_spread` (variance over what the model allows) 
 `positive_sd`. The `where` table and figure are added when any check flags the model.
 """
 
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
 import numpy as np
 
 from reportgen.arrays import Array
 from reportgen.config import ZeroTailOptions
+from reportgen.diagnostics import policy
 from reportgen.diagnostics.check import Check, Description
-from reportgen.diagnostics.checks.dispersion import PRACTICAL_RATIO
 from reportgen.diagnostics.checks.zero_tail.locate import locate
 from reportgen.diagnostics.checks.zero_tail.reading import (
+    Pattern,
     broader_evidence,
     broader_side,
     read_pattern,
 )
-from reportgen.diagnostics.checks.zero_tail.summaries import Summaries, automatic_threshold
+from reportgen.diagnostics.checks.zero_tail.summaries import (
+    ZEROS,
+    Summaries,
+    Summary,
+    automatic_threshold,
+)
 from reportgen.diagnostics.checks.zeros import (
-    allow_for_zero_part,
     is_small_gap,
     require_counts,
     zeros_evidence,
 )
 from reportgen.diagnostics.covariates import Covariate, from_codes
-from reportgen.diagnostics.statistics.reference import Reference
+from reportgen.diagnostics.statistics.reference import Reference, Side
 from reportgen.diagnostics.subject import Subject
 from reportgen.replication.batch import Batch
 from reportgen.replication.evidence import strongest, surprise
@@ -52,17 +60,22 @@ _ORDER = (
 )
 
 
-def _kind(name: str) -> str:
-    return name.partition(" ")[0]
+@dataclass(frozen=True)
+class ZeroTailValues:
+    pattern: Pattern
+    zeros: Side
+    broader: Side
+    plain_patterns: Mapping[str, Pattern]
+    mixed: bool
+    thresholds: Sequence[float]
+    automatic_threshold: bool
+    cluster: str | None
 
 
 class ZeroTail(Check):
-    weight = 1.5
-
     def __init__(self, subject: Subject, options: ZeroTailOptions) -> None:
         super().__init__(subject, options)
         require_counts(subject)
-        allow_for_zero_part(self)
         self.automatic = not options.thresholds
         thresholds = options.thresholds or [automatic_threshold(subject.observed.distribution)]
         self.summaries = Summaries(tuple(sorted(thresholds)), self._cluster(options.cluster))
@@ -85,9 +98,7 @@ class ZeroTail(Check):
         if self.subject.refits:
             assert isinstance(batch, FittedBatch)
             found["refit"] = self.summaries.centred(batch)
-        return {
-            f"{target}/{name}": each for target in found for name, each in found[target].items()
-        }
+        return {(target, name): each for target in found for name, each in found[target].items()}
 
     def _plain_data(self, batch: Batch) -> dict[str, Array]:
         source = self.subject.source
@@ -106,16 +117,15 @@ class ZeroTail(Check):
             "conditional": source.draw(batch.indices, Purpose.CONDITIONAL, False)[0],
         }
 
-    def _references(self, measures: Measures, target: str) -> dict[str, Reference]:
+    def _references(self, measures: Measures, target: str) -> dict[Summary, Reference]:
         references = {}
-        for key, measured in measures.items():
-            own_target, _, name = key.partition("/")
+        for (own_target, name), measured in measures.items():
             if own_target != target:
                 continue
-            whole = _kind(name) in _WHOLE
+            whole = name.kind in _WHOLE
             if target != "refit":
                 references[name] = Reference.plain(measured, whole)
-            elif _kind(name) in _ROW_COUNTS:
+            elif name.kind in _ROW_COUNTS:
                 references[name] = Reference.centred(measured, whole)
             else:
                 references[name] = Reference.plain(
@@ -123,19 +133,22 @@ class ZeroTail(Check):
                 )
         return references
 
-    def _possible(self, name: str, values: Array) -> Array:
+    def _possible(self, name: Summary, values: Array) -> Array:
         """Carrying a departure over from another fit can give a value that no data could have."""
         cluster = self.summaries.cluster
         return np.clip(
-            values, 0, cluster.counts.max() if cluster and name == "cluster_zeros" else None
+            values, 0, cluster.counts.max() if cluster and name.kind == "cluster_zeros" else None
         )
 
     def evidence(self, measures: Measures) -> Array:
         references = self._references(measures, self.subject.source.target)
         high, low = (surprise(broader_evidence(references, sign)) for sign in (1, -1))
-        return strongest([surprise(zeros_evidence(references["zeros"])), high, low], [3, 3, 1])
+        return strongest(
+            [surprise(zeros_evidence(references[ZEROS])), high, low],
+            list(policy.ZERO_TAIL_PARTS.values()),
+        )
 
-    def describe(self, measures: Measures) -> Description:
+    def describe(self, measures: Measures) -> Description[ZeroTailValues]:
         refits, cluster = self.subject.refits, self.summaries.cluster
         deciding = self._references(measures, self.subject.source.target)
         plain = {t: found for t in _PLAIN_TARGETS if (found := self._references(measures, t))}
@@ -144,30 +157,30 @@ class ZeroTail(Check):
         names = dict.fromkeys([*deciding, *next(iter(plain.values()))])
         rows = [
             self._row(name, deciding, plain)
-            for name in sorted(names, key=lambda n: _ORDER.index(_kind(n)))
+            for name in sorted(names, key=lambda n: _ORDER.index(n.kind))
         ]
-        values = {
-            "pattern": read_pattern(deciding, refits),
-            "zeros": deciding["zeros"].side,
-            "broader": broader_side(deciding, refits),
-            "plain_patterns": {
-                target: read_pattern(found, False) for target, found in plain.items()
-            },
-            "mixed": self.mixed,
-            "thresholds": self.summaries.thresholds,
-            "automatic_threshold": self.automatic,
-            "cluster": cluster.name if cluster else None,
-        }
+        values = ZeroTailValues(
+            pattern=read_pattern(deciding, refits),
+            zeros=deciding[ZEROS].side,
+            broader=broader_side(deciding, refits),
+            plain_patterns={target: read_pattern(found, False) for target, found in plain.items()},
+            mixed=self.mixed,
+            thresholds=self.summaries.thresholds,
+            automatic_threshold=self.automatic,
+            cluster=cluster.name if cluster else None,
+        )
         crossed = (each for each in deciding.items() if each[1].side != "typical")
         return Description(
             values, all(self._is_small(*each) for each in crossed), [Table("summaries", rows)]
         )
 
     def _row(
-        self, name: str, deciding: dict[str, Reference], plain: dict[str, dict[str, Reference]]
+        self,
+        name: Summary,
+        deciding: dict[Summary, Reference],
+        plain: dict[str, dict[Summary, Reference]],
     ) -> dict[str, Cell]:
-        kind, _, threshold = name.partition(" ")
-        row: dict[str, Cell] = {"summary": kind, "threshold": int(threshold) if threshold else None}
+        row: dict[str, Cell] = {"summary": name.kind, "threshold": name.threshold}
         row |= {"observed": None, "expected": deciding[name].expected if name in deciding else None}
         columns = {"": deciding} | {
             f"{target}_": plain.get(target, {}) for target in _PLAIN_TARGETS
@@ -182,11 +195,14 @@ class ZeroTail(Check):
             }
         return row
 
-    def _is_small(self, name: str, reference: Reference) -> bool:
+    def _is_small(self, name: Summary, reference: Reference) -> bool:
         gap = reference.observed - reference.expected
-        if _kind(name) in _ROW_COUNTS:
+        if name.kind in _ROW_COUNTS:
             return is_small_gap(gap, reference.expected, len(self.subject.y))
-        return abs(gap) < (PRACTICAL_RATIO - 1) * reference.expected
+        return abs(gap) < (policy.VARIANCE_RATIO - 1) * reference.expected
 
     def locate(self) -> tuple[Table, Figure] | None:
         return locate(self.subject, self.summaries)
+
+
+CHECK = ZeroTail

@@ -4,28 +4,31 @@ from collections.abc import Mapping
 from typing import Literal
 
 from reportgen.arrays import Array
+from reportgen.diagnostics import policy
+from reportgen.diagnostics.checks.zero_tail.summaries import ZEROS, Summary
 from reportgen.diagnostics.statistics.reference import Reference, Side
 from reportgen.replication.evidence import p_value, strongest, surprise
 
 Pattern = Literal["zero_specific", "broad", "both", "typical", "deficit"]
 
-# The spread of the positive counts is what tells the table's rows apart best.
-_SPREAD_SHARE = 0.75
 _GROUP_LEVEL = 0.05
 
 
-def broader_evidence(references: Mapping[str, Reference], sign: int) -> Array:
+def broader_evidence(references: Mapping[Summary, Reference], sign: int) -> Array:
     """That some summary other than the zeros is high (sign 1), or low (sign -1)."""
-    names = [name for name in references if name != "zeros"]
-    others = (1 - _SPREAD_SHARE) / max(len(names) - 1, 1)
-    weights = [_SPREAD_SHARE if name.startswith("positive") else others for name in names]
+    names = [name for name in references if name != ZEROS]
+    others = (1 - policy.POSITIVE_SPREAD_SHARE) / max(len(names) - 1, 1)
+    weights = [
+        policy.POSITIVE_SPREAD_SHARE if name.kind.startswith("positive") else others
+        for name in names
+    ]
     return strongest([surprise(sign * references[name].departures) for name in names], weights)
 
 
-def broader_side(references: Mapping[str, Reference], as_group: bool) -> Side:
+def broader_side(references: Mapping[Summary, Reference], as_group: bool) -> Side:
     """Some summary must cross its own interval. As a group, they must also pass one shared test,
     so that adding more summaries adds no false alarm."""
-    crossed = {reference.side for name, reference in references.items() if name != "zeros"}
+    crossed = {reference.side for name, reference in references.items() if name != ZEROS}
     sides: tuple[tuple[Side, int], ...] = ("high", 1), ("low", -1)
     for side, sign in sides:
         if side in crossed and (
@@ -35,8 +38,8 @@ def broader_side(references: Mapping[str, Reference], as_group: bool) -> Side:
     return "typical"
 
 
-def read_pattern(references: Mapping[str, Reference], as_group: bool) -> Pattern:
-    zeros, broader = references["zeros"].side, broader_side(references, as_group)
+def read_pattern(references: Mapping[Summary, Reference], as_group: bool) -> Pattern:
+    zeros, broader = references[ZEROS].side, broader_side(references, as_group)
     if broader == "high":
         return "both" if zeros == "high" else "broad"
     if zeros == "high":

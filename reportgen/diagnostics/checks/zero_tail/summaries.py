@@ -1,6 +1,7 @@
 """The number of zeros, and the broader summaries that it is read beside."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,16 @@ _TAIL_SHARE = 0.05
 # Rows are weighted for a negative binomial of about this size. The plain score test aims at an
 # infinite one, and lets a few large means decide.
 _TYPICAL_SIZE = 6.0
+
+
+class Summary(NamedTuple):
+    """Only the kind "tail" has a `threshold`."""
+
+    kind: str
+    threshold: float | None = None
+
+
+ZEROS = Summary("zeros")
 
 
 def automatic_threshold(distribution: Distribution) -> int:
@@ -38,35 +49,35 @@ class Summaries:
     thresholds: tuple[int, ...]
     cluster: Covariate | None
 
-    def plain(self, y: Array) -> dict[str, Array]:
+    def plain(self, y: Array) -> dict[Summary, Array]:
         """As they stand in each data set, (B,)."""
         is_zero = y == 0
-        found = {"zeros": np.count_nonzero(is_zero, axis=-1)}
-        found |= {f"tail {c}": np.count_nonzero(y >= c, axis=-1) for c in self.thresholds}
-        positives = np.maximum(y.shape[-1] - found["zeros"], 1)
+        found = {ZEROS: np.count_nonzero(is_zero, axis=-1)}
+        found |= {Summary("tail", c): np.count_nonzero(y >= c, axis=-1) for c in self.thresholds}
+        positives = np.maximum(y.shape[-1] - found[ZEROS], 1)
         variance = np.vecdot(y, y) / positives - (y.sum(axis=-1) / positives) ** 2
-        found["positive_sd"] = np.sqrt(np.maximum(variance, 0))
+        found[Summary("positive_sd")] = np.sqrt(np.maximum(variance, 0))
         if self.cluster:
             totals = self.cluster.sum(y)
-            found["cluster_total"] = totals.max(axis=-1)
-            found["cluster_zeros"] = self.cluster.sum(is_zero.astype(float)).max(axis=-1)
-            found["cluster_sd"] = totals.std(axis=-1, ddof=1)
+            found[Summary("cluster_total")] = totals.max(axis=-1)
+            found[Summary("cluster_zeros")] = self.cluster.sum(is_zero.astype(float)).max(axis=-1)
+            found[Summary("cluster_sd")] = totals.std(axis=-1, ddof=1)
         return found
 
-    def centred(self, batch: FittedBatch) -> dict[str, Array]:
+    def centred(self, batch: FittedBatch) -> dict[Summary, Array]:
         """With their expectations and variances under each data set's own fit, (B, 3).
 
         The broader summaries take the zeros as given, and are set against a fit to the positive
         counts alone. Otherwise extra zeros would drag the mean down, and so raise them all.
         """
         y, positive = batch.y, ~batch.is_zero
-        found = {"zeros": count_of(batch.is_zero, batch.zero_probability)}
+        found = {ZEROS: count_of(batch.is_zero, batch.zero_probability)}
         for c in self.thresholds:
-            found[f"tail {c}"] = count_of(
+            found[Summary("tail", c)] = count_of(
                 y >= c, batch.positives.distribution.at_least(c) * positive
             )
         mean, variance = batch.positives.mean * positive, batch.positives.variance * positive
-        found["positive_spread"] = _positive_spread(batch, mean, variance)
+        found[Summary("positive_spread")] = _positive_spread(batch, mean, variance)
         if self.cluster:
             found |= _cluster_summaries(self.cluster, batch, mean, variance)
         return found
@@ -102,7 +113,7 @@ def _cluster_leverage(positives: FittedBatch, fit: Counts, variance: Array) -> A
 
 def _cluster_summaries(
     cluster: Covariate, batch: FittedBatch, mean: Array, variance: Array
-) -> dict[str, Array]:
+) -> dict[Summary, Array]:
     totals, means, variances = (cluster.sum(rows) for rows in (batch.y, mean, variance))
     noise = variances.mean(axis=-1)
     zeros, expected = cluster.sum(batch.is_zero.astype(float)), cluster.sum(batch.zero_probability)
@@ -112,9 +123,9 @@ def _cluster_summaries(
     expected = expected + room * extra[:, None]
     one = np.ones(1)
     return {
-        "cluster_total": with_expectation(totals.max(axis=-1), means.max(axis=-1), one),
-        "cluster_zeros": with_expectation(zeros.max(axis=-1), expected.max(axis=-1), one),
-        "cluster_sd": with_expectation(
+        Summary("cluster_total"): with_expectation(totals.max(axis=-1), means.max(axis=-1), one),
+        Summary("cluster_zeros"): with_expectation(zeros.max(axis=-1), expected.max(axis=-1), one),
+        Summary("cluster_sd"): with_expectation(
             totals.std(axis=-1, ddof=1), np.sqrt(means.var(axis=-1, ddof=1) + noise), one
         ),
     }

@@ -1,0 +1,127 @@
+"""The judgements behind a verdict: what each check weighs, what is too small to matter, and which
+finding is read first. Weights move power between faults, and never the false-alarm rate."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Policy:
+    """`weight` is a check's share of alpha, against the weights of the other checks that run.
+
+    `binary_weight` replaces it for a binary response, where only the mean can be wrong, and
+    `zero_part_weight` where a zero part all but fits the number of zeros. A `symptom` is a general
+    sign of misfit, which the report gives in brief when another flag comes before it.
+    """
+
+    weight: float
+    binary_weight: float | None = None
+    zero_part_weight: float | None = None
+    symptom: bool = False
+
+
+# A user who configures a check suspects that fault, so it weighs about as much as the trend.
+_CONFIGURED = Policy(6.0)
+
+# In the order that flags are read. One fault trips several checks, so causes come before symptoms:
+# a wrong mean or dependence inflates the dispersion, which in turn makes zeros and outliers.
+POLICIES = {
+    "trend": Policy(7.0),  # a wrong mean biases the coefficients, and no other check sees it well
+    "categorical": Policy(2.5),  # most factors are already fitted level by level
+    "temporal": _CONFIGURED,
+    "spatial": _CONFIGURED,
+    "phylogenetic": _CONFIGURED,
+    "grouped": _CONFIGURED,
+    "dispersion": Policy(12.0),  # the commonest fault, and the one that most narrows intervals
+    "zeros": Policy(5.0, zero_part_weight=0.7),  # the next commonest in counts
+    "zero_tail": Policy(1.5, zero_part_weight=0.7),  # mostly interprets the two above
+    "outliers": Policy(1.5, binary_weight=0.3, symptom=True),  # a gross one needs little weight
+    "spread": Policy(2.0),  # misstates intervals, but leaves the coefficients sound
+    "random_effects": Policy(1.5),  # coefficients are often robust to their shape
+    "uniformity": Policy(2.0, binary_weight=0.3, symptom=True),  # the net for faults of shape
+    "deviance": Policy(0.7, symptom=True),  # overlaps with the dispersion
+    "rootogram": Policy(0.7, symptom=True),  # overlaps with the zeros and uniformity
+    "influence": Policy(0.7, symptom=True),  # overlaps with the outliers
+    "collinearity": Policy(0.0),  # describes the design, and tests nothing
+    "statistic": _CONFIGURED,
+}
+
+# Weights within a check.
+# Too much variation, and positive correlation, are commoner and make intervals too narrow.
+HIGH_TO_LOW = 4.0
+# Too many zeros are commoner than too few.
+MANY_TO_FEW_ZEROS = 3.0
+# Where the score statistic exists, it is the locally most powerful test.
+DISPERSION_PARTS = {"pearson": 1.0, "score": 5.0}
+# Only sparse counts have empty groups.
+GROUPED_PARTS = {"dispersion": 4.0, "zeros": 1.0}
+# Most dependence shows at one step, and a season at one lag is the rarest kind.
+TEMPORAL_PARTS = {
+    "lag_one": 4.0,
+    "persistent": 2.0,
+    "one_lag": 1.0,
+    "same_time": 2.0,
+    "same_point": 1.0,
+}
+# One wild value is commoner than a heavy tail that no other check sees.
+OUTLIER_PARTS = {"worst": 3.0, "rare": 1.0}
+# Excesses are commoner than a tail that is too short.
+ZERO_TAIL_PARTS = {"zeros": 3.0, "high": 3.0, "low": 1.0}
+# Among the broader summaries, the spread of the positive counts tells the readings apart best.
+POSITIVE_SPREAD_SHARE = 0.75
+# The simplest missing shape is the likeliest.
+TREND_PARTS = (2.0, 1.0, 1.0)
+SPREAD_PARTS = {"slope": 2.0, "curve": 1.0}
+
+# Practical sizes. With enough rows every model is detectably wrong, so a departure below its size
+# is minor, and flags nothing. Most are set near a 5% change in a standard error or a prediction.
+# With fewer rows, a departure must pass 5% of a row's own noise to be detected at all.
+MINOR_FROM_ROWS = 2000
+VARIANCE_RATIO = 1.1  # moves standard errors by 5%
+CORRELATION = 0.05  # at lag one, this too moves the standard error of a mean by 5%
+INVERSE_DISTANCE_MORANS_I = 0.01  # weights spread over a whole tree keep this statistic small
+MISSING_CURVE = 0.05  # its root mean square, in residual SDs
+LEVEL_SHIFT = 0.1  # in residual SDs; a level holds only some of the rows, so twice a curve's size
+LEVEL_SPREAD = 0.03  # in relative spread, which a 5% change in a level's SD moves about this far
+SUMMARY_SHIFT = 0.05  # in SDs of the response
+COUNT_SHARE_OF_EXPECTED = 0.1  # a number of rows must be within both this and the next
+COUNT_SHARE_OF_ROWS = 0.01
+DISTRIBUTION_GAP = 0.01  # as a share of rows, which no QQ plot shows
+MISPLACED_SHARE = 0.02  # of the rows, summed over a rootogram's bars
+RARE_ROWS_SHARE = 0.002  # in excess, which doubles the rows in the two 1 in 1,000 tails
+INFLUENCE_SHIFT = 0.5  # in standard errors, a quarter of an interval's half-width
+MODE_GAP = 0.1  # between ordered cluster effects and the replicates', in their SDs
+LARGE_VIF = 5.0  # the usual rule of thumb
+
+
+def weight_of(check: str, *, binary: bool, zero_part: bool) -> float:
+    """The weight of `check` for a model with a `binary` response or a `zero_part`, or neither."""
+    own = POLICIES[check]
+    return (binary and own.binary_weight) or (zero_part and own.zero_part_weight) or own.weight
+
+
+def can_be_minor(check: str, *, rows: int, zero_part: bool) -> bool:
+    """Whether `check` could detect a negligible departure in this many `rows`. Under a
+    `zero_part`, a gap of a few zeros can be significant in a data set of any size."""
+    return rows >= MINOR_FROM_ROWS or (zero_part and POLICIES[check].zero_part_weight is not None)
+
+
+def reading_order(*, zero_specific: bool, levels_differ_in_spread: bool) -> list[str]:
+    """Every check, with the most specific first.
+
+    Args:
+        zero_specific: Only the zeros are high, so they explain the dispersion, not the reverse.
+        levels_differ_in_spread: What `categorical` found is unequal spread, and no wrong mean, so
+            it is as likely a symptom as what `spread` finds.
+    """
+    order = list(POLICIES)
+
+    def move(name: str, before: str) -> None:
+        order.remove(name)
+        order.insert(order.index(before), name)
+
+    if zero_specific:
+        move("zeros", before="dispersion")
+        move("zero_tail", before="dispersion")
+    if levels_differ_in_spread:
+        move("categorical", before="random_effects")
+    return order

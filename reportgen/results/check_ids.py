@@ -1,0 +1,26 @@
+"""The registry of checks. It lies this low so that a config is read without loading any check.
+
+An ID names the check's module in `diagnostics/checks/`, its template in `templates/checks/`, and
+its key in a config and in `results.json`. Reports list the checks in this order.
+"""
+
+CHECK_IDS = (
+    "uniformity",
+    "dispersion",
+    "zeros",
+    "zero_tail",
+    "trend",
+    "spread",
+    "categorical",
+    "deviance",
+    "rootogram",
+    "outliers",
+    "influence",
+    "random_effects",
+    "collinearity",
+    "temporal",
+    "spatial",
+    "phylogenetic",
+    "grouped",
+    "statistic",
+)
