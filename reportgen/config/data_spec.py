@@ -32,6 +32,8 @@ from reportgen.config.suggest import quote
 ColumnType = Literal["number", "integer", "factor", "logical", "date"]
 Format = Literal["csv", "xlsx", "parquet", "stata", "spss", "sas", "rds"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
+TimeUnit = Literal["seconds", "minutes", "hours", "days", "weeks"]
+Codes = tuple[str, ...] | dict[str, tuple[str, ...]]
 
 _TYPE_SYNONYMS = {
     **dict.fromkeys(["numeric", "float", "double"], "number"),
@@ -73,6 +75,7 @@ def _missing_codes(value: Any) -> Any:
     return TypeAdapter(shape).validate_python(value)
 
 
+_Codes = PlainValidator(_missing_codes, json_schema_input_type=Texts | dict[str, Texts])
 _Character = BeforeValidator(_character, json_schema_input_type=str)
 
 
@@ -114,11 +117,20 @@ class DataSpec(Section):
     date_order: Annotated[DateOrder, Lower] | None = Field(
         default=None, description="The order of day, month and year in dates such as 01/02/2024."
     )
-    missing: Annotated[
-        tuple[str, ...] | dict[str, tuple[str, ...]],
-        PlainValidator(_missing_codes, json_schema_input_type=Texts | dict[str, Texts]),
-    ] = Field(
+    totals: Annotated[Literal["drop", "keep"], Lower] | None = Field(
+        default=None, description="What to do with rows that look like totals or averages."
+    )
+    merged_cells: Annotated[Literal["fill", "first"], Lower] | None = Field(
+        default=None, description="Whether a merged cell fills all its rows, or only the first."
+    )
+    missing: Annotated[Codes, _Codes] = Field(
         default=(), description="More codes for a missing value: a list, or a list for each column."
+    )
+    not_missing: Annotated[Codes, _Codes] = Field(
+        default=(), description="Real values that look like such codes, listed in the same way."
+    )
+    durations: dict[Name, Annotated[TimeUnit, Lower]] = Field(
+        default={}, description="The unit in which each column of durations is counted."
     )
     types: dict[
         Name, Annotated[ColumnType, BeforeValidator(_type_name, json_schema_input_type=str)]
@@ -127,7 +139,7 @@ class DataSpec(Section):
         default={}, description="Factors' levels in order. The first is the reference."
     )
     letter_case: Annotated[Literal["merge", "keep"], Lower] | None = Field(
-        default=None, description="What to do with levels that differ only in letter case."
+        default=None, description="What to do with levels that differ only in case or encoding."
     )
     derived: dict[Name, ExpressionText] = Field(
         default={}, description="New columns, each an expression in the formula language."

@@ -10,13 +10,15 @@ import numpy as np
 from reportgen.config import DataSpec, Need
 from reportgen.config.suggest import quote
 from reportgen.data.numerals import Notation
-from reportgen.data.table import Source
+from reportgen.data.table import Cells, Source
 from reportgen.errors import InputError
 
 
 @dataclass(frozen=True)
 class Column:
-    """`rows` are the source's numbers for its cells. `met` collects what was seen in reading."""
+    """`rows` are the source's numbers for its cells. `whole` has the cells of all rows, filtered
+    or not. `handled` are the values that an expression about it names. `met` and `units` collect
+    what was seen in reading."""
 
     name: str
     need: Need
@@ -29,6 +31,10 @@ class Column:
     notation: Notation
     source: Source
     rows: np.ndarray
+    whole: Cells
+    unit: str | None
+    handled: frozenset[object]
+    units: dict[str, str]
     met: dict[str, set[str]] = field(default_factory=dict)
 
     def note(self, key: str, values: Iterable[str]) -> None:

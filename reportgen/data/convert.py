@@ -9,6 +9,7 @@ from reportgen.config.suggest import listing, quote
 from reportgen.data.column import Column, Values, yaml_text
 from reportgen.data.dates import ORDERS, parse_dates
 from reportgen.data.numerals import is_ambiguous, looks_numeric, marks_shown, parse_number
+from reportgen.data.table import distinct, is_text
 
 _MARK_NAMES = {".": "point", ",": "comma"}
 _ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
@@ -52,12 +53,18 @@ def _decimal_mark(column: Column, values: Values) -> str:
     usual = column.notation.decimal
     if usual and column.notation.declared:
         return usual
-    shown = marks_shown(values.texts)
-    mark = max(usual or ".", ".", ",", key=shown.count) if shown else usual
+    texts = values.texts
+    if not marks_shown(texts) and any(map(is_ambiguous, texts)) and is_text(column.whole):
+        # The rows that a filter leaves out also show how the column is written.
+        texts = distinct(column.whole)[1]
+    shown = marks_shown(texts)
+    mark = (
+        max(usual or ".", ".", ",", key=shown.count) if shown else column.notation.mark_for(texts)
+    )
     # Only a mark that is the column's own decimal mark makes 1,234 safe to read, unless another
     # number, such as 1,234.5, shows both marks at work.
     grouping = {".": r",.*[.,]", ",": r"\..*[.,]"}
-    if mark and any(re.search(grouping[mark], text) for text in values.texts):
+    if mark and any(re.search(grouping[mark], text) for text in texts):
         return mark
     doubtful = [text for text in values.texts if is_ambiguous(text) and text[-4] != mark]
     if doubtful:

@@ -108,11 +108,17 @@ def _fetch(engine: Any, query: str, variable: str, place: str) -> pd.DataFrame:
 def _forbid_writes(connection: Any) -> None:
     dialect = connection.dialect.name
     if dialect == "sqlite":
-        connection.connection.driver_connection.set_authorizer(
-            lambda action, *_: sqlite3.SQLITE_OK if action in _SQLITE_READS else sqlite3.SQLITE_DENY
-        )
+        connection.exec_driver_sql("PRAGMA query_only = ON")
+        connection.connection.driver_connection.set_authorizer(_authorise)
     elif dialect in _READ_ONLY:
         connection.exec_driver_sql(_READ_ONLY[dialect])
+
+
+def _authorise(action: int, table: str | None, *_: str | None) -> int:
+    # To set up json_each or another virtual table, SQLite compiles an update of its schema that
+    # it never runs. `query_only` stops one that would run.
+    declares = action == sqlite3.SQLITE_UPDATE and table == "sqlite_master"
+    return sqlite3.SQLITE_OK if declares or action in _SQLITE_READS else sqlite3.SQLITE_DENY
 
 
 def _run(connection: Any, query: str) -> pd.DataFrame:

@@ -127,12 +127,14 @@ def _settled(column: pd.Series) -> pd.Series:
 def _reading(selection: Selection, group: Mapping[str, str] | None) -> dict[str, Any]:
     """How the source was read. `format` is always there. Where they apply, so are compression,
     encoding, delimiter, decimal, thousands, date_order, sheet, header_row, footer_rows, empty_rows
-    (a count), missing_codes (those met), dialect, query, filter and group {column, value}."""
+    (a count), merged_cells (a count), missing_codes (those met), units (of durations, by column),
+    dialect, query, filter and group {column, value}."""
     met = {key: sorted(values) for key, values in selection.met.items()}
     marks = {key: " and ".join(met.get(key, ())) for key in ("decimal", "thousands", "date_order")}
     found = {
         **marks,
         "missing_codes": met.get("missing_codes"),
+        "units": dict(sorted(selection.units.items())),
         "filter": selection.plan.spec.filter,
         "group": group,
     }

@@ -10,6 +10,7 @@ from itertools import chain, islice
 
 from reportgen.config.encodings import encoding_of
 from reportgen.data.grid import HEAD_ROWS, Row, filled, find_header, names_found, read_grid
+from reportgen.data.numerals import looks_numeric
 from reportgen.data.table import RawTable, Request, Source, check_size
 from reportgen.errors import InputError
 from reportgen.limits import MAX_LINE_LENGTH
@@ -86,10 +87,22 @@ def numbered_rows(lines: Iterable[str], delimiter: str, source: Source) -> Itera
 
 def _swallowed_rows(cells: list[str], delimiter: str) -> bool:
     """Whether a cell of several lines is really whole rows, caught between two stray quotes."""
-    return delimiter != " " and any(
-        "\n" in cell and cell.count(delimiter) >= cell.count("\n") * max(len(cells) - 1, 2)
-        for cell in cells
-    )
+    if delimiter == " ":
+        return False
+    lines = [line.split(delimiter) for line in delimiter.join(cells).split("\n") if line.strip()]
+    if len(lines) < 2:
+        return False
+    numeric = [index for index, cell in enumerate(lines[0]) if looks_numeric(cell.strip(' "'))]
+
+    def is_row(line: list[str]) -> bool:
+        if len(line) != len(lines[0]) or len(line) < 2:
+            return False
+        if numeric:
+            return any(looks_numeric(line[index].strip(' "')) for index in numeric)
+        # Prose has a space after each comma.
+        return not all(cell.startswith(" ") for cell in line[1:])
+
+    return 2 * sum(map(is_row, lines[1:])) >= len(lines)
 
 
 def find_delimiter(lines: list[str], request: Request, source: Source) -> str:

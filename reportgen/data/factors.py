@@ -1,7 +1,6 @@
 """Text to factors and logicals: which values are one level, and in what order levels stand."""
 
 import re
-import unicodedata
 from collections import defaultdict
 
 import numpy as np
@@ -10,7 +9,9 @@ import pandas as pd
 from reportgen.config.suggest import closest, quote
 from reportgen.data.column import Column, Values, yaml_text
 from reportgen.data.convert import examples
+from reportgen.data.durations import looks_like_duration, seconds_in
 from reportgen.data.numerals import format_number, is_ambiguous, parse_number
+from reportgen.data.spelling import is_garbled, likenesses
 from reportgen.data.table import fold, tidy
 
 LOGICAL_WORDS = {"false": False, "true": True}
@@ -71,6 +72,8 @@ def _one_spelling_of_numbers(column: Column, texts: list[str]) -> list[str]:
 
 
 def _sorted(texts: list[str]) -> list[str]:
+    if all(map(looks_like_duration, texts)):
+        return sorted(texts, key=lambda text: (seconds_in(text), text))
     if any(parse_number(text, ".") is None for text in texts):
         return sorted(texts)
     return sorted(texts, key=lambda text: (parse_number(text, "."), text))
@@ -82,35 +85,34 @@ def _categorical(values: Values, levels: list[str]) -> pd.Categorical:
     return pd.Categorical.from_codes(codes, pd.Index(levels, dtype=str))
 
 
-def _likeness(text: str) -> str:
-    """What is left of a level without the differences that are usually slips in typing."""
-    return fold(unicodedata.normalize("NFKC", text)).removesuffix(".")
-
-
-def _spellings(values: Values) -> dict[str, list[str]]:
-    """The spellings of each level, the commonest first."""
-    counts = np.bincount(values.codes + 1, minlength=len(values.texts) + 1)[1:]
+def _spellings(values: Values) -> list[list[str]]:
+    """The spellings of each level: first the commonest of those that are not garbled."""
+    counts = np.bincount(values.codes + 1, minlength=len(values.texts) + 1)[1:].tolist()
+    keys = likenesses(values.texts)
     spellings = defaultdict(list)
-    for _, text in sorted(zip((-counts).tolist(), values.texts, strict=True)):
-        spellings[_likeness(text)].append(text)
-    return spellings
+    for _, _, text in sorted(
+        zip(map(is_garbled, values.texts), (-n for n in counts), values.texts, strict=True)
+    ):
+        spellings[keys[text]].append(text)
+    return list(spellings.values())
 
 
 def _one_spelling(values: Values) -> Values:
-    spellings = _spellings(values)
-    return Values.merged(values.codes, [spellings[_likeness(text)][0] for text in values.texts])
+    first = {text: texts[0] for texts in _spellings(values) for text in texts}
+    return Values.merged(values.codes, [first[text] for text in values.texts])
 
 
 def _settle_letter_case(column: Column, values: Values) -> Values:
-    if column.spec.letter_case == "keep" or len(set(map(_likeness, values.texts))) == len(
-        values.texts
-    ):
+    choice = column.spec.letter_case
+    if choice == "keep" or len(set(likenesses(values.texts).values())) == len(values.texts):
         return values
-    if column.spec.letter_case == "merge":
+    if choice == "merge":
         return _one_spelling(values)
-    clashes = [texts for texts in _spellings(values).values() if len(texts) > 1]
+    clashes = [texts for texts in _spellings(values) if len(texts) > 1]
+    garbled = any(map(is_garbled, clashes[0]))
+    how = "how their letters were encoded" if garbled else "case, spacing or a final point"
     raise column.error(
-        f"has levels that differ only in case, spacing or a final point: {examples(clashes[0])}.",
+        f"has levels that differ only in {how}: {examples(clashes[0])}.",
         "Under `data`, set `letter_case: merge` if they are one level, or `letter_case: keep` if "
         "they are not.",
         values.where(text for texts in clashes for text in texts[1:]),

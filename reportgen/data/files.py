@@ -10,7 +10,8 @@ from pathlib import Path, PurePath
 from reportgen.config.suggest import closest, quote
 from reportgen.data.compression import check_bytes, is_compressed, unpack_stream, unpack_zip
 from reportgen.data.delimited import read_delimited
-from reportgen.data.stored import read_parquet, read_rds, read_sas, read_spss, read_stata
+from reportgen.data.rds import read_rds
+from reportgen.data.stored import read_parquet, read_sas, read_spss, read_stata
 from reportgen.data.table import RawTable, Request, Source
 from reportgen.data.workbook import read_workbook
 from reportgen.errors import InputError, Problem

@@ -1,6 +1,7 @@
 """pandas frames: the user's own, and those that other readers produce."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -18,6 +19,7 @@ from reportgen.data.table import (
     is_text,
     tidy,
 )
+from reportgen.data.total_labels import Label, label_of
 
 _LARGEST_EXACT_INTEGER = 2**53
 
@@ -46,7 +48,23 @@ def frame_table(frame: pd.DataFrame, request: Request, source: Source) -> RawTab
         name: series_cells(frame.iloc[:, position], request.spec)
         for name, position in positions.items()
     }
-    return RawTable(source, header, columns, np.arange(1, len(frame) + 1), {})
+    rows = np.arange(1, len(frame) + 1)
+    labels = _row_labels(frame, positions.values())
+    return RawTable(source, header, columns, rows, {}, row_labels=labels)
+
+
+def _row_labels(frame: pd.DataFrame, positions: Iterable[int]) -> dict[int, Label]:
+    """Words such as Total in the first column, or in one that is used."""
+    labels = {}
+    for position in sorted({0, *positions} if frame.shape[1] else (), reverse=True):
+        column = frame.iloc[:, position]
+        if pd.api.types.infer_dtype(column) not in ("string", "categorical"):
+            continue
+        codes, texts = pd.factorize(column)
+        found = {code: label for code, text in enumerate(texts) if (label := label_of(str(text)))}
+        for row in np.flatnonzero(np.isin(codes, list(found))).tolist():
+            labels[row + 1] = found[codes[row]]._replace(leading=position == 0)
+    return labels
 
 
 def content_hash(table: RawTable) -> str:
@@ -73,12 +91,16 @@ def series_cells(column: pd.Series, spec: DataSpec) -> Cells:
         return pd.Categorical.from_codes(np.append(codes, -1)[column.cat.codes], list(levels))
     if column.dtype == object and pd.api.types.infer_dtype(column) in ("date", "datetime"):
         column = pd.to_datetime(column, utc=True)
+    if column.dtype == object and pd.api.types.infer_dtype(column) == "timedelta":
+        column = pd.to_timedelta(column)
     kind = column.dtype.kind
     if kind == "b" and not column.hasnans:
         return column.to_numpy(bool)
     if kind == "M":
         zoned = getattr(column.dtype, "tz", None)
         return (column.dt.tz_convert(None) if zoned else column).to_numpy("datetime64[us]")
+    if kind == "m":
+        return column.astype("timedelta64[us]").to_numpy()
     if kind == "f":
         # The width is kept, since it tells how many digits are real.
         return column.to_numpy(f"f{getattr(column.dtype, 'itemsize', 8)}", na_value=np.nan)

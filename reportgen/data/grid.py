@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 
 import numpy as np
 
-from reportgen.data import totals
 from reportgen.data.numerals import looks_numeric
 from reportgen.data.table import TEXT, RawTable, Request, Source, check_size, fold, tidy
+from reportgen.data.total_labels import Label, label_columns, labelled_rows
 
 Row = tuple[int, list[str]]
 
@@ -16,6 +16,7 @@ HEAD_ROWS = 200
 # Few enough rows that they are gone before the garbage collector looks at them.
 _CHUNK_ROWS = 200
 _CHUNK_CELLS = 50_000
+_SAMPLED_COLUMNS = 500
 
 
 def filled(cells: Sequence[str]) -> int:
@@ -63,16 +64,16 @@ def read_grid(rows: Iterable[Row], request: Request, source: Source, *, ragged: 
     if not ragged and _has_row_names(header, first):
         header = ["", *header]
 
-    body = _Body(chain(head[start + 1 :], rows), header, source, ragged)
+    body = _Body(chain(head[start + 1 :], rows), header, first, source, ragged)
     positions = request.positions(header, source)
-    numbers, columns = _collect(body.chunks(request.spec.footer_rows), positions, source)
-    if request.spec.footer_rows is None:
-        totals.refuse_unlabelled(columns, numbers, source)
+    by_column = islice(zip_longest(*first, fillvalue=""), min(len(header), _SAMPLED_COLUMNS))
+    sample = [[cell.strip() for cell in cells] for cells in by_column]
+    chunks = body.chunks(request.spec.footer_rows)
+    numbers, columns, labels = _collect(chunks, positions, label_columns(sample), source)
     reading = {"header_row": header_number}
     counts = {"empty_rows": body.empty_rows, "footer_rows": request.spec.footer_rows}
     reading |= {key: count for key, count in counts.items() if count}
-    sample = [cell.strip() for cells in first for cell in cells[:500]]
-    return RawTable(source, header, columns, numbers, reading, sample=sample)
+    return RawTable(source, header, columns, numbers, reading, sample=sample, row_labels=labels)
 
 
 def _has_row_names(header: list[str], first: list[list[str]]) -> bool:
@@ -89,15 +90,24 @@ class _Body:
     """The rows below the header, each as wide as it."""
 
     def __init__(
-        self, rows: Iterator[Row], header: list[str], source: Source, ragged: bool
+        self,
+        rows: Iterator[Row],
+        header: list[str],
+        first: list[list[str]],
+        source: Source,
+        ragged: bool,
     ) -> None:
         self._rows, self._width, self._source, self._ragged = rows, len(header), source, ragged
         self._named = max(index for index, name in enumerate(header) if name) + 1
         self.empty_rows = 0
+        # The narrowest full lines show how the file is meant to be.
+        self._usual = min((len(c) for c in first if len(c) >= self._width), default=self._width)
+        regular = [cells for cells in first if len(cells) <= self._usual]
+        self._shortest = min(map(_extent, regular), default=self._named)
+        self._endings = {looks_numeric(cells[_extent(cells) - 1].strip()) for cells in regular}
 
     def chunks(self, footer_rows: int | None) -> Iterator[list[Row]]:
         held: list[Row] = []
-        last: list[Row] = []
         size = min(_CHUNK_ROWS, 1 + _CHUNK_CELLS // self._width)
         while read := list(islice(self._rows, size)):
             rows = [row for row in read if any(map(str.strip, row[1]))]
@@ -107,15 +117,13 @@ class _Body:
             end = max(0, len(rows) - (footer_rows or 0))
             rows, held = rows[:end], rows[end:]
             if rows:
-                last = (last + rows)[-totals.MOST_SUMMARY_ROWS :]
                 yield [row if len(row[1]) == self._width else self._fitted(row) for row in rows]
-        if footer_rows is None:
-            totals.refuse_labelled(last, self._source)
 
     def _fitted(self, row: Row) -> Row:
         number, cells = row
         width = self._width
-        if self._ragged or (len(cells) >= self._named and not filled(cells[width:])):
+        fits = len(cells) >= self._named and not filled(cells[width:])
+        if self._ragged or (fits and not self._may_be_shifted(cells)):
             return number, cells + [""] * (width - len(cells))
         if len(cells) > width:
             fix = "A cell may hold the delimiter, as a decimal comma does. Put that cell in quotes."
@@ -125,18 +133,34 @@ class _Body:
         message = f"This line has {len(cells):,} {noun}, but the header has {width:,}."
         raise self._source.error(message, fix, [number])
 
+    def _may_be_shifted(self, cells: list[str]) -> bool:
+        """A spare empty cell at the end may be the last column's, pushed out by a stray mark."""
+        spare, extent = len(cells) - self._usual, _extent(cells)
+        if spare <= 0:
+            return False
+        odd_ending = looks_numeric(cells[extent - 1].strip()) not in self._endings
+        return extent - spare >= self._shortest or (extent >= self._shortest and odd_ending)
+
+
+def _extent(cells: list[str]) -> int:
+    """How many cells there are, without the empty ones at the end."""
+    return next(n for n in range(len(cells), 0, -1) if cells[n - 1].strip())
+
 
 def _collect(
-    chunks: Iterator[list[Row]], positions: dict[str, int], source: Source
-) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    chunks: Iterator[list[Row]], positions: dict[str, int], worded: list[int], source: Source
+) -> tuple[np.ndarray, dict[str, np.ndarray], dict[int, Label]]:
     """Packs the wanted cells a chunk at a time, since Python's strings take far more memory."""
     numbers: list[int] = []
+    labels: dict[int, Label] = {}
     pieces: dict[str, list[np.ndarray]] = {name: [np.empty(0, TEXT)] for name in positions}
     for chunk in chunks:
         chunk_numbers, rows = zip(*chunk, strict=True)
         numbers += chunk_numbers
         check_size(len(numbers), len(positions), source)
         columns = list(zip(*rows, strict=False))
+        labels.update(labelled_rows(chunk_numbers, columns, worded))
         for name, position in positions.items():
             pieces[name].append(np.array(columns[position], TEXT))
-    return np.array(numbers, int), {name: np.concatenate(pieces.pop(name)) for name in positions}
+    packed = {name: np.concatenate(pieces.pop(name)) for name in positions}
+    return np.array(numbers, int), packed, labels

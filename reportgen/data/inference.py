@@ -1,4 +1,4 @@
-"""Decides what each column is: numbers, a factor, a logical or dates."""
+"""Decides what each column is: numbers, a factor, a logical, dates or durations."""
 
 import re
 from collections.abc import Mapping
@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from reportgen.config.suggest import quote
-from reportgen.data.column import Column, Values
+from reportgen.data import durations
+from reportgen.data.column import Column, Values, yaml_text
 from reportgen.data.convert import examples, to_dates, to_numbers
 from reportgen.data.dates import looks_like_date
 from reportgen.data.factors import LOGICAL_WORDS, is_code, to_factor, to_logical
 from reportgen.data.numerals import format_number, looks_numeric, parse_number, plain_numbers
-from reportgen.data.table import TEXT, Cells, distinct, is_text, tidy
+from reportgen.data.table import NO_RESULT, TEXT, Cells, distinct, is_text, tidy
 
 MISSING_CODES = ("", "NA", "N/A", "n/a", "#N/A", "#NV", "<NA>", "NaN", "nan", "NULL", ".", "\\N")
 # Among words these could be levels, such as sodium or a genotype.
@@ -21,6 +22,8 @@ MISSING_AMONG_NUMBERS = ("na", "Na", "null", "Null", "NAN", "N.A.", "n.a.")
 
 _WITH_SYMBOL = re.compile(r"[-+(]?[$€£¥] ?-?[\d.,' ]+\)?|[-+]?[\d.,' ]+[-%$€£¥]|\([\d.,]+\)")
 _WITH_UNIT = re.compile(r"[-+]?[\d.,]+ ?[^\W\d_]{1,5}|[-+]?[\d.,]+ ?°[CF]?")
+# Excel translates its errors: #REF! is #BEZUG! or #¡REF!. LibreOffice adds Err:502 and the like.
+_SHEET_ERROR = re.compile(r"#[¡¿]?[^\W\d_][\w/. -]*[!?]|#{4,}|#N/[BD]|#Н/Д|#GETTING_DATA|Err:5\d\d")
 _MOST_DOSES = 20
 # A factor may have a few levels that are numbers, as in 0, 1-2, 3+.
 _MANY_NUMBERS = 5
@@ -31,11 +34,16 @@ def read_column(column: Column, cells: Cells, labels: Mapping[Any, str]) -> Cell
     """float64, a Categorical, bool or datetime64. `labels` are the source's value labels."""
     if isinstance(cells, pd.Categorical):
         values = _without_missing(column, cells.codes, list(cells.categories), ("",))
-        if _declared(column) == "factor" or (not column.type and not _is_measured(column)):
+        _refuse_sheet_errors(column, values)
+        if _declared(column) == "factor" or not (
+            column.type or column.unit or _is_measured(column)
+        ):
             return to_factor(column, values, ordered=True)
         return _from_values(column, values)
     if is_text(cells):
         return _from_text(column, cells, labels)
+    if cells.dtype.kind == "m":
+        cells = durations.from_timedeltas(column, cells)
     if cells.dtype.kind == "f":
         return _from_numbers(column, cells, labels)
     if cells.dtype.kind == "M":
@@ -78,8 +86,10 @@ def _from_text(column: Column, cells: np.ndarray, labels: Mapping[Any, str]) -> 
     if _declared(column) in (None, "number", "integer") and column.need != "label":
         numbers = _quick_numbers(column, cells)
         if numbers is not None:
+            _refuse_padded_codes(column, cells, numbers)
             return _from_numbers(column, numbers, labels)
     values = _without_missing(column, *distinct(cells), MISSING_CODES)
+    _refuse_sheet_errors(column, values)
     if labels and _declared(column) in (None, "factor"):
         order = sorted(range(len(values.texts)), key=values.texts.__getitem__)
         codes = np.append(np.argsort(order), -1)[values.codes]
@@ -117,7 +127,11 @@ def _from_values(column: Column, values: Values) -> Cells:
     if kind == "date":
         return to_dates(column, values)
     if kind != "logical":
-        return _from_numbers(column, to_numbers(column, values), {})
+        if _are_durations(column, values):
+            return _from_numbers(column, durations.from_text(column, values), {})
+        numbers = to_numbers(column, values)
+        _refuse_padded_codes(column, np.array([*values.texts, ""], TEXT)[values.codes], numbers)
+        return _from_numbers(column, numbers, {})
     truth = to_logical(column, values)
     return truth if column.need == "number" else pd.array(truth, "boolean")
 
@@ -129,6 +143,10 @@ def _infer(column: Column, values: Values) -> str:
     truths = [text for text in texts if text.casefold() in LOGICAL_WORDS]
     if texts and len(truths) == len(texts):
         return "logical"
+    if _are_durations(column, values):
+        grouping = column.need == "label" and not column.is_time
+        fixed = column.need == "any" and durations.are_fixed_times(column)
+        return "factor" if (grouping or fixed) and not column.unit else "number"
     numerals = [text for text in texts if looks_numeric(text)]
     sample = texts[:_DATE_SAMPLE]
     dated = 2 * sum(map(looks_like_date, sample)) > len(sample)
@@ -155,6 +173,55 @@ def _infer(column: Column, values: Values) -> str:
             f"{column.setting('types', 'factor')} for one level a date.",
         )
     return "date"
+
+
+def _are_durations(column: Column, values: Values) -> bool:
+    timed = [text for text in values.texts if ":" in text and durations.looks_like_duration(text)]
+    # Among ratios such as 1:20 and 1:80, some look like times.
+    ratios = (text for text in values.texts if re.fullmatch(r"\d+:(\d|[6-9]\d|\d{3,})", text))
+    return bool(timed) and (bool(column.unit) or (_mostly(values, timed) and not any(ratios)))
+
+
+def _refuse_sheet_errors(column: Column, values: Values) -> None:
+    known = column.handled.union(column.levels or ())
+    errors = [text for text in values.texts if _SHEET_ERROR.fullmatch(text) and text not in known]
+    if not errors:
+        return
+    codes = ", ".join(map(yaml_text, errors[:10]))
+    missing = f"To take these cells as missing, add `missing: [{codes}]` under `data`."
+    if NO_RESULT in errors:
+        raise column.error(
+            "has formulas with no stored result.",
+            f"Open the workbook in Excel or LibreOffice, recalculate it and save it. {missing}",
+            values.where([NO_RESULT]),
+        )
+    raise column.error(
+        f"holds the spreadsheet error {examples(errors)}.",
+        f"Correct the formulas. {missing}",
+        values.where(errors),
+    )
+
+
+def _refuse_padded_codes(column: Column, cells: np.ndarray, numbers: np.ndarray) -> None:
+    """As a term, 01 to 12 could be twelve regions or a trend over months."""
+    if (
+        column.type
+        or column.need != "any"
+        or not column.in_formula
+        or (np.floor(numbers) < numbers).any()
+    ):
+        return
+    cells = np.strings.strip(cells)
+    padded = np.strings.startswith(cells, "0") & (np.strings.str_len(cells) > 1)
+    padded &= np.strings.isdigit(cells) & ~np.isnan(numbers)
+    if padded.any():
+        raise column.error(
+            f"holds numbers with a leading zero, such as {quote(cells[padded][0])}, which are "
+            "usually codes.",
+            f"Under `data`, add {column.setting('types', 'factor')} for one level a code, or "
+            f"{column.setting('types', 'number')} for a slope.",
+            padded,
+        )
 
 
 def _mostly(values: Values, texts: list[str]) -> bool:

@@ -16,6 +16,7 @@ from reportgen.data.files import read_file
 from reportgen.data.frames import read_frame
 from reportgen.data.numerals import Notation, format_number
 from reportgen.data.plan import Plan
+from reportgen.data.screening import doubtful_rows, refuse_codes, refuse_totals, without_totals
 from reportgen.data.selection import Selection
 from reportgen.data.table import RawTable
 from reportgen.errors import InputError, Problem
@@ -46,7 +47,7 @@ def load_config_with_columns(
 
 def load_dataset(config: Config, frame: pd.DataFrame | None = None) -> Dataset:
     """A `frame` takes the place of the config's file or query. The other options still apply."""
-    return build_dataset(*_filtered(_select_all(config, frame)))
+    return _screened(*_observations(config, frame))
 
 
 def load_groups(
@@ -54,7 +55,7 @@ def load_groups(
 ) -> dict[str, Dataset | InputError]:
     """A dataset for each value of `by` in level order, or what is wrong with that group's rows."""
     by = config.by or ""
-    selection, dropped = _filtered(_select_all(config, frame))
+    selection, dropped = _observations(config, frame)
     groups = selection.frame([by]).reset_index(drop=True)[by]
     if not 0 < groups.nunique() <= MAX_GROUPS:
         message = (
@@ -81,12 +82,36 @@ def load_groups(
             for reason, texts in filtered
         ]
         try:
-            datasets[label] = build_dataset(
-                group, [*own, ungrouped], {"column": by, "value": label}
-            )
+            datasets[label] = _screened(group, [*own, ungrouped], {"column": by, "value": label})
         except InputError as error:
             datasets[label] = error
     return datasets
+
+
+def _observations(
+    config: Config, frame: pd.DataFrame | None
+) -> tuple[Selection, list[DroppedRows]]:
+    """The rows that pass the filter, none of them a total that would be analysed."""
+    selection, summaries = without_totals(_select_all(config, frame))
+    totals = doubtful_rows(selection)
+    try:
+        selection, filtered = _filtered(selection)
+        analysed = build_dataset(selection, ()).positions if totals else selection.positions
+    except InputError:
+        # The label of a total is the likelier cause of a word among numbers.
+        refuse_totals(selection, totals, selection.positions)
+        raise
+    last = selection.positions[selection.positions == len(selection.table.rows) - 1]
+    refuse_totals(selection, totals, np.append(analysed, last))
+    return selection, [*summaries, *filtered]
+
+
+def _screened(
+    selection: Selection, dropped: Sequence[DroppedRows], group: Mapping[str, str] | None = None
+) -> Dataset:
+    dataset = build_dataset(selection, dropped, group)
+    refuse_codes(selection, dataset.frame.index)
+    return dataset
 
 
 def _label(value: Any) -> str:

@@ -14,6 +14,7 @@ _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _INFINITY = re.compile(r"[+-]?inf(inity)?", re.IGNORECASE)
 # A quick first test, which spares most words and dates the full one.
 _NUMERAL_CHARACTERS = re.compile(rf"[-+\u2212]?(?:[\d.,{_SPACES}]++(?:e.*)?|inf.*)", re.IGNORECASE)
+_TWO_PARTS = re.compile(r"(?:0?[1-9]\d*|00)[.,](\d{1,4})", re.ASCII)
 _OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -61,23 +62,57 @@ def marks_shown(texts: Iterable[str]) -> list[str]:
     return [marks[0] for marks in readings if len(marks) == 1]
 
 
+def is_measurement(texts: Sequence[str]) -> bool:
+    """False for what may be codes: plots 1.1 to 12.5, months like 3.2021, times like 10.30."""
+    matches = [_TWO_PARTS.fullmatch(text) for text in texts if looks_numeric(text)]
+    if not matches or not all(matches):
+        return bool(matches)
+    endings = {match[1] for match in matches if match}
+    numbers = set(map(int, endings))
+    numbered = min(numbers) > 0 and max(numbers) <= 31 and 2 * len(numbers) > max(numbers)
+    years = min(numbers) >= 1900 and max(numbers) < 2100
+    minutes = {len(ending) for ending in endings} == {2} and numbers <= set(range(0, 60, 5))
+    return not (numbered or years or minutes)
+
+
 @dataclass(frozen=True)
 class Notation:
     """The decimal mark of a table. Unless `declared` by the config, it is what the first rows
-    suggest, and None where they leave it open."""
+    suggest, and None where they leave it open. It is `measured` if a measurement shows it."""
 
     decimal: str | None
     declared: bool
+    measured: bool = False
+    delimiter: str | None = None
 
     @classmethod
-    def of(cls, spec: DataSpec, sample: Sequence[str], delimiter: str | None) -> "Notation":
+    def of(
+        cls, spec: DataSpec, sample: Sequence[Sequence[str]], delimiter: str | None
+    ) -> "Notation":
         if declared := spec.decimal or _OTHER_MARK.get(spec.thousands or ""):
             return cls(declared, True)
-        marks = marks_shown(sample)
-        if marks:
-            return cls(max(".,", key=marks.count), False)
+        shown = [(cells, marks) for cells in sample if (marks := marks_shown(cells))]
+        measured = [mark for cells, marks in shown if is_measurement(cells) for mark in marks]
+        if marks := measured or [mark for _, marks in shown for mark in marks]:
+            return cls(max(".,", key=marks.count), False, bool(measured), delimiter)
+        return cls(None if delimiter == ";" else ".", False, False, delimiter)
+
+    def mark_for(self, texts: Sequence[str]) -> str | None:
+        """The decimal mark of a column whose own numbers, such as 1.234 and 412, do not show it."""
         # Semicolons come from the places where a point separates thousands.
-        return cls(None if delimiter == ";" else ".", False)
+        if not self.measured and (self.delimiter == ";" or self.decimal != "."):
+            return None
+        marked = [text for text in texts if is_ambiguous(text) and text[-4] == self.decimal]
+        bare = [abs(int(text)) for text in texts if re.fullmatch(r"-?[1-9]\d{0,2}", text, re.ASCII)]
+        if not marked or not bare or any(text.isdigit() and len(text) > 3 for text in texts):
+            return self.decimal
+        # A program that writes 412 for 412.000 also writes 4.99 for 4.990.
+        padded = any(text.endswith("0") for text in marked)
+        if padded or self.delimiter is None:
+            return None if padded else self.decimal
+        largest = max(abs(parse_number(text, self.decimal or ".") or 0) for text in marked)
+        apart = max(bare) > 10 * largest or (not self.measured and max(bare) >= 100)
+        return None if apart else self.decimal
 
 
 def plain_numbers(cells: np.ndarray, notation: Notation) -> np.ndarray | None:
@@ -90,4 +125,16 @@ def plain_numbers(cells: np.ndarray, notation: Notation) -> np.ndarray | None:
         numbers = pointed.astype(float)
     except ValueError:
         return None
-    return numbers if np.isfinite(numbers).all() else None
+    if not np.isfinite(numbers).all():
+        return None
+    return numbers if notation.declared or not _may_be_grouped(pointed, numbers) else None
+
+
+def _may_be_grouped(cells: np.ndarray, numbers: np.ndarray) -> bool:
+    """Whether every number that has a mark is like 1.234."""
+    sizes = np.abs(numbers)
+    if (sizes >= 1000).any() or ((sizes > 0) & (sizes < 1)).any():
+        return False
+    marks = np.strings.find(cells, ".")
+    ends = np.strings.str_len(np.strings.rstrip(cells))
+    return bool((marks >= 0).any() and (ends - marks == 4)[marks >= 0].all())

@@ -50,6 +50,23 @@ class Plan:
         needs = self.needs(name, "models") if in_formula else self.needs(name, "checks", "by")
         return next((need for need in _STRICTEST_FIRST if need in needs), "any")
 
+    def values_named(self, name: str) -> frozenset[object]:
+        """The values written in the filters and derived columns that use this column."""
+        using = (e for e in self._expressions.values() if name in e.variables)
+        nodes = (node for expression in using for node in expression.root.walk())
+        return frozenset(node.value for node in nodes if node.kind == "literal")
+
+    def measured_columns(self, dot_columns: Sequence[str]) -> list[str]:
+        """The columns whose values reach a model or a check, directly or by a derived column."""
+        names = [use.name for use in self.uses if use.need != "label"] + list(dot_columns)
+        for derived in reversed(self.spec.derived):
+            expression = self._expressions["data", "derived", derived]
+            # ifelse(x == -999, NA, x) deals with its own codes.
+            recodes = any(node.is_call("ifelse") for node in expression.root.walk())
+            if derived in names and not recodes:
+                names = [name for name in names if name != derived] + list(expression.variables)
+        return list(dict.fromkeys(names))
+
     def request(self) -> Request:
         named = [use.name for use in (*self.uses, *self.expression_uses)]
         optional = self.optional.union(*(e.optional_variables for e in self._expressions.values()))
@@ -97,7 +114,7 @@ class Plan:
         return list(dict.fromkeys(found))
 
     def _option_uses(self) -> Iterator[ColumnUse]:
-        for key in ("types", "levels", "missing"):
+        for key in ("types", "levels", "missing", "not_missing", "durations"):
             options = getattr(self.spec, key)
             for name in options if isinstance(options, dict) else ():
                 yield ColumnUse(name, "any", ("data", key, name))

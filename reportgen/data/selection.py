@@ -8,14 +8,16 @@ import numpy as np
 import pandas as pd
 
 from reportgen.config import DataSpec
+from reportgen.config.data_spec import Codes
 from reportgen.data.column import Column
+from reportgen.data.durations import SECONDS, in_unit
 from reportgen.data.frames import series_cells
 from reportgen.data.inference import read_column
 from reportgen.data.near_misses import near_misses
 from reportgen.data.numerals import Notation, format_number
 from reportgen.data.plan import Plan
 from reportgen.data.precision import as_typed
-from reportgen.data.table import RawTable, is_text, match_name
+from reportgen.data.table import Cells, RawTable, is_text, match_name
 from reportgen.errors import InputError, Problem
 from reportgen.formula import Expression, FormulaError, evaluate, parse_expression
 
@@ -31,10 +33,13 @@ class Selection:
         self.index = pd.Index(table.rows[positions])
         self.dot_columns = plan.dot_columns(table.header)
         self.met: dict[str, set[str]] = {}
+        self.units: dict[str, str] = {}
         self._read: dict[str, pd.Series | InputError] = {}
 
     def narrowed(self, positions: np.ndarray) -> "Selection":
-        return Selection(self.plan, self.table, self.notation, positions)
+        narrower = Selection(self.plan, self.table, self.notation, positions)
+        narrower.units = self.units
+        return narrower
 
     def subgroup(self, members: np.ndarray) -> "Selection":
         """Some of these rows. Columns that were read without fault keep their reading, since a
@@ -103,35 +108,57 @@ class Selection:
                 self._read[name] = error
         return self._read[name]
 
-    def _typed(self, name: str) -> Any:
+    def column(self, name: str, whole: Cells = None) -> Column:
         spec, stored = self.plan.spec, self.stored_name(name)
         in_formula = name in self.dot_columns or name in self.plan.model_columns
-        column = Column(
+        return Column(
             name=name,
             need=self.plan.need(name, in_formula=in_formula),
             type=self._option(spec.types, name),
             levels=self._option(spec.levels, name),
-            missing=self._missing_codes(name) if stored else (),
+            missing=self._codes(spec.missing, name) if stored else (),
             in_formula=in_formula,
             is_time="time" in self.plan.needs(name, "checks"),
             spec=spec,
             notation=self.notation if stored else Notation(".", True),
             source=self.table.source,
             rows=self.index.to_numpy(),
+            whole=whole,
+            unit=self._option(spec.durations, name),
+            handled=self.plan.values_named(name),
+            units=self.units,
             met=self.met if stored else {},
         )
+
+    def real_values(self, name: str) -> tuple[str, ...]:
+        """The values that only look like codes for a missing value."""
+        return self._codes(self.plan.spec.not_missing, name)
+
+    def _typed(self, name: str) -> Any:
+        stored = self.stored_name(name)
         if stored is None:
-            values = self.evaluate(spec.derived[name], "data", "derived", name)
-            return read_column(column, series_cells(values, DataSpec()), {})
+            values = self.evaluate(self.plan.spec.derived[name], "data", "derived", name)
+            cells = series_cells(values, DataSpec())
+            return read_column(self.column(name, cells), cells, {})
         cells = self.table.columns[stored]
-        if cells.dtype.kind == "f":
+        column = self.column(name, cells)
+        if unit := self.table.units.get(stored):
+            self.units[name] = column.unit or unit
+            if self.units[name] != unit:
+                cells = in_unit(column, cells * SECONDS[unit])
+        elif cells.dtype.kind == "f":
             cells = as_typed(cells)
         if len(self.positions) < len(cells):
             cells = cells[self.positions]
-        return read_column(column, cells, self.table.value_labels.get(stored, {}))
+        typed = read_column(column, cells, self.table.value_labels.get(stored, {}))
+        if column.unit and name not in self.units:
+            raise column.error(
+                "is listed under `durations`, but is not read as times such as 1:30:00.",
+                "Remove it from `durations`. To change the unit of plain numbers, use `derived`.",
+            )
+        return typed
 
-    def _missing_codes(self, name: str) -> tuple[str, ...]:
-        codes = self.plan.spec.missing
+    def _codes(self, codes: Codes, name: str) -> tuple[str, ...]:
         return self._option(codes, name) or () if isinstance(codes, dict) else codes
 
     def _option(self, options: Mapping[str, Any], name: str) -> Any:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from difflib import SequenceMatcher
 
@@ -13,6 +13,7 @@ _CODE_PAGES = (
     *("mac-roman", "cp850", "shift-jis", "gbk", "euc-kr"),
 )
 _SHORTEST_MISTYPED = 5
+_LOST_LETTER = re.compile(r"\ufffd|\?[^\W\d]|[^\W\d]\?")
 
 
 def ungarbled(text: str) -> str:
@@ -21,6 +22,23 @@ def ungarbled(text: str) -> str:
         with suppress(UnicodeError):
             return ungarbled(text.encode(code_page).decode())
     return text
+
+
+def is_garbled(text: str) -> bool:
+    return ungarbled(text) != text or bool(_LOST_LETTER.search(text))
+
+
+def likenesses(texts: Sequence[str]) -> dict[str, str]:
+    """The likeness of each text. Z?rich, which lost a letter, takes that of a Zürich here."""
+    keys = {text: likeness(text) for text in texts}
+    lost = {text for text in texts if _LOST_LETTER.search(text)}
+    accented = (
+        {key for text, key in keys.items() if not (text.isascii() or text in lost)} if lost else ()
+    )
+    by_shape = {re.sub(r"[^ -~]", "?", key): key for key in sorted(accented)}
+    for text in lost:
+        keys[text] = by_shape.get(keys[text].replace("\ufffd", "?"), keys[text])
+    return keys
 
 
 def likeness(text: str) -> str:

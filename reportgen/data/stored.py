@@ -2,7 +2,7 @@
 
 import importlib
 import io
-import warnings
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +13,8 @@ from reportgen.data.compression import check_bytes
 from reportgen.data.frames import frame_table
 from reportgen.data.precision import untruncated
 from reportgen.data.table import RawTable, Request, Source, check_size, tidy
+
+_TIME_FORMAT = re.compile(r"([DM]?TIME|HHMM|MMSS|HOUR)[\d.]*")
 
 
 def import_extra(module: str, extra: str, source: Source) -> Any:
@@ -64,6 +66,14 @@ def _read_labelled(function: str, content: bytes, request: Request, name: str) -
     wanted = [about.column_names[index] for index in request.positions(header, source).values()]
     check_size(about.number_rows or 0, len(wanted), source)
     frame, about = read(io.BytesIO(content), usecols=wanted, encoding=encoding)
+    formats = about.original_variable_types
+    if times := [column for column in frame if _TIME_FORMAT.fullmatch(formats[column] or "")]:
+        # pyreadstat would turn 30 hours into six o'clock.
+        seconds, _ = read(
+            io.BytesIO(content), usecols=times, encoding=encoding, disable_datetime_conversion=True
+        )
+        for column in times:
+            frame[column] = pd.to_timedelta(seconds[column], unit="s")
     for column in frame.select_dtypes(float):
         width = about.variable_storage_width[column]
         if about.readstat_variable_types[column] == "float":
@@ -72,60 +82,3 @@ def _read_labelled(function: str, content: bytes, request: Request, name: str) -
             frame[column] = untruncated(frame[column].to_numpy(), width)
     labels = {tidy(column): labels for column, labels in about.variable_value_labels.items()}
     return replace(frame_table(frame, request, source), header=header, value_labels=labels)
-
-
-def read_rds(content: bytes, request: Request, name: str) -> RawTable:
-    source = Source(name, "record")
-    rdata = import_extra("rdata", "stats-files", source)
-    value_labels: dict[str, dict[Any, str]] = {}
-
-    def data_frame(columns: Any, attributes: Any) -> pd.DataFrame:
-        vectors = {}
-        for column, values in columns.items():
-            if isinstance(values, tuple):
-                values, value_labels[tidy(column)] = values
-            # scale() leaves a matrix of one column. Wider ones, and lists, are no use to a formula.
-            if hasattr(values, "shape") and values.shape[1:] in ((), (1,)):
-                vectors[column] = _vector(values)
-        return rdata.conversion.dataframe_constructor(vectors, attributes)
-
-    constructors = {
-        **rdata.conversion.DEFAULT_CLASS_MAP,
-        "data.frame": data_frame,
-        "Date": lambda days, _: pd.to_datetime(pd.array(days, "Float64"), unit="D"),
-        "POSIXct": lambda seconds, _: pd.to_datetime(pd.array(seconds, "Float64"), unit="s"),
-        "integer64": _integer64,
-        "haven_labelled": _labelled,
-    }
-    with warnings.catch_warnings():
-        # A tibble is read as the data frame that it also is, with a warning for each other class.
-        warnings.simplefilter("ignore", UserWarning)
-        parsed = rdata.parser.parse_data(content, extension=".rds")
-        frame = rdata.conversion.convert(
-            parsed, constructors, default_encoding=request.spec.encoding
-        )
-    if not isinstance(frame, pd.DataFrame):
-        raise source.error(
-            "The file does not hold a data frame.", "In R, use saveRDS(as.data.frame(x), file)."
-        )
-    return replace(frame_table(frame, request, source), value_labels=value_labels)
-
-
-def _vector(values: Any) -> Any:
-    """Without the names or second dimension that R may keep on a column."""
-    values = values.values if hasattr(values, "coords") else values
-    return values[:, 0] if values.ndim == 2 else values
-
-
-def _integer64(values: Any, attributes: Any) -> Any:
-    """data.table's long integers are stored as the bits of doubles."""
-    integers = np.asarray(values, float).view(np.int64)
-    return pd.arrays.IntegerArray(integers, integers == np.iinfo(np.int64).min)
-
-
-def _labelled(values: Any, attributes: Any) -> tuple[Any, dict[Any, str]]:
-    """A column that haven imported into R, and its value labels."""
-    labels = attributes.get("labels")
-    if labels is None:
-        return values, {}
-    return values, dict(zip(labels.values.tolist(), labels["dim_0"].values.tolist(), strict=True))

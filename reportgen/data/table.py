@@ -12,13 +12,16 @@ import pandas as pd
 
 from reportgen.config import DataSpec
 from reportgen.config.suggest import listing, quote
+from reportgen.data.total_labels import Label
 from reportgen.errors import InputError, Problem
 from reportgen.limits import MAX_DATA_CELLS, MAX_ROWS
 
 Numbering = Literal["line", "sheet_row", "record"]
-# An array of text, floats, bool or datetime64, or a factor that the source declared.
+# An array of text, floats, bool, datetime64 or timedelta64, or a factor that the source declared.
 Cells = Any
 
+# Stands in a workbook's cell whose formula has no stored result.
+NO_RESULT = "#NO_RESULT!"
 TEXT = np.dtypes.StringDType()
 _ROW_NOUNS = {"line": "line", "sheet_row": "row", "record": "record"}
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b")) | {0xA0: " "}
@@ -70,7 +73,8 @@ class Request:
 @dataclass(frozen=True)
 class RawTable:
     """`header` names every column, and `columns` holds those requested. `rows` are the source's
-    row numbers. `sample` has some cells of all columns, to show how the file writes numbers."""
+    row numbers. `sample` has the first cells of each column, to show how the file writes numbers.
+    `row_labels` are words such as Total by row number, and `units` those of R's durations."""
 
     source: Source
     header: Sequence[str]
@@ -78,8 +82,10 @@ class RawTable:
     rows: np.ndarray
     reading: Mapping[str, Any]
     sha256: str = ""
-    sample: Sequence[str] = ()
+    sample: Sequence[Sequence[str]] = ()
     value_labels: Mapping[str, Mapping[Any, str]] = field(default_factory=dict)
+    row_labels: Mapping[int, Label] = field(default_factory=dict)
+    units: Mapping[str, str] = field(default_factory=dict)
 
 
 def tidy(text: str) -> str:
@@ -124,6 +130,8 @@ def cell_text(value: Any, spec: DataSpec) -> str:
     if isinstance(value, float | np.floating | Decimal):
         comma = spec.decimal == "," or spec.thousands == "."
         return str(value).removesuffix(".0").replace(".", "," if comma else ".")
+    if isinstance(value, datetime.timedelta):
+        return str(pd.Timedelta(value))
     if isinstance(value, datetime.date):
         return value.isoformat().removesuffix("T00:00:00")
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)

@@ -9,19 +9,22 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
+import numpy as np
+
 from reportgen.config.suggest import listing, quote, suggest
 from reportgen.data.compression import check_bytes
 from reportgen.data.grid import HEAD_ROWS, Row, filled, names_found, read_grid
-from reportgen.data.table import RawTable, Request, Source, cell_text, match_name
+from reportgen.data.numerals import looks_numeric
+from reportgen.data.sheet_markup import Markup, read_markup
+from reportgen.data.table import NO_RESULT, RawTable, Request, Source, cell_text, match_name
 
 
 def read_workbook(content: bytes, request: Request, name: str) -> RawTable:
     import openpyxl
 
     source = Source(name, "sheet_row")
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+    with zipfile.ZipFile(io.BytesIO(content)) as archive, warnings.catch_warnings():
         check_bytes(sum(member.file_size for member in archive.infolist()), source)
-    with warnings.catch_warnings():
         # openpyxl warns about styles and extensions that it would lose on saving.
         warnings.simplefilter("ignore", UserWarning)
         book = openpyxl.load_workbook(
@@ -29,8 +32,12 @@ def read_workbook(content: bytes, request: Request, name: str) -> RawTable:
         )
         with closing(book):
             sheet = _choose_sheet({sheet.title: sheet for sheet in book}, request, source)
-            table = read_grid(_rows(sheet, request), request, source, ragged=True)
-    return replace(table, reading={"sheet": sheet.title, **table.reading})
+            markup = read_markup(archive, sheet._worksheet_path)
+            rows = _marked(_rows(sheet, request), markup)
+            table = read_grid(rows, request, source, ragged=True)
+    filled_cells = _fill_merged(table, markup, request)
+    merged = {"merged_cells": filled_cells} if filled_cells else {}
+    return replace(table, reading={"sheet": sheet.title, **table.reading, **merged})
 
 
 def _rows(sheet: Any, request: Request) -> Iterator[Row]:
@@ -38,6 +45,35 @@ def _rows(sheet: Any, request: Request) -> Iterator[Row]:
     sheet.reset_dimensions()
     for number, values in enumerate(sheet.iter_rows(values_only=True), start=1):
         yield number, [cell_text(value, request.spec) for value in values]
+
+
+def _marked(rows: Iterator[Row], markup: Markup) -> Iterator[Row]:
+    for number, cells in rows:
+        for column in markup.uncalculated.get(number, ()):
+            cells[column] = NO_RESULT
+        yield number, cells
+
+
+def _fill_merged(table: RawTable, markup: Markup, request: Request) -> int:
+    """Copies each merged cell down its rows, and counts the cells filled."""
+    choice, count = request.spec.merged_cells, 0
+    names = {at: name for name, at in request.positions(table.header, table.source).items()}
+    for column, top, bottom in () if choice == "first" else markup.merged:
+        start, end = np.searchsorted(table.rows, [top, bottom + 1])
+        if column not in names or end - start < 2 or table.rows[start] != top:
+            continue
+        cells = table.columns[names[column]]
+        # A site's name holds for each of its rows, but a count may be that of all together.
+        if choice is None and looks_numeric(cells[start].strip()):
+            raise table.source.error(
+                f"Column {quote(names[column])} has the number {cells[start]} in a merged cell.",
+                "Under `data`, set `merged_cells: fill` if it holds for each of the rows, or "
+                "`merged_cells: first` if the rows after the first have no value.",
+                table.rows[start:end].tolist(),
+            )
+        cells[start + 1 : end] = cells[start]
+        count += int(end - start - 1) * bool(cells[start])
+    return count
 
 
 def _choose_sheet(sheets: dict[str, Any], request: Request, source: Source) -> Any:

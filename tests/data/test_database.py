@@ -63,6 +63,7 @@ def test_nulls_and_decimals(database, read):
         "SELECT 1; COMMIT; DELETE FROM {0}",
         "WITH a AS (SELECT 1) DELETE FROM {0} RETURNING *",
         "WITH a AS (DELETE FROM {0} RETURNING *) SELECT * FROM a",
+        "WITH a AS (SELECT 1) UPDATE sqlite_master SET sql = '' RETURNING *",
         "SELECT * INTO {0}_copy FROM {0}",
     ],
 )
@@ -94,3 +95,11 @@ def test_an_unusable_url_is_not_repeated(url, refusal, monkeypatch):
     message = refusal(None, query="SELECT 1", url_env=VARIABLE)
     assert VARIABLE in message
     assert "s3cret" not in message
+
+
+def test_table_valued_functions_and_intervals(database, read):
+    query = {
+        "sqlite": "SELECT key AS y, value AS x FROM json_each('[1.5, 30]')",
+        "postgresql": "SELECT * FROM (VALUES (0, interval '90 min'), (1, '30 h')) AS t (y, x)",
+    }[database[0].dialect.name]
+    assert read(None, query=query, url_env=VARIABLE).frame.x.tolist() == [1.5, 30]

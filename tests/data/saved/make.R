@@ -20,3 +20,20 @@ kinds <- tibble::tibble(
 )
 saveRDS(kinds, "tests/data/saved/kinds.rds")
 saveRDS(1:3, "tests/data/saved/vector.rds")
+
+spss <- function(x, ...) structure(x, ..., class = c("haven_labelled_spss", "haven_labelled", "vctrs_vctr", "double"))
+odd <- data.frame(
+  y = 1:4,
+  with_na = addNA(factor(c("a", NA, "b", NA))),
+  wait = as.difftime(c(90, NA, 5, 1440), units = "mins"),
+  whole_day = structure(c(19754L, NA, 0L, 19755L), class = c("IDate", "Date")),
+  complex = 1i * 1:4
+)
+odd$age <- spss(c(999, 48, 59, 63), na_values = 999)
+odd$income <- spss(c(10, -8, -9, 40), na_range = c(-9, -1))
+odd$sex <- spss(c(1, 2, 9, 1), labels = c(m = 1, f = 2, refused = 9), na_values = 9)
+odd$town <- structure(c("a", "X", NA, "b"), na_values = "X", class = class(odd$age))
+odd$clock <- structure(c(30, 60, 90, 108000), units = "secs", class = c("hms", "difftime"))
+odd$parts <- as.POSIXlt("2024-02-01", tz = "UTC")[rep(1, 4)]
+odd$inner <- data.frame(a = 1:4, b = 4:1)
+saveRDS(odd, "tests/data/saved/odd.rds")
