@@ -64,7 +64,7 @@ class Sheet:
         else:
             spare = max(room - self.least_length, 0)
             widths = least + spare * (most - least) / max(np.sum(most - least), 1)
-        return list(widths / widths.sum())
+        return (widths / widths.sum()).tolist()
 
 
 def _length(text: str) -> float:

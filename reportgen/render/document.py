@@ -1,18 +1,19 @@
 """What templates call while a page is written: it numbers figures and tables, and keeps files."""
 
 import base64
+import inspect
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import jinja2
 from markupsafe import Markup
 
 from reportgen.config.spec import ReportSpec
-from reportgen.render.columns import Column, Row, default_columns, fill
+from reportgen.render.columns import Column, Row, Sheet, default_columns, fill
 from reportgen.render.environment import Wording
 from reportgen.render.exports import to_csv, to_latex
 from reportgen.render.names import Names, slug
+from reportgen.render.sandbox import PlainCopies, Record
 from reportgen.results.charts import Figure, Table
 
 if TYPE_CHECKING:
@@ -22,36 +23,30 @@ Caption = Callable[[], str]
 _HALF_WIDTH = 250
 
 
-@dataclass(frozen=True)
-class Heading:
-    level: int
-    text: str
-    anchor: str
-    status: str | None
-
-
 class Document:
-    """`drawings` are keyed by the `id()` of their figures. A `scope`, such as a model's name,
-    tells apart the files of figures and tables that have the same id."""
+    """Templates get a plain copy of each value in `context` that is not a function, and they hand
+    those copies of figures and tables back. A `scope`, such as a model's name, tells apart the
+    files of figures and tables that have the same id."""
 
     def __init__(
         self,
         environment: jinja2.Environment,
         context: Mapping[str, Any],
-        drawings: Mapping[int, "Drawing"],
+        drawings: Sequence[tuple[Figure, "Drawing"]],
         options: ReportSpec,
     ) -> None:
         self.files: dict[str, bytes] = {}
         self._environment = environment
-        self._drawings = drawings
+        self._plain = PlainCopies()
+        self._drawings = {id(self._plain(figure)): drawing for figure, drawing in drawings}
         self._prefix = options.prefix
         self._anchors = Names()
         self._scopes = Names()
-        self._stems: dict[tuple[type, str], Figure | Table] = {}
+        self._stems: dict[tuple[str, str], Figure | Table] = {}
         self._counts = {"figure": 0, "table": 0}
-        self._contents: list[Heading] = []
+        self._contents: list[Record] = []
         self.variables = {
-            "options": options,
+            "options": self._plain(options),
             "contents": self._contents,
             "anchor": self._anchors,
             "badge": self.badge,
@@ -60,7 +55,10 @@ class Document:
             "table": self.table,
             "is_wide": self.is_wide,
             "wording": self.wording,
-            **context,
+            **{
+                name: value if inspect.isfunction(value) else self._plain(value)
+                for name, value in context.items()
+            },
         }
         self._parts = self.wording("parts.html")
         self.variables["part"] = self._parts
@@ -73,7 +71,8 @@ class Document:
 
     def heading(self, level: int, text: str, *key: str, status: str | None = None) -> Markup:
         """A heading that the contents list. `anchor(*key)` links to it."""
-        entry = Heading(level, text, self._anchors(*(key or ("section", text))), status)
+        anchor = self._anchors(*(key or ("section", text)))
+        entry = Record({"level": level, "text": text, "anchor": anchor, "status": status})
         self._contents.append(entry)
         return self._parts("heading", entry=entry)
 
@@ -98,7 +97,7 @@ class Document:
         return self._drawings[id(figure)].width > _HALF_WIDTH
 
     def export_figure(self, figure: Figure, scope: str) -> None:
-        name = self._stem(figure, scope)
+        name = self._stem("figure", figure, scope)
         for extension, content in self._drawings[id(figure)].files.items():
             self.files[f"figures/{name}.{extension}"] = content
 
@@ -123,7 +122,7 @@ class Document:
             return Markup()
         return self._parts(
             "table",
-            sheet=fill(columns, rows),
+            sheet=self._sheet(fill(columns, rows)),
             marks=[bool(marked and row[marked]) for row in rows],
             number=(number := self._next_number("table")),
             id=self._anchors("table", number),
@@ -136,7 +135,7 @@ class Document:
     def export_table(
         self, table: Table, columns: Sequence[Column], scope: str, caption: str
     ) -> str:
-        name = self._stem(table, scope)
+        name = self._stem("table", table, scope)
         if table.rows:
             self.files[f"tables/{name}.csv"] = to_csv(table.rows)
             self.files[f"tables/{name}.tex"] = to_latex(fill(columns, table.rows), caption, name)
@@ -145,19 +144,22 @@ class Document:
     def export_rest(self, items: Sequence[tuple[str, Figure | Table]]) -> None:
         """Files for what the templates left off the page."""
         exported = set(map(id, self._stems.values()))
-        for scope, item in items:
-            if id(item) in exported:
+        for scope, original in items:
+            if id(item := self._plain(original)) in exported:
                 continue
-            if isinstance(item, Figure):
+            if isinstance(original, Figure):
                 self.export_figure(item, scope)
             else:
                 self.export_table(item, default_columns(item.rows), scope, item.id)
 
-    def _stem(self, item: Figure | Table, scope: str) -> str:
+    def _sheet(self, sheet: Sheet) -> Record:
+        return Record({**self._plain(sheet), "shares": sheet.shares})
+
+    def _stem(self, kind: str, item: Figure | Table, scope: str) -> str:
         """All the files of one scope start alike, and no two items share a name."""
         name = stem = f"{self._scopes(scope)}-{slug(item.id)}" if scope else slug(item.id)
         copy = 1
-        while self._stems.setdefault((type(item), name), item) is not item:
+        while self._stems.setdefault((kind, name), item) is not item:
             copy += 1
             name = f"{stem}-{copy}"
         return name

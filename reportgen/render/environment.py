@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup
 
 from reportgen.errors import InputError, Problem
@@ -16,7 +15,7 @@ from reportgen.formula import quote_name
 from reportgen.render.columns import column
 from reportgen.render.findings import by_id, check_file, checks_with, shown_status
 from reportgen.render.formatting import FILTERS
-from reportgen.results.charts import Table
+from reportgen.render.sandbox import Record, Sandbox
 from reportgen.version import __version__
 
 _PACKAGE = Path(__file__).parent.parent
@@ -64,7 +63,7 @@ def _environment(folders: Sequence[Path]) -> jinja2.Environment:
         jinja2.PrefixLoader({"default": _Loader(BUILT_IN)}),
         _Loader(folders, encoding="utf-8-sig"),
     ]
-    environment = ImmutableSandboxedEnvironment(
+    environment = Sandbox(
         loader=jinja2.ChoiceLoader(loaders),
         undefined=jinja2.StrictUndefined,
         autoescape=jinja2.select_autoescape(disabled_extensions=["css"], default=True),
@@ -73,7 +72,7 @@ def _environment(folders: Sequence[Path]) -> jinja2.Environment:
         auto_reload=False,
         optimized=False,  # the optimiser costs more than it saves in one rendering
     )
-    environment.globals.update(column=column, new_table=Table, customised=len(folders) > 1)
+    environment.globals.update(column=column, new_table=_new_table, customised=len(folders) > 1)
 
     @cache
     def term(code: str, kind: str) -> str:
@@ -87,6 +86,10 @@ def _environment(folders: Sequence[Path]) -> jinja2.Environment:
         checks_with=checks_with, shown_status=shown_status, as_term=quote_name
     )
     return environment
+
+
+def _new_table(id: str, rows: Sequence[Mapping[str, Any]]) -> Record:
+    return Record({"id": id, "rows": rows})
 
 
 def check_templates(folder: Path) -> None:

@@ -160,6 +160,9 @@ class _Dumper(yaml.SafeDumper):
         return super().represent_scalar(tag, value, "|" if "\n" in value else style)
 
 
+_Dumper.add_multi_representer(dict, _Dumper.represent_dict)
+
+
 def _filled(value: Any) -> Any:
     if not isinstance(value, Mapping):
         return value

@@ -72,11 +72,13 @@ def render(
     return Rendered(dict(sorted(files.items())), failures)
 
 
-def _draw_all(figures: Sequence[Figure], options: ReportSpec, workers: Workers) -> dict[int, Any]:
+def _draw_all(
+    figures: Sequence[Figure], options: ReportSpec, workers: Workers
+) -> list[tuple[Figure, Any]]:
     from reportgen.render.drawing import draw  # matplotlib is slow to import
 
     formats = list(dict.fromkeys(["svg", *options.figure_formats]))
     panels = sum(len(figure.panels) for figure in figures)
     seconds = panels * sum(_SECONDS_PER_PANEL[name] for name in formats)
     drawings = workers.map(draw, formats, figures, seconds=seconds, local=True)
-    return dict(zip(map(id, figures), drawings, strict=True))
+    return list(zip(figures, drawings, strict=True))

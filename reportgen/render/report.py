@@ -69,8 +69,10 @@ def model_sentence(results: Results, name: str) -> str:
 
 
 def _sentence(results: Results, block: str, **variables: Any) -> str:
-    document = Document(environment_for(None), _basics(results), {}, ReportSpec.model_validate({}))
-    return plain(document.wording("verdicts.html")(block, **variables)).replace("\u00a0", " ")
+    document = Document(
+        environment_for(None), _basics(results) | variables, [], ReportSpec.model_validate({})
+    )
+    return plain(document.wording("verdicts.html")(block)).replace("\u00a0", " ")
 
 
 def _basics(results: Results) -> dict[str, Any]:
