@@ -31,6 +31,8 @@ class CheckOptions(Section):
 
     # The options that name columns, and what those columns must hold.
     needs: ClassVar[_Needs] = {}
+    # Those of them whose levels may be people, and so are not named in any output.
+    groupings: ClassVar[tuple[str, ...]] = ()
     # The option that a bare value or list stands for.
     shorthand: ClassVar[str | None] = None
     # A check with an example cannot run until the config gives its options.
@@ -40,6 +42,9 @@ class CheckOptions(Section):
     def expand(cls, value: Any) -> Any:
         bare = cls.shorthand and not isinstance(value, Mapping | CheckOptions)
         return {cls.shorthand: value} if bare else value
+
+    def grouping_columns(self) -> list[str]:
+        return [use.name for use in self.column_uses() if use.keys[0] in self.groupings]
 
     def column_uses(self) -> Iterator[ColumnUse]:
         for key, need in self.needs.items():
@@ -86,6 +91,7 @@ class ZeroTailOptions(CheckOptions):
     """Zeros against the upper tail."""
 
     needs: ClassVar[_Needs] = {"cluster": "label"}
+    groupings = ("cluster",)
 
     thresholds: Annotated[tuple[_Threshold, ...], one_or_more(_Threshold), Distinct] = Field(
         default=(),
@@ -102,6 +108,7 @@ class TemporalOptions(CheckOptions):
     """Autocorrelation in time."""
 
     needs: ClassVar[_Needs] = {"time": "time", "by": "label"}
+    groupings = ("by",)
     shorthand = "time"
     example = "{time: year, by: site}"
 
@@ -185,6 +192,7 @@ class GroupedOptions(CheckOptions):
     """Checks on sums within groups."""
 
     needs: ClassVar[_Needs] = {"by": "label"}
+    groupings = ("by",)
     shorthand = "by"
     example = "{by: site}"
 

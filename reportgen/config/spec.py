@@ -48,6 +48,9 @@ class ReportSpec(Section):
         default="a4", description="The PDF's paper."
     )
     prefix: Text = Field(default="", description="Put before figure and table numbers, such as S.")
+    identifiers: Annotated[Literal["hide", "show"], Lower] = Field(
+        default="hide", description="Whether to name a grouping's levels, or call them by row."
+    )
     templates: Name | None = Field(
         default=None, description="A folder of templates that override the built-in ones."
     )

@@ -9,7 +9,6 @@ import pandas as pd
 
 from reportgen.arrays import Array
 from reportgen.fitting.grouping import Grouping
-from reportgen.formula import factor_codes
 
 # Statistics work on sums within bins, so their cost and memory do not grow with the basis.
 _MOST_BINS = 400
@@ -79,10 +78,6 @@ def as_numbers(series: pd.Series) -> Array:
 def from_codes(name: str, label: str, kind: Kind, codes: Array, levels: Sequence[str]) -> Covariate:
     grouping = Grouping(np.where(codes < 0, len(levels), codes))
     return Covariate(name, label, kind, grouping, len(levels), levels)
-
-
-def by_level(name: str, label: str, series: pd.Series) -> Covariate:
-    return from_codes(name, label, "factor", *factor_codes(series))
 
 
 def binned(

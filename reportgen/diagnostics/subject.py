@@ -10,9 +10,10 @@ import pandas as pd
 from reportgen.arrays import Array
 from reportgen.attachments.relatives import Relatives
 from reportgen.config import Config
-from reportgen.diagnostics.covariates import Covariate, as_numbers, binned, by_level
+from reportgen.diagnostics.covariates import Covariate, as_numbers, binned, from_codes
 from reportgen.fitting import Fitted
-from reportgen.formula import Design, Response
+from reportgen.formula import Design, Response, factor_codes
+from reportgen.model.identifiers import hidden_columns, shown_levels
 from reportgen.model.study import Study
 from reportgen.model.supplied import SuppliedModel
 from reportgen.replication.batch import Batch
@@ -88,6 +89,14 @@ class Subject:
         return row, None if self.ids is None or pd.isna(self.ids[row]) else str(self.ids[row])
 
     @cached_property
+    def hidden_columns(self) -> set[str]:
+        return hidden_columns(self.config)
+
+    def shown_levels(self, levels: Sequence[str], codes: Array) -> Sequence[str]:
+        """What outputs call the levels of a grouping, given each row's code."""
+        return shown_levels(self.config, levels, codes, self.frame.index)
+
+    @cached_property
     def fitted_value(self) -> Covariate:
         """From the fixed effects alone: residuals rise with a cluster's mode in any mixed model."""
         mean = self.observed.mean[0]
@@ -121,11 +130,13 @@ class Subject:
     def _covariate(self, column: str, kind: str) -> Covariate:
         if (column, kind) not in self._covariates:
             label, series = self.label(column), self.frame[column]
-            self._covariates[column, kind] = (
-                by_level(column, label, series)
-                if kind == "factor"
-                else binned(column, label, as_numbers(series))
-            )
+            if kind == "factor":
+                codes, names = factor_codes(series)
+                shown = self.shown_levels(names, codes) if column in self.hidden_columns else names
+                found = from_codes(column, label, "factor", codes, shown)
+            else:
+                found = binned(column, label, as_numbers(series))
+            self._covariates[column, kind] = found
         return self._covariates[column, kind]
 
     @cached_property

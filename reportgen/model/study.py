@@ -1,7 +1,7 @@
 """A config bound to its data: all that can be checked before anything is fitted."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from reportgen.attachments.relatives import Relatives, read_relatives
 from reportgen.attachments.store import Attachments
@@ -9,6 +9,7 @@ from reportgen.config import Config, ModelSpec, PhylogeneticOptions
 from reportgen.data import Dataset
 from reportgen.errors import InputError, Problem
 from reportgen.model import Model, build_model
+from reportgen.model.identifiers import shown_summary
 from reportgen.model.supplied import SuppliedModel, build_supplied
 
 
@@ -42,4 +43,5 @@ def prepare(config: Config, dataset: Dataset, files: Attachments | None = None) 
             problems += error.problems
     if problems:
         raise InputError(*dict.fromkeys(problems))
+    dataset = replace(dataset, summary=shown_summary(config, dataset))
     return Study(config, dataset, models, dict(files.hashes), relatives)

@@ -119,6 +119,12 @@ def _data_rows(before: Record, now: Record) -> Rows:
         if column["name"] not in earlier_columns:
             continue
         old, new = _column_facts(earlier_columns[column["name"]]), _column_facts(column)
+        if column.get("by_row") or earlier_columns[column["name"]].get("by_row"):
+            # The other run may have named the levels.
+            new = {
+                key: new[key] for key in ("kind", "missing", "levels") if key in old and key in new
+            }
+            old = {key: old[key] for key in new}
         for key in {**old, **new}:
             if old.get(key) != new.get(key):
                 yield {

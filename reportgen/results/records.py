@@ -135,6 +135,7 @@ class ColumnSummary:
     derived_from: str | None
     missing: int
     summary: Mapping[str, Any]
+    by_row: bool = False  # a grouping, whose levels are called by their first rows
 
 
 @dataclass(frozen=True)

@@ -154,10 +154,10 @@ def test_outliers_are_named_by_id():
     assert (outliers["count"], outliers["worst"]["id"]) == (1, f"T{frame.x.idxmax()}")
 
 
-def test_unusual_cluster_is_named():
+def test_unusual_cluster_is_called_by_its_first_row():
     rng, frame = design()
     result = checked(frame.assign(y=one_wild_cluster(rng, frame, True)), "y ~ 1 + (1 | g)")
-    assert [row.level for row in result.checks["random_effects"].values.unusual] == ["7"]
+    assert [row.level for row in result.checks["random_effects"].values.unusual] == ["row 8"]
 
 
 def test_overdispersion_alone_is_not_a_trend():

@@ -34,7 +34,7 @@ def test_empty_groups_are_counted_and_listed():
     data.loc[data.site < 2, "y"] = 0
     found = finding(data, "y ~ x", "grouped", "site")
     assert (found.status, found.values.zeros.observed) == ("flag", 2)
-    assert {row["group"] for row in found.tables[0].rows[:2]} == {"0", "1"}
+    assert {row["group"] for row in found.tables[0].rows[:2]} == {"row 1", "row 11"}
 
 
 def test_groupings_that_can_show_nothing():

@@ -19,6 +19,8 @@ def test_large_cluster_variance_does_not_hide_overdispersion():
 def without_row_numbers(value):
     if isinstance(value, dict):
         return {key: without_row_numbers(item) for key, item in value.items() if key != "row"}
+    if isinstance(value, str) and value.startswith("row "):
+        return "row"
     return [without_row_numbers(item) for item in value] if isinstance(value, list) else value
 
 

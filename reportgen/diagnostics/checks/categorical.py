@@ -71,6 +71,7 @@ class LevelRow:
 @dataclass(frozen=True)
 class WorstLevel(LevelRow, FactorRow):
     aspect: Aspect
+    by_row: bool
 
 
 @dataclass(frozen=True)
@@ -149,7 +150,8 @@ class Categorical(Check):
         levels = [self._levels(measures, index) for index in range(len(self.factors))]
         level = int(np.argmax(np.abs(worst.deviates).round(6)))
         cells = vars(factors[worst.factor]) | vars(levels[worst.factor][level])
-        values = CategoricalValues(WorstLevel(**cells, aspect=worst.aspect))
+        by_row = self.factors[worst.factor].name in self.subject.hidden_columns
+        values = CategoricalValues(WorstLevel(**cells, aspect=worst.aspect, by_row=by_row))
         alpha = self.subject.config.alpha
         suspects = [worst, *(test for test in tests if p_value(test.evidence) <= alpha)]
         tables = [

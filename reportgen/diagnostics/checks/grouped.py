@@ -61,10 +61,10 @@ class Grouped(Check):
     def __init__(self, subject: Subject, options: GroupedOptions) -> None:
         super().__init__(subject, options)
         self.by = options.by
-        codes, self.examples = combinations(label_keys(subject, options.by))
+        self.codes, self.examples = combinations(label_keys(subject, options.by))
         if len(self.examples) < 2:
             raise CheckError("`by` makes fewer than two groups.")
-        self.groups = Units(subject, codes)
+        self.groups = Units(subject, self.codes)
         if self.groups.free.sum() < 2:
             raise NotApplicable("units_are_fitted", columns=options.by)
         if subject.binary and self.groups.covariate.counts.max() == 1:
@@ -138,9 +138,14 @@ class Grouped(Check):
         residuals, counts = self._residuals(observed)[0], groups.counts
         listed = np.argsort(-np.abs(residuals).round(9), kind="stable")[:_MOST_LISTED]
         factors = [self.subject.factor(column) for column in self.by]
+        names: Sequence[str] = [
+            ", ".join(f.levels[f.grouping.codes[row]] for f in factors) for row in self.examples
+        ]
+        if self.subject.hidden_columns.intersection(self.by):
+            names = self.subject.shown_levels(names, self.codes)
         rows: list[dict[str, Cell]] = [
             {
-                "group": ", ".join(f.levels[f.grouping.codes[self.examples[k]]] for f in factors),
+                "group": names[k],
                 "rows": int(counts[k]),
                 "observed": float(totals[k]),
                 "expected": float(expected[k]),

@@ -119,13 +119,14 @@ class RandomEffectShapes(Check):
         panels = []
         for effect, ordered, evidence in zip(self.effects, measures.values(), found, strict=True):
             term = effect.block.term
+            levels = self.subject.shown_levels(term.levels, term.codes)
             modes = effect.modes(self.subject.observed)[0]
             scores = modes / _scale(modes)
             limit = np.quantile(np.abs(ordered[1:]).max(axis=-1), 1 - self.subject.config.alpha)
             order = np.argsort(-np.abs(scores), kind="stable")
             beyond = order[np.abs(scores[order]) > limit]
             clusters = [
-                Cluster(term.group, term.names[effect.column], term.levels[k], modes[k], scores[k])
+                Cluster(term.group, term.names[effect.column], levels[k], modes[k], scores[k])
                 for k in order[: min(max(len(beyond), 1), _MOST_UNUSUAL)]
             ]
             unusual += clusters[: len(beyond)]
@@ -162,7 +163,8 @@ class RandomEffectShapes(Check):
         ]
         if beyond.any():
             levels = np.argsort(modes, kind="stable")[effect.ranks][beyond]
-            names = [term.levels[level] for level in levels]
+            shown = self.subject.shown_levels(term.levels, term.codes)
+            names = [shown[level] for level in levels]
             layers.append(Points(x[beyond], ordered[0][beyond], "alert", "Unusual", names))
         name = term.names[effect.column]
         title = f"{self.subject.label(term.group)}: {self.subject.label(name).strip('()')}"

@@ -88,8 +88,9 @@ class ZeroTail(Check):
             return cluster if cluster.size > 1 else None
         for term in subject.designs["m"].random if subject.designs else ():
             if len(term.levels) < len(subject.y):
+                levels = subject.shown_levels(term.levels, term.codes)
                 return from_codes(
-                    term.group, subject.label(term.group), "cluster", term.codes, term.levels
+                    term.group, subject.label(term.group), "cluster", term.codes, levels
                 )
         return None
 
