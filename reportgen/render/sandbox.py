@@ -15,6 +15,7 @@ from markupsafe import Markup
 from pydantic import BaseModel
 
 from reportgen.results.charts import Panel
+from reportgen.results.records import key_of
 
 _SCALARS = (type(None), bool, int, float, str, Markup)
 _PLAIN = (int, float, str, list, tuple, dict, range)
@@ -68,18 +69,18 @@ class PlainCopies:
 
     def _record(self, value: Any) -> Record:
         if id(value) not in self._copies:
-            entries = {name: self(getattr(value, name)) for name in _names(type(value))}
+            entries = {key: self(getattr(value, name)) for key, name in _keys(type(value)).items()}
             self._copies[id(value)] = value, Record(entries)
         return self._copies[id(value)][1]
 
 
 @cache
-def _names(kind: type) -> list[str]:
-    """The public fields of a class, and a dataclass's properties too."""
+def _keys(kind: type) -> dict[str, str]:
+    """The attribute behind each key: a class's public fields, and a dataclass's properties."""
     if issubclass(kind, BaseModel):
-        return list(kind.model_fields)
+        return {name: name for name in kind.model_fields}
     computed = inspect.getmembers(kind, lambda each: isinstance(each, property | cached_property))
-    names = [field.name for field in fields(kind)] + [name for name, _ in computed]
+    keys = {key_of(each): each.name for each in fields(kind)} | {name: name for name, _ in computed}
     if kind is Panel:
-        names.remove("layers")  # a point for every row, which only the drawing needs
-    return [name for name in names if not name.startswith("_")]
+        del keys["layers"]  # a point for every row, which only the drawing needs
+    return {key: name for key, name in keys.items() if not name.startswith("_")}
