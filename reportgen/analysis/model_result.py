@@ -12,7 +12,7 @@ from reportgen.inference.notes import design_notes, fit_notes
 from reportgen.model import Model
 from reportgen.model.study import Study
 from reportgen.model.supplied import SuppliedModel, are_counts
-from reportgen.rcall.glmmtmb import glmmtmb_call
+from reportgen.rcall.glmmtmb import glmmtmb_call, glmmtmb_data
 from reportgen.results import Coefficient, ModelResult, Note, Replicates, Verdict
 from reportgen.results.charts import Axis, Figure, Panel, Ranges, Rule
 
@@ -39,11 +39,12 @@ def defined(study: Study, model: Model | SuppliedModel) -> ModelResult:
         converged=False,
         reference_levels={k: v for design in designs for k, v in design.reference_levels.items()},
         notes=list(design_notes(model)),
-        glmmtmb_call=glmmtmb_call(model.spec, study.dataset),
+        glmmtmb_data=glmmtmb_data(model, study),
+        glmmtmb_call=glmmtmb_call(model, study),
     )
 
 
-def with_fit(result: ModelResult, fitted: Fitted) -> ModelResult:
+def with_fit(result: ModelResult, study: Study, fitted: Fitted) -> ModelResult:
     estimates, components = list(coefficients(fitted)), list(variance_components(fitted))
     log_likelihood, parameters = fitted.fit.log_likelihood, fitted.structure.size
     return replace(
@@ -58,6 +59,7 @@ def with_fit(result: ModelResult, fitted: Fitted) -> ModelResult:
         variance_components=components,
         notes=[*result.notes, *fit_notes(fitted, estimates, components)],
         figures=_forest(estimates),
+        glmmtmb_call=glmmtmb_call(fitted.model, study, fitted),
     )
 
 

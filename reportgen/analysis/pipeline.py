@@ -29,7 +29,7 @@ def run(study: Study, workers: Workers, progress: Progress) -> Results:
             try:
                 if isinstance(model, Model):
                     fits[name] = fit_model(model)
-                    results[name] = model_result.with_fit(results[name], fits[name])
+                    results[name] = model_result.with_fit(results[name], study, fits[name])
             except FitError as error:
                 results[name] = replace(results[name], error=str(error))
             advance(1)

@@ -1,7 +1,7 @@
 """The rows and columns that an analysis uses, with an account of those that it does not."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import filterfalse, islice
 from typing import Any
 
@@ -11,6 +11,7 @@ import pandas as pd
 from reportgen.config.suggest import listing, quote
 from reportgen.data.numerals import looks_numeric
 from reportgen.data.plan import Plan
+from reportgen.data.recoding import Recoding
 from reportgen.data.selection import Selection
 from reportgen.data.table import Source
 from reportgen.errors import InputError, Problem
@@ -30,6 +31,8 @@ class Dataset:
     positions: np.ndarray
     source_rows: int
     dot_columns: tuple[str, ...]
+    recodings: Mapping[str, Recoding] = field(kw_only=True)
+    row_numbers: np.ndarray = field(kw_only=True)  # of all the rows read
 
     def place(self, rows: Iterable[int]) -> str:
         """'counts.csv, lines 4, 9 and 12 more'."""
@@ -74,7 +77,16 @@ def build_dataset(
         columns=columns,
     )
     positions = selection.positions[keep]
-    return Dataset(frame, summary, ids, positions, len(table.rows), selection.dot_columns)
+    return Dataset(
+        frame,
+        summary,
+        ids,
+        positions,
+        len(table.rows),
+        selection.dot_columns,
+        recodings=selection.recodings,
+        row_numbers=table.rows,
+    )
 
 
 def _complete_rows(frame: pd.DataFrame, source: Source) -> tuple[np.ndarray, list[DroppedRows]]:

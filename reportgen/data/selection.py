@@ -17,6 +17,7 @@ from reportgen.data.near_misses import near_misses
 from reportgen.data.numerals import Notation, format_number
 from reportgen.data.plan import Plan
 from reportgen.data.precision import as_typed
+from reportgen.data.recoding import Recoding, recoding
 from reportgen.data.table import Cells, RawTable, is_text, match_name
 from reportgen.errors import InputError, Problem
 from reportgen.formula import Expression, FormulaError, evaluate, parse_expression
@@ -34,11 +35,13 @@ class Selection:
         self.dot_columns = plan.dot_columns(table.header)
         self.met: dict[str, set[str]] = {}
         self.units: dict[str, str] = {}
+        self.recodings: dict[str, Recoding] = {}
         self._read: dict[str, pd.Series | InputError] = {}
 
     def narrowed(self, positions: np.ndarray) -> "Selection":
         narrower = Selection(self.plan, self.table, self.notation, positions)
         narrower.units = self.units
+        narrower.recodings = dict(self.recodings)
         return narrower
 
     def subgroup(self, members: np.ndarray) -> "Selection":
@@ -139,7 +142,9 @@ class Selection:
         if stored is None:
             values = self.evaluate(self.plan.spec.derived[name], "data", "derived", name)
             cells = series_cells(values, DataSpec())
-            return read_column(self.column(name, cells), cells, {})
+            typed = read_column(self.column(name, cells), cells, {})
+            self.recodings[name] = recoding(None, cells, slice(None), typed, self.units.get(name))
+            return typed
         cells = self.table.columns[stored]
         column = self.column(name, cells)
         if unit := self.table.units.get(stored):
@@ -156,6 +161,9 @@ class Selection:
                 "is listed under `durations`, but is not read as times such as 1:30:00.",
                 "Remove it from `durations`. To change the unit of plain numbers, use `derived`.",
             )
+        whole = self.table.columns[stored]
+        found = recoding(stored, whole, self.positions, typed, self.units.get(name), unit)
+        self.recodings[name] = found.after(self.recodings.get(name))
         return typed
 
     def _codes(self, codes: Codes, name: str) -> tuple[str, ...]:

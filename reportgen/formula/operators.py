@@ -1,5 +1,6 @@
 """Arithmetic, comparison and logic, with R's treatment of missing values."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -18,7 +19,7 @@ from reportgen.formula.values import (
     with_levels,
 )
 
-ARITHMETIC = {
+ARITHMETIC: dict[str, Callable[[Array, Array], Array]] = {
     "+": np.add,
     "-": np.subtract,
     "*": np.multiply,

@@ -109,6 +109,7 @@ class ModelResult:
     replicates: Replicates | None = None
     checks: Mapping[str, Finding] = field(default_factory=dict)
     leading: Sequence[str] = ()
+    glmmtmb_data: str | None = None
     glmmtmb_call: str | None = None
     figures: Sequence[Figure] = ()
 

@@ -1,54 +1,185 @@
-"""The equivalent call in R."""
+"""The equivalent call in R. benchmarks/r_calls runs such code in R; these tests pin it."""
 
+import pandas as pd
 import pytest
 
-from reportgen.rcall.glmmtmb import glmmtmb_call
+from reportgen.config import load_config
+from reportgen.data import load_dataset
+from reportgen.families import FAMILIES
+from reportgen.fitting import fit_model
+from reportgen.model.study import prepare
+from reportgen.rcall.glmmtmb import glmmtmb_call, glmmtmb_data
 from tests.support import study_of
 
 DATA = {
-    "y": [0, 1, 4, 2],
-    "seen": ["yes", "no", "no", "yes"],
-    "x": [1.0, 2.5, 3.0, 7.0],
-    "my site": ["b", "Z", "b", "Z"],
-    "g": [1, 1, 2, 2],
+    "y": [0, 1, 4, 2, 3, 6],
+    "seen": ["yes", "no", "no", "yes", "no", "yes"],
+    "x": [1.0, 2.5, 3.0, 7.0, 4.0, 5.5],
+    "my site": ["b", "Z", "b", "Z", "Z", "b"],
+    "g": [1, 1, 2, 2, 3, 3],
 }
 
 
 def call(formula, family="poisson", **parts):
     study = study_of(DATA, {"m": {"formula": formula, "family": family, **parts}})
-    return glmmtmb_call(study.config.models["m"], study.dataset)
+    return glmmtmb_call(study.models["m"], study)
+
+
+@pytest.fixture
+def from_file(tmp_path):
+    def code(formula, columns, data=None, family="poisson", **saving):
+        path = tmp_path / "counts.csv"
+        pd.DataFrame(DATA | columns).to_csv(path, index=False, **saving)
+        config = load_config(
+            {
+                "data": {"path": str(path), **(data or {})},
+                "models": {"m": {"formula": formula, "family": family}},
+            }
+        )
+        study = prepare(config, load_dataset(config))
+        model = study.models["m"]
+        return f"{glmmtmb_data(model, study)}\n{glmmtmb_call(model, study)}"
+
+    return code
 
 
 def test_a_whole_call():
     assert call("y~ns(x,2)+(1|g)", "nbinom2", hurdle="~seen", dispersion="~x").splitlines() == [
         "library(splines)",
+        'rows <- na.omit(d[c("y", "x", "g", "seen")])',
+        "rows <- within(rows, {",
+        '  seen <- factor(seen, levels = c("no", "yes"))',
+        "})",
+        "stopifnot(nrow(na.omit(rows)) == 6)",
         "glmmTMB(",
         "  y ~ ns(x, 2) + (1 | g),",
         "  ziformula = ~ seen,",
         "  dispformula = ~ x,",
         '  family = truncated_nbinom2(link = "log"),',
-        "  data = d",
+        "  data = rows",
         ")",
     ]
 
 
 @pytest.mark.parametrize(
-    ("formula", "family", "expected"),
+    ("formula", "expected"),
     [
-        ("y ~ C(g) + I(x**2)", "poisson", "y ~ factor(g) + I(x^2),"),
-        ("y ~ (x || g)", "poisson", "y ~ (1 | g) + (0 + x | g),"),
-        ("y ~ I(x > 5 || x < 2)", "poisson", "I(!(!(x > 5) & !(x < 2)))"),
-        ("y ~ relevel(seen, 'yes')", "poisson", 'relevel(factor(seen), "yes")'),
-        ("y ~ . - g", "poisson", "y ~ (seen + x + `my site` + g) - g,"),
-        ("y ~ `my site`", "poisson", 'd$`my site` <- factor(d$`my site`, levels = c("Z", "b"))'),
-        ("seen ~ x", "binomial", 'as.numeric(seen == "yes") ~ x,'),
-        ("y > 1 ~ x", "binomial", "as.numeric(y > 1) ~ x,"),
-        ("x ~ y", "gamma", 'Gamma(link = "log")'),
+        ("y ~ C(g) + I(x**2)", "y ~ factor(g) + I(x^2),"),
+        ("y ~ (x || g)", "y ~ 1 + (1 | g) + (0 + x | g),"),
+        ("y ~ (1 | g) - 1 + offset(x) + seen", "y ~ -1 + seen + offset(x) + (1 | g),"),
+        ("y ~ (x > 2) * g", "y ~ (x > 2) * g,"),
+        ("y ~ (1 | factor(g))", "group1 <- factor(g)"),
+        ("y ~ (0 + `my site` | g)", "(0 + slope1 | g)"),
+        ("y ~ interaction(seen, g > 1)", "interaction(seen, g > 1, drop = TRUE)"),
+        ("y ~ I(x > 5 || x < 2)", "I(!(!(x > 5) & !(x < 2)))"),
+        ("y ~ relevel(g, 2)", "relevel(factor(g), 2)"),
+        ("y ~ as.numeric(seen)", 'seen <- factor(seen, levels = c("no", "yes"))'),
+        ("y ~ ifelse(x > 3, seen, 'B')", 'by_code_point(ifelse(x > 3, as.character(seen), "B"))'),
+        ("y ~ poly(x, Deg = 2, raw = T)", "poly(x, degree = 2, raw = TRUE)"),
+        ("y ~ exp(x)", "base::exp(x)"),
+        ("y ~ I(x > 2.5000000000000004)", "2.5000000000000004"),
+        ("y ~ . - g", "y ~ (seen + x + `my site` + g) - g,"),
+        ("y ~ `my site`", '`my site` <- factor(`my site`, levels = c("Z", "b"))'),
     ],
 )
-def test_spellings_become_rs(formula, family, expected):
-    assert expected in call(formula, family)
+def test_terms_become_rs(formula, expected):
+    assert expected in call(formula)
+
+
+def test_two_categories_become_the_event():
+    assert 'as.numeric(seen == "yes") ~ x,' in call("seen ~ x", "binomial")
+    assert "as.numeric(y > 1) ~ x," in call("y > 1 ~ x", "binomial")
+
+
+def test_an_empty_part_is_held_at_zero():
+    code = call("x ~ y", "gaussian", dispersion="~ 0")
+    assert "dispformula = ~ 1," in code
+    assert "start = list(betadisp = 0),\n  map = list(betadisp = factor(NA))," in code
+
+
+def test_a_bounded_link_starts_from_the_estimates():
+    study = study_of(
+        DATA, {"m": {"formula": "y ~ 0 + seen", "family": "poisson", "link": "identity"}}
+    )
+    model = study.models["m"]
+    # The two groups' means are both 8/3.
+    assert "start = list(beta = c(2.66666" in glmmtmb_call(model, study, fit_model(model))
+
+
+def test_every_family_has_a_name_in_r():
+    responses = {
+        "binomial": "cbind(y, 9 - y)",
+        "beta_binomial": "cbind(y, 9 - y)",
+        "beta": "I(x/9)",
+    }
+    for family in FAMILIES:
+        assert "family = " in call(f"{responses.get(family, 'g')} ~ seen", family)
 
 
 def test_glmmtmb_has_no_binomial_hurdle():
-    assert call("cbind(y, 5 - y) ~ x", "binomial", hurdle="~ 1") is None
+    assert call("cbind(y, 9 - y) ~ x", "binomial", hurdle="~ 1") is None
+
+
+def test_t_and_f_survive_rs_guess_of_their_type(from_file):
+    code = from_file("ill ~ x", {"ill": list("TFFTFT")}, family="binomial")
+    assert 'ill <- ifelse(as.logical(ill), "T", "F")' in code
+    assert 'as.numeric(ill == "T") ~ x' in code
+
+
+@pytest.mark.parametrize(
+    ("cells", "data", "expected"),
+    [
+        (["1.1", "1.10"], {"types": {"v": "factor"}}, 'colClasses = c("v" = "character")'),
+        (["1.1", "1.10"], {"types": {"v": "factor"}}, "stopifnot(is.character(v))"),
+        (["010", "09"], {"types": {"v": "factor"}}, 'levels = c(9, 10), labels = c("09", "010")'),
+        (["1", "2", "n/a"], {}, 'v[v %in% "n/a"] <- NA\n  v <- as.numeric(v)'),
+        (["1", "2", "-99.0"], {"missing": [-99]}, "v[v %in% -99] <- NA"),
+        (["1,200", "900"], {"thousands": ","}, 'as.numeric(gsub("[,]", "", v))'),
+        (["Oak", "oak", "elm"], {"levels": {"v": ["oak", "elm"]}}, 'recoded(v, "Oak", "oak")'),
+        (['a"b', "c\\d\u202e"], {}, r'c("a\"b", "c\\d\U0000202e")'),
+        (
+            ["13/01/2024 09:30", "14/01/2024"],
+            {"types": {"v": "date"}},
+            'days(v, c("%d/%m/%Y %H:%M", "%d/%m/%Y"))',
+        ),
+        (["1:30:00", "0:45:10"], {}, "v <- seconds(v) / 3600  # hours"),
+        (
+            ["2024-01-13 9:30pm UTC", "2024-01-14"],
+            {"types": {"v": "date"}},
+            'stop("R cannot read v',
+        ),
+    ],
+)
+def test_columns_are_read_as_they_were_here(from_file, cells, data, expected):
+    assert expected in from_file("y ~ v", {"v": (cells * 3)[:6]}, data)
+
+
+def test_the_file_is_read_with_its_own_marks(from_file):
+    code = from_file("y ~ x + `my site`", {"v": ["é"] * 6}, sep=";", decimal=",", encoding="cp1252")
+    assert code.startswith(
+        'd <- read.csv("counts.csv", sep = ";", fileEncoding = "CP1252", check.names = FALSE,'
+    )
+    assert 'x <- as.numeric(sub(",", ".", x))' in code
+
+
+def test_derived_columns_are_computed_again_after_the_filter(from_file):
+    code = from_file("y ~ w", {}, {"derived": {"w": "scale(x)"}, "filter": "w < 1 || y == 0"})
+    steps = [line.strip() for line in code.splitlines() if "w <" in line]
+    assert steps == ["w <- c(scale(x))", "rows <- subset(rows, w < 1 | y == 0)", "w <- c(scale(x))"]
+    assert "== 5)" in code
+
+
+@pytest.mark.parametrize(
+    ("formula", "data"),
+    [
+        ("y ~ (1 | who)", {}),
+        ("y ~ as.numeric(who) + (1 | who)", {"levels": {"who": ["Cy", "Ann", "bob"]}}),
+        ("y ~ (1 | relevel(who, 2))", {}),
+        ("y ~ (1 | unit)", {"derived": {"unit": "interaction(who, g)"}}),
+    ],
+)
+def test_a_groupings_levels_are_never_listed(from_file, formula, data):
+    who = ["Ann", "ANN", "bob", "bob", "Cy", "Cy"]
+    code = from_file(formula, {"who": who}, {"letter_case": "merge", **data})
+    assert "tolower(" in code
+    assert not any(name.lower() in code.lower() for name in who)

@@ -1,0 +1,22 @@
+# Runs the code that reports print, and writes what each fit gives.
+# Usage: Rscript calls.R FOLDER, where each subfolder has read.R, call.R and the data.
+suppressMessages(library(glmmTMB))
+
+run <- function() {
+  scope <- new.env(parent = globalenv())
+  eval(parse("read.R", encoding = "UTF-8"), scope)
+  table <- scope$d
+  fit <- eval(parse("call.R", encoding = "UTF-8"), scope)
+  stopifnot(identical(table, scope$d))
+  estimates <- fit$obj$env$parList(fit$fit$par, fit$fit$parfull)[c("beta", "betazi", "betadisp")]
+  list(log_likelihood = -fit$fit$objective, parameters = length(fit$fit$par), n = nobs(fit),
+       estimates = estimates)
+}
+
+for (folder in list.dirs(normalizePath(commandArgs(TRUE)[1]), recursive = FALSE)) {
+  setwd(folder)
+  found <- tryCatch(suppressMessages(suppressWarnings(run())), error = function(error) {
+    list(error = conditionMessage(error), skipped = inherits(error, "packageNotFoundError"))
+  })
+  jsonlite::write_json(found, "fit.json", digits = NA, na = "null")
+}

@@ -1,0 +1,1 @@
+"""The glmmTMB code that reports print, run in R against the fits here."""
