@@ -16,8 +16,8 @@ from reportgen.errors import InputError, Problem
 from reportgen.output import check_folder, write_folder
 from reportgen.output.contents import Rendering, render_contents, templates_folder
 from reportgen.output.history import read_earlier_runs
+from reportgen.output.inputs import RunInputs
 from reportgen.output.notebook import render_inline
-from reportgen.output.source import Source
 from reportgen.parallel import Workers
 from reportgen.parallel.progress import Progress
 from reportgen.render import Rendered, check_templates
@@ -110,7 +110,7 @@ def publish(
     contents = render_contents(report.results, rendering, workers, progress)
     seconds = {"analysis": report.analysis_seconds, "rendering": time.perf_counter() - started}
     run = {
-        **Source.of(report.config, report.from_frame).to_record(folder),
+        **RunInputs.of(report.config, report.from_frame).to_record(folder),
         "formats": list(rendering.formats),
         "failed_formats": list(contents.failures),
         "seconds": {step: value and round(value, 3) for step, value in seconds.items()},

@@ -47,7 +47,9 @@ def verify(
         if len(topic.details) > MOST_LINES_PER_TOPIC:
             say(f"           and {len(topic.details) - MOST_LINES_PER_TOPIC:,} more")
     if outcome.reproduces:
-        say(f"\n{folder} reproduces.")
+        fits_only = any(topic.name == "fits" for topic in outcome.topics)
+        extent = " in its data and fits. Run it again for today's checks" if fits_only else ""
+        say(f"\n{folder} reproduces{extent}.")
         return
     differing = ", ".join(topic.name for topic in outcome.topics if topic.status == "differs")
     say(f"\n{folder} does not reproduce. What differs: {differing}.")

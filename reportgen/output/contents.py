@@ -58,7 +58,9 @@ def _render_one(workers: Workers, job: tuple[Results, Rendering]) -> Rendered:
     results, rendering = job
     record = results.to_dict()
     contents = Rendered({RESULTS: to_json(record)})
-    history = compare_runs(rendering.earlier, record) if rendering.earlier else None
+    history = (
+        compare_runs(rendering.earlier, record, rendering.config) if rendering.earlier else None
+    )
     if history:
         contents.files[CHANGES] = to_json(to_plain(history))
     if rendering.documents:

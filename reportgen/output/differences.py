@@ -75,12 +75,6 @@ def differences(
         yield Difference(keys, before, after, parent)
 
 
-def config_differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[Difference]:
-    """Data is known by its hash, so its file's name is left out."""
-    found = differences(before, after)
-    return [difference for difference in found if difference.keys != ("data", "path")]
-
-
 def is_noise(difference: Difference, replicates: int) -> bool:
     before, after = difference.before, difference.after
     if not all(type(value) in (int, float) for value in (before, after)):

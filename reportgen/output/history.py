@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from reportgen.config import Config
 from reportgen.errors import InputError, Problem
-from reportgen.output.differences import Difference, config_differences, differences, show
+from reportgen.output.differences import Difference, differences, show
 from reportgen.output.history_figure import Record, trend_figures
-from reportgen.output.records import RESULTS, read_results
+from reportgen.output.records import RESULTS, method_revision, read_results
+from reportgen.output.settings import changed_settings
 from reportgen.results.charts import Cell, Figure, Table
 
 PREVIOUS = "previous run"
@@ -34,6 +36,7 @@ class History:
     since: str
     data_changed: bool
     config_changed: bool
+    method_changed: bool
     verdict_before: str
     verdict: str
     tables: Sequence[Table]
@@ -57,11 +60,12 @@ def read_earlier_runs(folders: Sequence[Path], out: Path, by: str | None) -> lis
     return runs
 
 
-def compare_runs(earlier: Sequence[EarlierRun], now: Record) -> History:
+def compare_runs(earlier: Sequence[EarlierRun], now: Record, config: Config) -> History:
+    """`now` holds this run's results as results.json does, and `config` is what gave them."""
     before = earlier[-1].results
     runs = [*((run.label, run.results) for run in earlier), (CURRENT, now)]
     old, new = before["provenance"], now["provenance"]
-    config_changes = config_differences(old["config"], new["config"])
+    config_changes = changed_settings(old["config"], config)
     version_changes = differences(old["versions"], new["versions"], ("versions",))
     tables = {
         "history_runs": list(_run_rows(runs)),
@@ -77,6 +81,7 @@ def compare_runs(earlier: Sequence[EarlierRun], now: Record) -> History:
         since=earlier[-1].label,
         data_changed=before["data"]["sha256"] != now["data"]["sha256"],
         config_changed=bool(config_changes),
+        method_changed=method_revision(before) != method_revision(now),
         verdict_before=before["verdict"],
         verdict=now["verdict"],
         tables=[Table(name, rows) for name, rows in tables.items() if rows],

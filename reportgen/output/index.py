@@ -5,9 +5,11 @@ from pathlib import Path
 
 from reportgen.config import Config
 from reportgen.output.history import EarlierRun
+from reportgen.output.records import method_revision
 from reportgen.render import Rendered, render_page
 from reportgen.results import Group, GroupedResults
 from reportgen.results.charts import Cell, Table
+from reportgen.version import METHOD_REVISION
 
 
 def render_index(
@@ -32,6 +34,11 @@ def render_index(
         "by": config.labels.get(grouped.by, grouped.by),
         "link": link,
         "since": earlier[-1].label if earlier else None,
+        "method_changed": any(
+            method_revision(group["results"]) != METHOD_REVISION
+            for group in before.values()
+            if group["results"]
+        ),
         "gone": [name for name in before if name not in grouped.groups],
     }
     return render_page(

@@ -56,6 +56,11 @@ def _stays_inside(name: str) -> bool:
     return not path.anchor and ".." not in path.parts
 
 
+def method_revision(results: Mapping[str, Any]) -> int:
+    """Of one analysis's results. The first release recorded none."""
+    return int(results["provenance"].get("method_revision", 1))
+
+
 def read_results(folder: Path) -> dict[str, Any]:
     path = folder / RESULTS
     try:

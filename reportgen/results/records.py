@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from reportgen.results.charts import Figure, Table
+from reportgen.version import METHOD_REVISION
 
 SCHEMA_VERSION = 1
 
@@ -170,6 +171,7 @@ class Provenance:
     versions: Mapping[str, str]
     checks_switched_off: Sequence[str]
     inputs: Mapping[str, str] = field(default_factory=dict)
+    method_revision: int = METHOD_REVISION
 
 
 @dataclass(frozen=True)

@@ -12,13 +12,23 @@ from reportgen.analysis.planning import Plan, carry_out, plan
 from reportgen.config import Config, load_config
 from reportgen.config.origin import Origin
 from reportgen.errors import InputError, Problem
+from reportgen.output.inputs import RunInputs
 from reportgen.output.lock import locked
-from reportgen.output.records import MANIFEST, RUN, read_manifest, read_own, read_results
-from reportgen.output.source import Source
+from reportgen.output.records import (
+    MANIFEST,
+    RUN,
+    method_revision,
+    read_manifest,
+    read_own,
+    read_results,
+)
 from reportgen.parallel import Workers
 from reportgen.parallel.progress import Progress
 from reportgen.verification import topics
+from reportgen.verification.earlier_methods import with_earlier_fits, with_earlier_reading
+from reportgen.verification.fits import fits_topic
 from reportgen.verification.topics import Pair, Record, Topic
+from reportgen.version import METHOD_REVISION
 
 
 @dataclass(frozen=True)
@@ -49,9 +59,12 @@ def verify(
     folder = Path(folder)
     found: list[Topic] = []
     try:
-        stored, source = _open_report(folder, found)
-        loaded = _load_config(folder, source, _first_part(stored), config, data)
-        found.append(topics.config_topic(_first_part(stored), loaded.to_dict()))
+        stored, inputs = _open_report(folder, found)
+        loaded = _load_config(folder, inputs, _first_part(stored), config, data)
+        found.append(topics.config_topic(_first_part(stored), loaded))
+        same_methods = method_revision(_first_part(stored)) == METHOD_REVISION
+        if not same_methods:
+            loaded = _as_it_was_run(loaded, data, stored, found)
         planned = _plan(loaded, data, _first_part(stored), found)
     except InputError as error:
         if Verification(found).reproduces:
@@ -62,12 +75,15 @@ def verify(
         new = carry_out(loaded, planned, workers, progress or Progress()).to_dict()
         pairs, unpaired = _pair_up(stored, new)
         found += [topics.data_topic(pairs), topics.versions_topic(pairs)] if pairs else []
-        found.append(topics.numbers_topic(pairs, unpaired))
+        if same_methods or not pairs:
+            found.append(topics.numbers_topic(pairs, unpaired))
+        else:
+            found += [fits_topic(pairs, unpaired), topics.revised_numbers_topic(pairs)]
         found.append(_statsmodels_topic(planned, new))
     return Verification(found)
 
 
-def _open_report(folder: Path, found: list[Topic]) -> tuple[Record, Source]:
+def _open_report(folder: Path, found: list[Topic]) -> tuple[Record, RunInputs]:
     no_report = Problem(
         f"Holds no {MANIFEST} written by reportgen.",
         str(folder),
@@ -79,7 +95,7 @@ def _open_report(folder: Path, found: list[Topic]) -> tuple[Record, Source]:
         if (hashes := read_manifest(folder)) is None:
             raise InputError(no_report)
         found.append(topics.outputs_topic(folder, hashes))
-        return read_results(folder), Source.from_record(read_own(folder / RUN) or {}, folder)
+        return read_results(folder), RunInputs.from_record(read_own(folder / RUN) or {}, folder)
 
 
 def _parts(results: Record) -> dict[str, Record | None]:
@@ -99,27 +115,66 @@ def _first_part(results: Record) -> Record:
 
 def _load_config(
     folder: Path,
-    source: Source,
+    inputs: RunInputs,
     stored: Record,
     config: Any,
     data: str | Path | pd.DataFrame | None,
 ) -> Config:
-    if source.from_frame and not isinstance(data, pd.DataFrame):
+    if inputs.from_frame and not isinstance(data, pd.DataFrame):
         message = "This report was made in Python from a DataFrame, so no file holds its data."
         fix = f"Verify it in Python: reportgen.verify({folder.as_posix()!r}, data=frame)"
         raise InputError(Problem(message, str(folder), fix))
-    file = Path(data).absolute() if isinstance(data, str | Path) else source.data
+    file = Path(data).absolute() if isinstance(data, str | Path) else inputs.data
     moved = [f"data.path={file}"] if file else []
-    if config is None and source.config and source.config.is_file():
-        config = source.config
+    if config is None and inputs.config and inputs.config.is_file():
+        config = inputs.config
     if config is not None:
-        return load_config(config, [*source.overrides, *moved])
-    if data is None and source.base is None:
-        message = f"The config is not at {source.config}." if source.config else f"Has no {RUN}."
+        return load_config(config, [*inputs.overrides, *moved])
+    if data is None and inputs.base is None:
+        message = f"The config is not at {inputs.config}." if inputs.config else f"Has no {RUN}."
         fix = "Say where the config is with --config, or use the report's own copy with --data."
         raise InputError(Problem(message, str(folder), fix))
-    base = source.base or (file.parent if file else Path.cwd())
+    base = inputs.base or (file.parent if file else Path.cwd())
     return load_config(stored["provenance"]["config"], moved).with_origin(Origin(folder=base))
+
+
+def _as_it_was_run(config: Config, data: object, stored: Record, found: list[Topic]) -> Config:
+    """The config that gives an earlier release's fits. The rules for reading were changed because
+    they misread some files, so it is said if the old ones are needed."""
+    parts = [part for part in _parts(stored).values() if part]
+    frame = data if isinstance(data, pd.DataFrame) else None
+    config = with_earlier_fits(config, parts)
+    if objections := _read_otherwise(config, frame, stored):
+        earlier = with_earlier_reading(config, parts)
+        if not _read_otherwise(earlier, frame, stored):
+            summary = "the data was read by the earlier rules, which may have misread it. Today:"
+            found.append(Topic("reading", "note", summary, objections))
+            return earlier
+    return config
+
+
+def _read_otherwise(config: Config, frame: pd.DataFrame | None, stored: Record) -> list[str]:
+    """What keeps the data from being read as the report says that it was."""
+    try:
+        planned = plan(config, frame)
+    except InputError as error:
+        return str(error).splitlines()
+    studies = planned if isinstance(planned, Mapping) else {"": planned}
+    lines = []
+    for name, study in studies.items():
+        part = stored["groups"].get(name, {}).get("results") if "groups" in stored else stored
+        if part and isinstance(study, InputError):
+            lines += str(study).splitlines()
+        elif part and not isinstance(study, InputError):
+            today = {column.name: column for column in study.dataset.summary.columns}
+            lines += [
+                f"{now.name} has type {now.kind} and {now.missing:,} missing values, not "
+                f"{was['kind']} and {was['missing']:,}"
+                for was in part["data"]["columns"]
+                if (now := today.get(was["name"]))
+                and (now.kind, now.missing) != (was["kind"], was["missing"])
+            ]
+    return list(dict.fromkeys(lines))
 
 
 def _plan(config: Config, data: object, stored: Record, found: list[Topic]) -> Plan:

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from reportgen.output.differences import Difference, config_differences, differences, is_noise
+from reportgen.config import Config
+from reportgen.output.differences import Difference, differences, is_noise
 from reportgen.output.records import MANIFEST, sha256
+from reportgen.output.settings import changed_settings
 
 Record = Mapping[str, Any]
 # What to put before each line (a group's name), the stored results and the new ones.
@@ -67,8 +69,8 @@ def _outline(data: Record) -> dict[str, Any]:
     return {"rows_read": data["rows_read"], "rows_used": data["rows_used"], "column": columns}
 
 
-def config_topic(stored: Record, config: Record) -> Topic:
-    found = config_differences(stored["provenance"]["config"], config)
+def config_topic(stored: Record, config: Config) -> Topic:
+    found = changed_settings(stored["provenance"]["config"], config)
     return judge("config", map(str, found), "the same settings.", "the settings have changed.")
 
 
@@ -99,6 +101,17 @@ def numbers_topic(pairs: Sequence[Pair], other_faults: Sequence[str] = ()) -> To
     if noise:
         same = f"the same verdicts; floating-point noise explains what differs ({noise:,} values)."
     return judge("numbers", lines, same, "running it again gives other results.")
+
+
+def revised_numbers_topic(pairs: Sequence[Pair]) -> Topic:
+    """What other methods give says nothing against a report, so it is only listed."""
+    release = pairs[0][1]["provenance"]["versions"].get("reportgen")
+    summary = (
+        f"reportgen {release} used other methods, so its checks, intervals and verdicts are not "
+        "confirmed."
+    )
+    lines = numbers_topic(pairs).details
+    return Topic("numbers", "note", summary + " Today's differ in:" * bool(lines), lines)
 
 
 def _number_differences(stored: Record, new: Record) -> Iterator[Difference]:

@@ -1,6 +1,6 @@
 import pytest
 
-from reportgen.output.differences import config_differences, differences, is_noise
+from reportgen.output.differences import differences, is_noise
 
 
 def noise(before, after, section="checks"):
@@ -48,9 +48,3 @@ def test_a_difference_names_its_term():
     assert [str(each) for each in differences(before, after)] == [
         "coefficients.x.estimate: was 1.5, is now 2.5"
     ]
-
-
-def test_a_renamed_data_file_and_an_unset_new_key_are_no_change_of_config():
-    before = {"data": {"path": "monday.csv"}, "seed": 1}
-    after = {"data": {"path": "tuesday.csv", "sheet": None}, "seed": 2}
-    assert [each.place for each in config_differences(before, after)] == ["seed"]

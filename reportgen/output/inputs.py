@@ -1,4 +1,4 @@
-"""Where an analysis came from, which run.json records so that it can be run again."""
+"""Where an analysis's config and data are, which run.json records so that it can be run again."""
 
 import os
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ from reportgen.config import Config
 
 
 @dataclass(frozen=True)
-class Source:
+class RunInputs:
     """Paths are absolute here, and relative to the output folder in run.json.
 
     `config` is None for a dict, whose paths start from `base` and whose data file is `data`.
