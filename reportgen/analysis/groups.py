@@ -8,6 +8,7 @@ import pandas as pd
 from reportgen.analysis import pipeline
 from reportgen.attachments.store import Attachments
 from reportgen.config import Config
+from reportgen.config.suggest import quote
 from reportgen.data import load_groups
 from reportgen.errors import InputError, Problem, ReportgenError
 from reportgen.model.study import Study, prepare
@@ -22,7 +23,7 @@ SECONDS_PER_MODEL = 0.3
 
 
 def prepare_groups(config: Config, frame: pd.DataFrame | None) -> dict[str, Study | InputError]:
-    """Each group's study, or what is wrong with it. Raises only if no group can be analysed."""
+    """Each group's study, or what is wrong with it. Raises if some model suits no group."""
     studies: dict[str, Study | InputError] = {}
     datasets = load_groups(config, frame)
     files = Attachments(config, (d for d in datasets.values() if not isinstance(d, InputError)))
@@ -37,6 +38,12 @@ def prepare_groups(config: Config, frame: pd.DataFrame | None) -> dict[str, Stud
     if errors and len(errors) == len(studies):
         message = f"No group can be analysed. For the first, {next(iter(studies))}:"
         raise InputError(Problem(message, config.place("by")), *errors[0].problems)
+    ready = {name: study for name, study in studies.items() if isinstance(study, Study)}
+    for model in config.models:
+        if all(model in study.unusable for study in ready.values()):
+            name, study = next(iter(ready.items()))
+            message = f"Model {quote(model)} suits no group. For {name}:"
+            raise InputError(Problem(message, config.place("by")), *study.unusable[model].problems)
     return studies
 
 
@@ -62,7 +69,8 @@ def run_groups(
     for name, study in studies.items():
         title = f"{config.title} ({config.labels.get(by, by)}: {name})"
         groups[name] = _group(f"groups/{folder_name(name)}", title, finished.get(name, study))
-    return GroupedResults(config.title, by, groups)
+    dataset = next(iter(ready.values())).dataset
+    return GroupedResults(config.title, by, groups, dataset.source_rows, dataset.before_grouping)
 
 
 def _run_group(means: tuple[Workers, Progress], study: Study) -> Results | str:

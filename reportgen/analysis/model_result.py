@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from reportgen.config import ModelSpec
 from reportgen.diagnostics.verdict import CheckRun, leading
 from reportgen.fitting import Fitted
 from reportgen.inference.coefficients import coefficients, constant_dispersion, variance_components
@@ -21,12 +22,14 @@ _PART_TITLES = {"mean": "Mean", "zero": "Zero part", "dispersion": "Dispersion"}
 
 def defined(study: Study, model: Model | SuppliedModel) -> ModelResult:
     """A model is an error until its checks have run."""
+    dataset = study.dataset.of(model.name)
     result = ModelResult(
         definition=study.config.to_dict()["models"][model.name],
         response=model.response.name,
         verdict="error",
         n=len(model.frame),
         event=model.response.event,
+        dropped=list(dataset.own_dropped),
     )
     if isinstance(model, SuppliedModel):
         notes = [Note("not_refitted", {"target": model.spec.replication})]
@@ -42,6 +45,14 @@ def defined(study: Study, model: Model | SuppliedModel) -> ModelResult:
         glmmtmb_data=glmmtmb_data(model, study),
         glmmtmb_call=glmmtmb_call(model, study),
     )
+
+
+def unusable(study: Study, name: str) -> ModelResult:
+    """A model that the rows of one group do not suit."""
+    spec = study.config.models[name]
+    response = spec.formula.partition("~")[0] if isinstance(spec, ModelSpec) else spec.response
+    definition = study.config.to_dict()["models"][name]
+    return ModelResult(definition, response.strip(), "error", 0, str(study.unusable[name]))
 
 
 def with_fit(result: ModelResult, study: Study, fitted: Fitted) -> ModelResult:

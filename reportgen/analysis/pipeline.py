@@ -1,13 +1,14 @@
 """The orchestrator: fit every model, check each against its replicates, and compare them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from reportgen.analysis import model_result
-from reportgen.comparison import compare, plan_ratio_tests
+from reportgen.comparison import RatioTest, compare, line_up, plan_ratio_tests
 from reportgen.diagnostics.subject import Subject, subject_of
 from reportgen.diagnostics.verdict import CheckRun, run_checks
-from reportgen.errors import FitError
+from reportgen.errors import FitError, breakdown_as_fit_error
 from reportgen.fitting import Fitted, fit_model
 from reportgen.model import Model
 from reportgen.model.provenance import provenance
@@ -21,7 +22,12 @@ from reportgen.results import Results
 
 
 def run(study: Study, workers: Workers, progress: Progress) -> Results:
-    results = {name: model_result.defined(study, model) for name, model in study.models.items()}
+    results = {
+        name: model_result.defined(study, study.models[name])
+        if name in study.models
+        else model_result.unusable(study, name)
+        for name in study.config.models
+    }
 
     fits: dict[str, Fitted] = {}
     with progress.task("Fitting", len(study.models)) as advance:
@@ -34,7 +40,8 @@ def run(study: Study, workers: Workers, progress: Progress) -> Results:
                 results[name] = replace(results[name], error=str(error))
             advance(1)
 
-    tests = plan_ratio_tests(fits)
+    lineups = line_up(study, fits)
+    tests = [test for lineup in lineups for test in plan_ratio_tests(lineup.shared_fits)]
     bootstraps: dict[str, Measures] = {}
     supplied = {name: m for name, m in study.models.items() if isinstance(m, SuppliedModel)}
     checkable: dict[str, Fitted | SuppliedModel] = {**fits, **supplied}
@@ -44,12 +51,15 @@ def run(study: Study, workers: Workers, progress: Progress) -> Results:
         try:
             check_run = _check(name, subject_of(study, ready), rivals, workers, progress)
             results[name] = model_result.with_checks(results[name], check_run)
-            bootstraps |= _bootstrap(check_run, rivals, workers, progress)
+            measures = check_run.measured.measures
+            bootstraps |= {key: measures[key] for key in rivals if key in measures}
         except FitError as error:
             results[name] = replace(results[name], error=str(error))
 
+    remaining = [test for test in tests if test.on_boundary and test.key not in bootstraps]
+    bootstraps |= _bootstrap(study, remaining, workers, progress)
     rows = [test.row(bootstraps.get(test.key)) for test in tests]
-    comparisons = list(compare(study, fits, results, rows))
+    comparisons = [compare(study, lineup, results, rows) for lineup in lineups]
     config, verdict = study.config, model_result.overall_verdict(results.values())
     return Results(
         config.title,
@@ -70,12 +80,14 @@ def _check(
 
 
 def _bootstrap(
-    check_run: CheckRun, rivals: Mapping[str, Probe], workers: Workers, progress: Progress
-) -> Mapping[str, Measures]:
-    """The ratio tests always refit, whatever the checks' replication target."""
-    subject, measured = check_run.subject, check_run.measured
-    if rivals and subject.fitted and not subject.refits:
-        source = Refit(subject.fitted, subject.config.replicates, subject.config.seed)
-        with progress.task(f"Comparing {subject.fitted.model.name}", source.count) as advance:
-            measured = measure_all(source, source.observed(), rivals, workers, advance)
-    return {key: measured.measures[key] for key in rivals.keys() & measured.measures.keys()}
+    study: Study, tests: Sequence[RatioTest], workers: Workers, progress: Progress
+) -> dict[str, Measures]:
+    """For tests whose null was not refitted by its checks, or was on other rows."""
+    found: dict[str, Measures] = {}
+    for name, null in {test.null.model.name: test.null for test in tests}.items():
+        rivals = {test.key: test for test in tests if test.null is null}
+        with suppress(FitError), breakdown_as_fit_error():
+            source = Refit(null, study.config.replicates, study.config.seed)
+            with progress.task(f"Comparing {name}", source.count) as advance:
+                found |= measure_all(source, source.observed(), rivals, workers, advance).measures
+    return found

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from reportgen.arrays import Array
 from reportgen.config import Config
 from reportgen.config.spec import portable_path
 from reportgen.data import Dataset
@@ -17,14 +18,22 @@ Parsed = TypeVar("Parsed")
 
 
 class Attachments:
-    """`kept` has the positions, among the source's rows, of the rows that any dataset uses.
-    `hashes` has the SHA-256 of each file read, by a name that holds on another machine."""
+    """`hashes` has the SHA-256 of each file read, by a name that holds on another machine."""
 
     def __init__(self, config: Config, datasets: Iterable[Dataset]) -> None:
         self.config = config
-        self.kept = np.sort(np.concatenate([np.zeros(0, int), *(d.positions for d in datasets)]))
+        self._datasets = list(datasets)
         self.hashes: dict[str, str] = {}
+        self._kept: dict[str, Array] = {}
         self._parsed: dict[tuple[str, object], Any] = {}
+
+    def kept(self, model: str) -> Array:
+        """The positions, among the source's rows, of the rows that a model uses in any dataset."""
+        if model not in self._kept:
+            own = (dataset.by_model[model] for dataset in self._datasets)
+            positions = [each.positions for each in own if isinstance(each, Dataset)]
+            self._kept[model] = np.sort(np.concatenate(positions))
+        return self._kept[model]
 
     def read(self, path: str, parse: Callable[[bytes, Source], Parsed], *keys: str) -> Parsed:
         """`keys` say where the config names the file."""

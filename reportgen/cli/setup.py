@@ -66,7 +66,12 @@ def validate(config_path: Path, overrides: tuple[str, ...]) -> None:
         else:
             data = study.dataset.summary
             say(f"{name}: {data.rows_used:,} of {data.rows_read:,} rows would be used.")
-    if any(isinstance(study, InputError) for study in studies.values()):
+            for model_name, model in study.models.items():
+                if len(model.frame) < data.rows_used:
+                    say(f"  Model {model_name} would use {len(model.frame):,}.")
+            for model_name, error in study.unusable.items():
+                complain(f"Model {model_name} cannot be fitted to {name}. {error}")
+    if any(isinstance(study, InputError) or study.unusable for study in studies.values()):
         sys.exit(Exit.BAD_INPUT)
     say(f"{config_path} is valid. Models: {', '.join(config.models)}.")
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from reportgen.render import model_sentence, verdict_sentence
+from reportgen.render.row_account import group_rows_sentences, rows_sentence
 from reportgen.results import GroupedResults, ModelResult, Results
 
 COLOURS = {"pass": "green", "flag": "yellow", "error": "red"}
@@ -55,6 +56,7 @@ def failures(results: Results | GroupedResults, formats: Mapping[str, str]) -> l
 
 def _model_lines(results: Results) -> Iterator[str]:
     yield _wrapped(verdict_sentence(results))
+    yield _wrapped(rows_sentence(results))
     yield ""
     for name, model in results.models.items():
         yield f"  {_badge(model.verdict)}  {click.style(name, bold=True)}"
@@ -62,11 +64,15 @@ def _model_lines(results: Results) -> Iterator[str]:
 
 
 def _group_lines(grouped: GroupedResults) -> Iterator[str]:
+    overall, by_group = group_rows_sentences(grouped)
+    yield _wrapped(overall)
     yield ""
     for name, group in grouped.groups.items():
         models = group.results.models if group.results else {}
         verdicts = ", ".join(f"{model} {result.verdict}" for model, result in models.items())
         yield f"  {_badge(group.verdict)}  {grouped.by} {name}: {verdicts or 'not analysed'}"
+        if by_group.get(name):
+            yield _wrapped(by_group[name], indent=9)
 
 
 def _named_models(results: Results | GroupedResults) -> Iterator[tuple[str, ModelResult]]:

@@ -1,5 +1,6 @@
 """Whether one model is a special case of another, judged on their matrices and not their text."""
 
+from collections.abc import Iterator
 from typing import Literal
 
 import numpy as np
@@ -27,15 +28,21 @@ _TERMS: dict[str, Addition] = {"m": "mean", "z": "zero_terms", "d": "dispersion_
 
 
 def row_map(source: Model, target: Model) -> Array:
-    """Indices that put an array in the source's row order into the target's."""
+    """Indices that put an array in the source's row order into the target's. -1 for a row
+    that the source lacks."""
     return np.asarray(source.frame.index.get_indexer(target.frame.index))
 
 
 def same_response(first: Model, second: Model) -> bool:
+    """In the rows that both have."""
     order = row_map(first, second)
+    shared = np.flatnonzero(order >= 0)
     pairs = (first.response.values, second.response.values), (first.trials, second.trials)
     both_trials = first.family.has_trials and second.family.has_trials
-    return all(np.all(reordered(a, order) == b) for a, b in pairs[: 1 + both_trials])
+    return all(
+        np.all(reordered(a, order[shared]) == reordered(b, shared))
+        for a, b in pairs[: 1 + both_trials]
+    )
 
 
 def reordered(rows: Array, order: Array) -> Array:
@@ -71,6 +78,31 @@ def additions(null: Fitted, larger: Fitted) -> list[Addition] | None:
             added.append(_TERMS[part])
     random = _random_additions(null, larger, order)
     return None if random is None else added + random
+
+
+def lacks_grouping(model: Model, other: Model) -> Iterator[str]:
+    """The other's groupings that a model has neither as a random term nor as fixed effects.
+
+    A grouping with a level for each row stands for overdispersion, and not for the design.
+    """
+    order = row_map(model, other)
+    shared = np.flatnonzero(order >= 0)
+    design, rows = model.designs["m"], order[shared]
+    for term in other.designs["m"].random:
+        if len(term.levels) == len(other.frame) or not len(shared):
+            continue
+        codes = term.codes[shared]
+        if any(_same_partition(codes, own.codes[rows]) for own in design.random):
+            continue
+        # Columns that span one arbitrary set of group effects span them all.
+        effects = np.random.default_rng(0).normal(size=len(term.levels))[codes]
+        if not _spans(Basis.of(design.matrix[rows]), effects):
+            yield term.group
+
+
+def _same_partition(first: Array, second: Array) -> bool:
+    pairs = first.astype(np.int64) * (second.max() + 1) + second
+    return len(np.unique(first)) == len(np.unique(pairs)) == len(np.unique(second))
 
 
 def _spans(basis: Basis, predictors: Array) -> bool:

@@ -45,7 +45,13 @@ def next_model(
             lines = yaml.safe_dump(
                 {"models": {name: definition}}, sort_keys=False, allow_unicode=True, width=10_000
             )
-            return {"check": check, "change": change, "definition": definition, "config": lines}
+            return {
+                "from": model.name,
+                "check": check,
+                "change": change,
+                "definition": definition,
+                "config": lines,
+            }
     return None
 
 

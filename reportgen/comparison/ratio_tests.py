@@ -57,9 +57,13 @@ class RatioTest:
             return {"statistic": np.array([self.statistic])}
         assert isinstance(batch, FittedBatch)
         objective = Objective(self.larger.structure, batch.y[:, self._order])
-        found = maximise(objective, *self._start(batch), _TOLERANCE)
+        try:
+            found = maximise(objective, *self._start(batch), _TOLERANCE)
+        except np.linalg.LinAlgError:
+            # These replicates also check the null model, whose verdict must not suffer.
+            return {"statistic": np.full(len(batch.y), -1.0)}
         gain = np.maximum(2 * (found.value - batch.solution.value), 0)
-        return {"statistic": np.where(found.converged, gain, -1.0)}
+        return {"statistic": np.where(found.converged & np.isfinite(gain), gain, -1.0)}
 
     def _start(self, batch: FittedBatch) -> tuple[Array, Array]:
         """Each replicate's null fit, with what the larger model adds set just off its boundary."""

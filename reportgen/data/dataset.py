@@ -1,7 +1,7 @@
 """The rows and columns that an analysis uses, with an account of those that it does not."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import filterfalse, islice
 from typing import Any
 
@@ -22,8 +22,14 @@ _MOST_LEVELS_SHOWN = 60
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """`frame` has the source's row numbers as its index. It has missing values only in columns
-    that no model uses. `positions` are its rows' places among all `source_rows` rows read."""
+    """One model's rows, or those that any model of a config uses, with `by_model` for each.
+
+    `frame` has the source's row numbers as its index. In a model's own dataset, only columns that
+    it does not use have missing values. `positions` are the rows' places among all `source_rows`
+    rows read. `response_inputs` has what a derived response was computed from, on all the rows
+    that went into it. For a group, `before_grouping` accounts for the rows that reached no group.
+    `own_dropped` is the part of `summary.dropped` that is due to the model.
+    """
 
     frame: pd.DataFrame
     summary: DataSummary
@@ -33,6 +39,23 @@ class Dataset:
     dot_columns: tuple[str, ...]
     recodings: Mapping[str, Recoding] = field(kw_only=True)
     row_numbers: np.ndarray = field(kw_only=True)  # of all the rows read
+    response_inputs: pd.DataFrame = field(default_factory=pd.DataFrame)
+    own_dropped: Sequence[DroppedRows] = ()
+    before_grouping: Sequence[DroppedRows] = ()
+    by_model: Mapping[str, "Dataset | InputError"] = field(default_factory=dict)
+
+    def of(self, model: str) -> "Dataset":
+        """A model's own dataset. Raises what is wrong with its rows, if it has none."""
+        if isinstance(own := self.by_model[model], InputError):
+            raise own
+        return own
+
+    def restricted(self, rows: pd.Index) -> "Dataset":
+        """Only these rows, less the levels that they lack. `summary` stays as it was."""
+        keep = self.frame.index.isin(rows)
+        columns = {name: _settled(self.frame[name][keep]) for name in self.frame}
+        frame = pd.DataFrame(columns, self.frame.index[keep])
+        return replace(self, frame=frame, positions=self.positions[keep])
 
     def place(self, rows: Iterable[int]) -> str:
         """'counts.csv, lines 4, 9 and 12 more'."""
@@ -47,7 +70,7 @@ def build_dataset(
     A row's reason is one of these notes:
       filter {expression}: the filter was false.
       filter_missing {expression}: the filter met a missing value.
-      missing {column}: the first column that a model needs and the row lacks.
+      missing {column}: the first column that the model needs and the row lacks.
     """
     plan, table = selection.plan, selection.table
     optional = sorted(plan.optional.intersection([*table.header, *plan.spec.derived]))
@@ -103,7 +126,7 @@ def _complete_rows(frame: pd.DataFrame, source: Source) -> tuple[np.ndarray, lis
         raise source.error(
             f"None of the {len(frame):,} rows is complete. Values are missing for "
             f"{listing(worst, 5)}.",
-            "Leave the emptiest columns out of the models. If a workbook's cells hold formulas, "
+            "Leave the emptiest columns out of the model. If a workbook's cells hold formulas, "
             "open and save it so that their results are stored.",
         )
     return keep, dropped

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +12,19 @@ import pandas as pd
 from reportgen.config import Config, ConfigError, load_config
 from reportgen.config.suggest import quote
 from reportgen.data.database import read_query
-from reportgen.data.dataset import Dataset, build_dataset
+from reportgen.data.dataset import Dataset
 from reportgen.data.files import read_file
 from reportgen.data.frames import read_frame
+from reportgen.data.model_rows import (
+    apply_filter,
+    combined,
+    for_each_model,
+    model_dataset,
+    problems_of,
+)
 from reportgen.data.numerals import Notation, format_number
 from reportgen.data.plan import Plan
-from reportgen.data.screening import doubtful_rows, refuse_codes, refuse_totals, without_totals
+from reportgen.data.screening import doubtful_rows, refuse_totals, without_totals
 from reportgen.data.selection import Selection
 from reportgen.data.table import RawTable
 from reportgen.errors import InputError, Problem
@@ -47,15 +55,32 @@ def load_config_with_columns(
 
 def load_dataset(config: Config, frame: pd.DataFrame | None = None) -> Dataset:
     """A `frame` takes the place of the config's file or query. The other options still apply."""
-    return _screened(*_observations(config, frame))
+    outcomes = for_each_model(
+        _select_all(config, frame), lambda own: model_dataset(*_observations(own))
+    )
+    dataset = combined(outcomes)
+    if isinstance(dataset, InputError) or problems_of(outcomes):
+        raise InputError(*problems_of(outcomes))
+    return dataset
 
 
 def load_groups(
     config: Config, frame: pd.DataFrame | None = None
 ) -> dict[str, Dataset | InputError]:
     """A dataset for each value of `by` in level order, or what is wrong with that group's rows."""
+    by_model = for_each_model(_select_all(config, frame), _groups_of_model)
+    labels = dict.fromkeys(label for groups in by_model.values() for label in groups)
+    lacking = InputError(Problem("This model has no rows in the group.", config.place("by")))
+    return {
+        label: combined({name: groups.get(label, lacking) for name, groups in by_model.items()})
+        for label in labels
+    }
+
+
+def _groups_of_model(everything: Selection) -> dict[str, Dataset | InputError]:
+    config = everything.plan.config
     by = config.by or ""
-    selection, dropped = _observations(config, frame)
+    selection, dropped = _observations(everything)
     groups = selection.frame([by]).reset_index(drop=True)[by]
     if not 0 < groups.nunique() <= MAX_GROUPS:
         message = (
@@ -67,6 +92,8 @@ def load_groups(
     unassigned = selection.index[groups.isna()].tolist()
     ungrouped = DroppedRows(Note("missing", {"column": by}), unassigned)
     filtered = [(entry.reason, _written(selection, by, entry.rows)) for entry in dropped]
+
+    before_grouping = [entry for entry in (*dropped, ungrouped) if entry.rows]
 
     with suppress(InputError):
         names = (*selection.plan.request().names, *selection.dot_columns)
@@ -81,37 +108,29 @@ def load_groups(
             DroppedRows(reason, texts.index[texts.isin(spellings) | texts.isna()].tolist())
             for reason, texts in filtered
         ]
-        try:
-            datasets[label] = _screened(group, [*own, ungrouped], {"column": by, "value": label})
-        except InputError as error:
-            datasets[label] = error
+        found = model_dataset(group, [*own, ungrouped], {"column": by, "value": label})
+        if isinstance(found, Dataset):
+            found = replace(found, before_grouping=before_grouping)
+        datasets[label] = found
     return datasets
 
 
-def _observations(
-    config: Config, frame: pd.DataFrame | None
-) -> tuple[Selection, list[DroppedRows]]:
+def _observations(everything: Selection) -> tuple[Selection, list[DroppedRows]]:
     """The rows that pass the filter, none of them a total that would be analysed."""
-    selection, summaries = without_totals(_select_all(config, frame))
+    selection, summaries = without_totals(everything)
     totals = doubtful_rows(selection)
     try:
         selection, filtered = _filtered(selection)
-        analysed = build_dataset(selection, ()).positions if totals else selection.positions
+        analysed = model_dataset(selection, ()) if totals else selection
+        if isinstance(analysed, InputError):
+            raise analysed
     except InputError:
         # The label of a total is the likelier cause of a word among numbers.
         refuse_totals(selection, totals, selection.positions)
         raise
     last = selection.positions[selection.positions == len(selection.table.rows) - 1]
-    refuse_totals(selection, totals, np.append(analysed, last))
+    refuse_totals(selection, totals, np.append(analysed.positions, last))
     return selection, [*summaries, *filtered]
-
-
-def _screened(
-    selection: Selection, dropped: Sequence[DroppedRows], group: Mapping[str, str] | None = None
-) -> Dataset:
-    dataset = build_dataset(selection, dropped, group)
-    refuse_codes(selection, dataset.frame.index)
-    return dataset
 
 
 def _label(value: Any) -> str:
@@ -159,7 +178,8 @@ def select_all(plan: Plan, table: RawTable) -> Selection:
 
 def _problems_in_known_columns(plan: Plan, table: RawTable) -> Sequence[Problem]:
     """Faults in the cells, to show beside the unknown names. A filter might excuse them."""
-    if plan.spec.filter or not len(table.rows):
+    filters = [plan.spec.filter, *(model.filter for model in plan.config.models.values())]
+    if any(filters) or not len(table.rows):
         return ()
     selection = select_all(plan, table)
     try:
@@ -173,17 +193,5 @@ def _filtered(selection: Selection) -> tuple[Selection, list[DroppedRows]]:
     expression = selection.plan.spec.filter
     if not expression:
         return selection, []
-    place = selection.plan.config.place("data", "filter")
-    outcome = selection.evaluate(expression, "data", "filter")
-    if outcome.dtype.kind != "b":
-        fix = 'Write a condition, such as `year >= 2020 & site != "A"`.'
-        raise InputError(Problem("The filter does not give TRUE or FALSE.", place, fix))
-    keep, unknown = outcome.to_numpy(bool, na_value=False), outcome.isna().to_numpy()
-    if not keep.any():
-        message = f"The filter keeps none of the {len(keep):,} rows."
-        raise InputError(Problem(message, place, "Check its values and their letter case."))
-    dropped = [
-        DroppedRows(Note(code, {"expression": expression}), selection.index[rows].tolist())
-        for code, rows in (("filter", ~keep & ~unknown), ("filter_missing", unknown))
-    ]
+    keep, dropped = apply_filter(selection, expression, "data", "filter")
     return selection.narrowed(selection.positions[keep]), dropped

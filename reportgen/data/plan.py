@@ -1,6 +1,6 @@
 """Which columns a config needs, what it needs them for, and whether the table has them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 
 from reportgen.config import ColumnUse, Config, DataSpec, ModelSpec, Need
@@ -24,6 +24,28 @@ class Plan:
         # Names such as pi, which are a constant unless the data has such a column.
         self.optional = {name for formula in formulas for name in formula.optional_variables}
 
+    def for_model(self, name: str) -> "Plan":
+        """The plan of the same config with this model alone."""
+        return Plan(self.config.model_copy(update={"models": {name: self.config.models[name]}}))
+
+    @cached_property
+    def demand(self) -> Hashable:
+        """Two plans of one config that are equal in this give the same rows and columns."""
+        needs = tuple(dict.fromkeys((use.name, use.need, use.keys[0]) for use in self.uses))
+        filters = tuple(model.filter for model in self.config.models.values())
+        return needs, filters, self.has_dot, frozenset(self.optional), tuple(self.response_inputs)
+
+    @cached_property
+    def response_inputs(self) -> list[str]:
+        """The derived columns in the models' responses, and all that they are made from."""
+        fitted = (model for model in self.config.models.values() if isinstance(model, ModelSpec))
+        responses = (n for model in fitted for n in model.formulas()["formula"].response_variables)
+        names = [name for name in responses if name in self.spec.derived]
+        for name in reversed(self.spec.derived):
+            if name in names:
+                names += self._expressions["data", "derived", name].variables
+        return list(dict.fromkeys(names))
+
     @cached_property
     def _expressions(self) -> dict[Keys, Expression]:
         texts: dict[Keys, str] = {
@@ -31,6 +53,9 @@ class Plan:
         }
         if self.spec.filter:
             texts["data", "filter"] = self.spec.filter
+        for name, model in self.config.models.items():
+            if model.filter:
+                texts["models", name, "filter"] = model.filter
         return {keys: parse_expression(text) for keys, text in texts.items()}
 
     @cached_property
@@ -131,7 +156,7 @@ class Plan:
         fix = suggest(use.name, names, "columns")
         if len(alike) > 1:
             fix = f"Write one of {listing(alike)}."
-        elif use.keys == ("data", "filter") and not fix.startswith("Did"):
+        elif use.keys[-1] == "filter" and not fix.startswith("Did"):
             fix += f' To compare with text, put it in double quotes: "{use.name}".'
         elif use.keys[0] == "models" and any(" " in column for column in names):
             fix += " In a formula, put a name with spaces between backticks."

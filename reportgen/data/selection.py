@@ -44,15 +44,17 @@ class Selection:
         narrower.recodings = dict(self.recodings)
         return narrower
 
-    def subgroup(self, members: np.ndarray) -> "Selection":
+    def subgroup(self, members: np.ndarray, *, keep_derived: bool = False) -> "Selection":
         """Some of these rows. Columns that were read without fault keep their reading, since a
-        few rows alone may not show, say, that the day comes first."""
+        few rows alone may not show, say, that the day comes first. Derived columns are computed
+        again, unless `keep_derived`."""
         group = self.narrowed(self.positions[members])
         group.met = {key: set(values) for key, values in self.met.items()}
         group._read = {
             name: column.iloc[members]
             for name, column in self._read.items()
-            if isinstance(column, pd.Series) and name not in self.plan.spec.derived
+            if isinstance(column, pd.Series)
+            and (keep_derived or name not in self.plan.spec.derived)
         }
         return group
 

@@ -150,7 +150,8 @@ class Subject:
 
 
 def subject_of(study: Study, ready: Fitted | SuppliedModel) -> Subject:
-    config, ids, relatives = study.config, study.dataset.ids, study.relatives
+    name = ready.name if isinstance(ready, SuppliedModel) else ready.model.name
+    config, ids, relatives = study.config, study.dataset.of(name).ids, study.relatives.get(name)
     if isinstance(ready, SuppliedModel):
         given = Supplied(ready, config.seed)
         return Subject(

@@ -1,13 +1,13 @@
 """A config bound to its data: all that can be checked before anything is fitted."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from reportgen.attachments.relatives import Relatives, read_relatives
 from reportgen.attachments.store import Attachments
 from reportgen.config import Config, ModelSpec, PhylogeneticOptions
 from reportgen.data import Dataset
-from reportgen.errors import InputError, Problem
+from reportgen.errors import InputError
 from reportgen.model import Model, build_model
 from reportgen.model.identifiers import shown_summary
 from reportgen.model.supplied import SuppliedModel, build_supplied
@@ -15,33 +15,38 @@ from reportgen.model.supplied import SuppliedModel, build_supplied
 
 @dataclass(frozen=True)
 class Study:
+    """`dataset.of(name)` has a model's own rows. `relatives` are by model too. In a group of a
+    `by` column, the models that its rows do not suit are in `unusable`, and not in `models`."""
+
     config: Config
     dataset: Dataset
     models: Mapping[str, Model | SuppliedModel]
     inputs: Mapping[str, str]  # the SHA-256 of each file read, other than the data
-    relatives: Relatives | None = None
+    relatives: Mapping[str, Relatives] = field(default_factory=dict)
+    unusable: Mapping[str, InputError] = field(default_factory=dict)
 
 
 def prepare(config: Config, dataset: Dataset, files: Attachments | None = None) -> Study:
     """The groups of a `by` column share their `files`."""
     files = files or Attachments(config, [dataset])
+    phylogenetic = config.check_options("phylogenetic")
     models: dict[str, Model | SuppliedModel] = {}
-    problems: list[Problem] = []
+    relatives: dict[str, Relatives] = {}
+    unusable: dict[str, InputError] = {}
     for name, spec in config.models.items():
         try:
-            if isinstance(spec, ModelSpec):
-                models[name] = build_model(name, spec, config, dataset)
-            else:
-                models[name] = build_supplied(name, spec, dataset, files)
+            own = dataset.of(name)
+            model = (
+                build_model(name, spec, config, own)
+                if isinstance(spec, ModelSpec)
+                else build_supplied(name, spec, own, files)
+            )
+            if isinstance(phylogenetic, PhylogeneticOptions):
+                relatives[name] = read_relatives(phylogenetic, own, files)
+            models[name] = model
         except InputError as error:
-            problems += error.problems
-    relatives = None
-    if isinstance(options := config.check_options("phylogenetic"), PhylogeneticOptions):
-        try:
-            relatives = read_relatives(options, dataset, files)
-        except InputError as error:
-            problems += error.problems
-    if problems:
-        raise InputError(*dict.fromkeys(problems))
+            unusable[name] = error
+    if unusable and not (config.by and models):
+        raise InputError(*dict.fromkeys(p for error in unusable.values() for p in error.problems))
     dataset = replace(dataset, summary=shown_summary(config, dataset))
-    return Study(config, dataset, models, dict(files.hashes), relatives)
+    return Study(config, dataset, models, dict(files.hashes), relatives, unusable)

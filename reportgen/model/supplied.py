@@ -46,7 +46,7 @@ def build_supplied(
 ) -> SuppliedModel:
     config = files.config
     matrix = files.read(spec.replicates, read_replicates, "models", name, "replicates")
-    replicates = _for_rows(matrix, dataset, files.kept)
+    replicates = _for_rows(matrix, dataset, files.kept(name))
     _check_replicates(replicates, matrix.source, dataset, config.alpha)
     # Rows that are alike in the data still differ in their replicates, which settle their order.
     by_replicates = np.lexsort([*replicates[:3], replicates.sum(axis=0)])
@@ -93,7 +93,7 @@ def _for_rows(matrix: Matrix, dataset: Dataset, kept: Array) -> Array:
         raise matrix.source.error(
             f"{shape}, but the data has {dataset.source_rows:,} rows{used}.",
             "Give each replicate one value for each row, in the data's order. If the fit dropped "
-            "rows with missing values, drop them here too, with `filter` under `data`.",
+            "rows with missing values, drop them here too, with a `filter` for this model.",
         )
     if by_column and _is_shuffled(matrix.row_names):
         raise matrix.source.error(
@@ -125,7 +125,7 @@ def _check_replicates(replicates: Array, source: Source, dataset: Dataset, alpha
         rows = dataset.place(dataset.frame.index[lacking])
         raise source.error(
             f"Replicates are missing or infinite for {rows}.",
-            "Simulate those rows too, or leave them out with `filter` under `data`.",
+            "Simulate those rows too, or leave them out with a `filter` for this model.",
         )
     if np.all(replicates == replicates[0]):
         raise source.error(

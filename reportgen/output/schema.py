@@ -10,7 +10,7 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 from pydantic import Field, TypeAdapter, create_model
 
 from reportgen.diagnostics.checks import CHECKS
-from reportgen.results import SCHEMA_VERSION, Finding, Results, Verdict
+from reportgen.results import SCHEMA_VERSION, DroppedRows, Finding, Results, Verdict
 from reportgen.results.charts import Cell
 from reportgen.results.records import key_of
 
@@ -25,7 +25,8 @@ def results_schema() -> dict[str, Any]:
         {"verdict": Verdict, "error": str | None, "folder": str | None, "results": results | None},
     )
     heading = {"schema_version": _VERSION, "title": str, "verdict": Verdict, "by": str}
-    grouped = _record("GroupedResults", {**heading, "groups": dict[str, group]})
+    rows = {"rows_read": int, "dropped": _stored(Sequence[DroppedRows])}
+    grouped = _record("GroupedResults", {**heading, **rows, "groups": dict[str, group]})
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "reportgen results.json",

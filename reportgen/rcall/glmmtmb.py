@@ -19,7 +19,7 @@ _ARGUMENTS = {"z": "ziformula", "d": "dispformula"}
 
 def glmmtmb_data(model: Model, study: Study) -> str:
     """R code that reads the study's data file as the data frame `d`, for this model's call."""
-    return reading_code(Table(model, study.config, study.dataset))
+    return reading_code(Table(model, study.config, study.dataset.of(model.name)))
 
 
 def glmmtmb_call(model: Model, study: Study, fitted: Fitted | None = None) -> str | None:
@@ -30,7 +30,7 @@ def glmmtmb_call(model: Model, study: Study, fitted: Fitted | None = None) -> st
     """
     if (family := family_code(model.spec)) is None:
         return None
-    table = Table(model, study.config, study.dataset)
+    table = Table(model, study.config, study.dataset.of(model.name))
     factors: dict[str, str] = {}
 
     def ordered(name: str) -> str:

@@ -1,10 +1,11 @@
 """The results of one analysis for each value of the config's `by` column."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-from reportgen.results.records import SCHEMA_VERSION, Results, Verdict
+from reportgen.results.records import SCHEMA_VERSION, DroppedRows, Results, Verdict, to_plain
 
 
 @dataclass(frozen=True)
@@ -30,14 +31,25 @@ class Group:
 
 @dataclass(frozen=True)
 class GroupedResults:
+    """Of the table's `rows_read` rows, those in `dropped` were left out before it was split."""
+
     title: str
     by: str
     groups: Mapping[str, Group]
+    rows_read: int = 0
+    dropped: Sequence[DroppedRows] = ()
 
     @property
     def verdict(self) -> Verdict:
         verdicts = {group.verdict for group in self.groups.values()}
         return "error" if "error" in verdicts else "flag" if "flag" in verdicts else "pass"
+
+    @cached_property
+    def same_events(self) -> bool:
+        """Whether each model has one event in all groups. It may not, where their levels differ."""
+        analysed = [group.results.models for group in self.groups.values() if group.results]
+        events = {(name, m.event) for models in analysed for name, m in models.items() if m.n}
+        return len(events) == len(dict(events))
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -45,5 +57,7 @@ class GroupedResults:
             "title": self.title,
             "verdict": self.verdict,
             "by": self.by,
+            "rows_read": self.rows_read,
+            "dropped": to_plain(self.dropped),
             "groups": {name: group.to_dict() for name, group in self.groups.items()},
         }

@@ -87,7 +87,8 @@ class Replicates:
 @dataclass(frozen=True)
 class ModelResult:
     """`definition` holds the model's config keys. `leading` lists flagged checks, most specific
-    first. `dispersion` is the family's own parameter where it is constant: name and value."""
+    first. `dispersion` is the family's own parameter where it is constant: name and value.
+    `dropped` has the rows lost to the model's own filter and to gaps in its columns."""
 
     definition: Mapping[str, Any]
     response: str
@@ -113,11 +114,13 @@ class ModelResult:
     glmmtmb_data: str | None = None
     glmmtmb_call: str | None = None
     figures: Sequence[Figure] = ()
+    dropped: Sequence["DroppedRows"] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """The models of one response, side by side."""
+    """The models of one response, side by side, on the `rows` that they share. Those in
+    `refitted` have more rows of their own."""
 
     response: str
     models: Sequence[str]
@@ -125,6 +128,8 @@ class Comparison:
     notes: Sequence[Note] = ()
     tables: Sequence[Table] = ()
     figures: Sequence[Figure] = ()
+    rows: int = 0
+    refitted: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -150,7 +155,8 @@ class DroppedRows:
 
 @dataclass(frozen=True)
 class DataSummary:
-    """`source` is a file's name, never its path. `reading` says how the file was read."""
+    """`source` is a file's name, never its path. `reading` says how the file was read.
+    `rows_used` counts the rows that any model uses, and `dropped` has the rest."""
 
     source: str
     sha256: str

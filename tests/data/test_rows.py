@@ -54,10 +54,13 @@ def test_column_summaries(read):
     assert site["summary"] == {"levels": 3, "counts": {"a": 1, "b": 1, "c": 1}}
 
 
-def test_models_share_their_rows():
+def test_each_model_has_its_own_rows():
     frame = pd.DataFrame({"y": [1, 2, 3], "x": [None, 1, 2], "z": [1, None, 2]})
     config = load_config({"models": {"a": MODEL, "b": MODEL | {"zero_inflation": "~ z"}}})
-    assert load_dataset(config, frame).frame.index.tolist() == [3]
+    dataset = load_dataset(config, frame)
+    assert [dataset.of(name).frame.index.tolist() for name in "ab"] == [[2, 3], [3]]
+    assert reasons(dataset.of("b")) == [("missing", "x", [1]), ("missing", "z", [2])]
+    assert (dataset.summary.rows_used, reasons(dataset)) == (2, [("missing", "x", [1])])
 
 
 def test_a_checks_column_never_drops_a_row(read):

@@ -30,7 +30,7 @@ def prepared(options, species="abcd"):
 
 
 def distances(options, species="abcd"):
-    relatives = prepared(options, species).relatives
+    (relatives,) = prepared(options, species).relatives.values()
     return relatives.distances[np.ix_(relatives.codes, relatives.codes)]
 
 

@@ -1,0 +1,105 @@
+"""The changes to the predictors whose effects are compared between models."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from reportgen.formula import Design, Term, factor_codes
+from reportgen.model import Model
+
+# A column, and a source row that holds the value to give it. Models may read one column in
+# different ways, as numbers or as labels, so each looks the value up in its own frame.
+Setting = tuple[str, int]
+
+
+@dataclass(frozen=True)
+class Change:
+    """`column` moves from its value in the row `before` to that in `after`, with others `held`."""
+
+    column: str
+    label: str
+    before: int
+    after: int
+    held: tuple[Setting, ...] = ()
+
+    @property
+    def ends(self) -> list[tuple[Setting, ...]]:
+        return [((self.column, row), *self.held) for row in (self.before, self.after)]
+
+
+def _designs(model: Model) -> list[Design]:
+    return [model.designs[part] for part in "mz" if part in model.designs]
+
+
+def terms_with(model: Model, column: str) -> list[Term]:
+    """The terms through which a column moves the model's expected response."""
+    return [t for design in _designs(model) for t in design.terms if column in t.variables]
+
+
+class Predictors:
+    """The columns of some `models`, over the source `rows` that they all have."""
+
+    def __init__(self, models: Sequence[Model], rows: pd.Index, labels: Mapping[str, str]) -> None:
+        self._models, self._labels = models, labels
+        designs = [design for model in models for design in _designs(model)]
+        self._factors = {column for design in designs for column in design.factors}
+        self._references = {k: v for d in reversed(designs) for k, v in d.reference_levels.items()}
+        self.columns: dict[str, pd.Series] = {}
+        for model in models:
+            for column in (c for d in _designs(model) for t in d.terms for c in t.variables):
+                if column in model.frame and column not in self.columns:
+                    self.columns[column] = model.frame[column].loc[rows]
+
+    def changes(self) -> list[Change]:
+        """Each level against the first, and each number from its lower quartile to its upper."""
+        return [change for column in self.columns for change in self._steps(column, 0.25, 0.75)]
+
+    def finer_changes(self) -> Iterator[Change]:
+        """Where the models differ in a curve or an interaction, which an average could hide: the
+        two halves of a number's range, and each change at set values of the other columns."""
+        for column in self.columns:
+            own = [terms for model in self._models if (terms := terms_with(model, column))]
+            curves = {frozenset(t.name for t in terms if len(t.variables) == 1) for terms in own}
+            if len(curves) > 1 and self._is_number(column):
+                yield from self._steps(column, 0.1, 0.5)
+                yield from self._steps(column, 0.5, 0.9)
+            partners = [{tuple(sorted({*t.variables} - {column})) for t in terms} for terms in own]
+            for others in sorted(set.union(*partners) - set.intersection(*partners) - {()}):
+                yield from self._within(column, [name for name in others if name in self.columns])
+
+    def _within(self, column: str, others: Sequence[str]) -> Iterator[Change]:
+        for values in product(*(self._values(name, 0.1, 0.9).items() for name in others)):
+            pairs = list(zip(others, values, strict=True))
+            where = " and ".join(f"{self._label(name)} is {text}" for name, (_, text) in pairs)
+            held = tuple((name, row) for name, (row, _) in pairs)
+            for change in self._steps(column, 0.25, 0.75):
+                yield replace(change, label=f"{change.label}, where {where}", held=held)
+
+    def _steps(self, column: str, low: float, high: float) -> list[Change]:
+        (before, first), *rest = self._values(column, low, high).items()
+        label = self._label(column)
+        return [Change(column, f"{label}: {text} against {first}", before, r) for r, text in rest]
+
+    def _values(self, column: str, low: float, high: float) -> dict[int, str]:
+        """A row and a text for each level, the reference first, or for two quantiles."""
+        series = self.columns[column]
+        if self._is_number(column):
+            ends = series.quantile([low, high], interpolation="nearest").tolist()
+            ends = ends if ends[0] < ends[1] else [series.min(), series.max()]
+            style = "%Y-%m-%d" if series.dtype.kind == "M" else ".4g"
+            return {int((series - end).abs().idxmin()): format(end, style) for end in ends}
+        codes, names = factor_codes(series)
+        present, first = np.unique(codes, return_index=True)
+        levels = [
+            (int(series.index[k]), names[code]) for code, k in zip(present, first, strict=True)
+        ]
+        return dict(sorted(levels, key=lambda level: level[1] != self._references.get(column)))
+
+    def _is_number(self, column: str) -> bool:
+        return column not in self._factors and self.columns[column].dtype.kind in "fM"
+
+    def _label(self, column: str) -> str:
+        return self._labels.get(column, column)
