@@ -11,19 +11,17 @@ _ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t"}
 
 # Functions that the code may call, and that are defined above it if it does.
 HELPERS = {
-    "by_code_point": (
-        'function(x) factor(x, sort(unique(as.character(x)), method = "radix"))  # in any locale'
-    ),
+    "by_code_point": ('function(x) factor(x, sort(unique(as.character(x)), method = "radix"))'),
     "recoded": "function(x, from, to) ifelse(x %in% from, to[match(x, from)], as.character(x))",
     "days": (
-        "function(x, formats) {  # since 1970, by the first format that fits\n"
+        "function(x, formats) {  # since 1970\n"
         '  times <- lapply(formats, function(f) as.numeric(as.POSIXct(x, "UTC", format = f)))\n'
         "  Reduce(function(a, b) ifelse(is.na(a), b, a), times) / 86400\n"
         "}"
     ),
     "seconds": (
-        "function(x, short = 60) {  # short: seconds in the last part of a time such as 1:30\n"
-        '  if (inherits(x, "POSIXct")) {  # a workbook\'s, which counts a 29 February 1900\n'
+        "function(x, short = 60) {  # 1:30 is 90 times short\n"
+        '  if (inherits(x, "POSIXct")) {  # Excel has a 29 February 1900\n'
         '    s <- as.numeric(x) - as.numeric(as.POSIXct("1899-12-31", "UTC"))\n'
         "    return(s + 86400 * (s >= 60 * 86400))\n"
         "  }\n"

@@ -36,7 +36,7 @@ def conversion(
     the only levels that may be written out, or None if any may."""
     x = code.name(name)
     if guessed and _lost_by_guessing(column):
-        yield f'stopifnot(is.character({x}))  # read it with colClasses = "character"'
+        yield f"stopifnot(is.character({x}))  # read it as text"
     stored = [*column.missing, *column.changed]
     if any(cell != _trimmed(cell) for cell in stored if isinstance(cell, str)):
         yield f"{x} <- trimws({x})"
@@ -82,7 +82,7 @@ def _with_numbers(codes: list[Any], column: Recoding) -> list[Any]:
     short = [code.value(number) for number in numbers if number is not None]
     if column.storage == "text" and not column.plain:
         codes = [cell if isinstance(cell, str) else code.value(cell) for cell in codes]
-    return list(dict.fromkeys([*codes, *short]))
+    return sorted({*codes, *short}, key=str)
 
 
 def _text(x: str, column: Recoding) -> str:
@@ -173,7 +173,7 @@ def _levels(x: str, column: Recoding, nameable: Container[str] | None) -> str | 
 
 
 def _recoded(x: str, levels: Mapping[Any, str]) -> str:
-    changed = {cell: level for cell, level in levels.items() if cell != level}
+    changed = {cell: levels[cell] for cell in sorted(levels, key=str) if cell != levels[cell]}
     if not changed:
         return x
     return code.call("recoded", x, code.vector(changed), code.vector(changed.values()))

@@ -37,7 +37,7 @@ def from_constant(text: str) -> str:
 def from_text(x: str, examples: Mapping[str, pd.Timestamp]) -> str | None:
     """`examples` are texts with their dates. None if R has no format for one of them."""
     formats: list[str] = []
-    for text, moment in examples.items():
+    for text, moment in sorted(examples.items()):
         text = text.strip()
         fitting = (each for each in _formats(text, formats) if _reads(text, each, moment))
         if (found := next(fitting, None)) is None:
@@ -48,7 +48,7 @@ def from_text(x: str, examples: Mapping[str, pd.Timestamp]) -> str | None:
     if any("%z" in each for each in formats):
         x = f'sub("([+-][0-9]{{2}}):([0-9]{{2}})$", "\\\\1\\\\2", {x})'  # R's %z takes no colon
     # R ignores what is left of a text, so a date alone must be tried after a date with a time.
-    spelt = sorted(formats or ISO_FORMATS, key=len, reverse=True)
+    spelt = sorted(sorted(formats or ISO_FORMATS), key=len, reverse=True)
     return f"days({x}, {code.vector(each.replace('%S.%f', '%OS') for each in spelt)})"
 
 

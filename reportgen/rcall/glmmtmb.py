@@ -28,7 +28,7 @@ def glmmtmb_call(model: Model, study: Study, fitted: Fitted | None = None) -> st
     `d` is the whole table, and is not changed. `fitted` gives starting values where the link
     needs them.
     """
-    if (family := family_code(model.spec)) is None:
+    if (family := family_code(model.spec)) is None or not _has_parameters(model):
         return None
     table = Table(model, study.config, study.dataset.of(model.name))
     factors: dict[str, str] = {}
@@ -60,6 +60,12 @@ def glmmtmb_call(model: Model, study: Study, fitted: Fitted | None = None) -> st
     lines = preparation(table, [f"{name} <- {text}" for name, text in made.items()])
     lines += ["glmmTMB(", *(f"  {argument}," for argument in arguments), "  data = rows", ")"]
     return _with_definitions("\n".join(lines))
+
+
+def _has_parameters(model: Model) -> bool:
+    """glmmTMB crashes R when there is nothing to estimate."""
+    constant_dispersion = model.family.dispersion_name and "d" not in model.designs
+    return bool(constant_dispersion) or any(d.names or d.random for d in model.designs.values())
 
 
 def _with_definitions(script: str) -> str:

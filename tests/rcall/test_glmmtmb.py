@@ -120,6 +120,11 @@ def test_glmmtmb_has_no_binomial_hurdle():
     assert call("cbind(y, 9 - y) ~ x", "binomial", hurdle="~ 1") is None
 
 
+def test_glmmtmb_needs_something_to_estimate():
+    assert call("y ~ 0 + offset(log(x))") is None
+    assert call("y ~ 0 + offset(log(x))", "nbinom2") is not None
+
+
 def test_t_and_f_survive_rs_guess_of_their_type(from_file):
     code = from_file("ill ~ x", {"ill": list("TFFTFT")}, family="binomial")
     assert 'ill <- ifelse(as.logical(ill), "T", "F")' in code
