@@ -188,3 +188,15 @@ def test_a_groupings_levels_are_never_listed(from_file, formula, data):
     code = from_file(formula, {"who": who}, {"letter_case": "merge", **data})
     assert "tolower(" in code
     assert not any(name.lower() in code.lower() for name in who)
+
+
+def test_each_model_has_its_own_columns_and_rows():
+    models = {
+        "main": {"formula": "y ~ x", "family": "poisson"},
+        "some": {"formula": "y ~ seen", "family": "poisson", "filter": "g != 1"},
+    }
+    study = study_of(DATA, models)
+    main, some = (glmmtmb_call(model, study) for model in study.models.values())
+    assert main == call("y ~ x")
+    assert 'rows <- subset(rows, g != 1)\nrows <- na.omit(rows[c("y", "seen")])' in some
+    assert "== 4)" in some
