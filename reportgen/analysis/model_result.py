@@ -83,6 +83,10 @@ def with_checks(result: ModelResult, check_run: CheckRun) -> ModelResult:
     borderline = any(finding.borderline for finding in findings.values())
     if flagged:
         borderline = all(findings[name].borderline for name in flagged)
+    notes = list(result.notes)
+    if check_run.separated:
+        counts = {"rows": check_run.separated, "others": result.n - check_run.separated}
+        notes.append(Note("rows_separated", counts | {"checked": bool(check_run.checks)}))
     used, supplied = check_run.measured.used, check_run.subject.fitted is None
     return replace(
         result,
@@ -90,6 +94,7 @@ def with_checks(result: ModelResult, check_run: CheckRun) -> ModelResult:
         p_value=min((adjusted for _, adjusted in check_run.p_values.values()), default=None),
         borderline=borderline,
         replicates=Replicates(source.target, source.count, used, source.count - used, supplied),
+        notes=notes,
         checks=findings,
         leading=flagged,
     )

@@ -11,7 +11,7 @@ from reportgen.replication.batch import Batch
 from reportgen.replication.runner import Measures
 from reportgen.results import Note
 from reportgen.results.charts import Cell, Figure, Table
-from reportgen.results.records import key_of
+from reportgen.results.records import Decisive, key_of
 
 
 class NotApplicable(Exception):
@@ -28,12 +28,14 @@ Values = TypeVar("Values")
 @dataclass(frozen=True)
 class Description(Generic[Values]):
     """`values` is the check's own frozen dataclass, from which the schema of the results follows.
-    `negligible` says that the departure is below the check's practical size."""
+    `negligible` says that the departure is below the check's practical size. Every check that
+    tests gives the `decisive` statistic, which its finding quotes."""
 
     values: Values
     negligible: bool
     tables: Sequence[Table] = ()
     figures: Sequence[Figure] = ()
+    decisive: Decisive | None = None
 
 
 def row_of(record: Any) -> dict[str, Cell]:

@@ -34,7 +34,7 @@ class Subject:
     fitted: Fitted | None
     source: Source
     relatives: Relatives | None = None
-    _covariates: dict[tuple[str, str], Covariate] = field(default_factory=dict)
+    _covariates: dict[tuple[str, str], Covariate] = field(default_factory=dict, init=False)
 
     @cached_property
     def observed(self) -> Batch:
@@ -63,6 +63,11 @@ class Subject:
         if self.fitted:
             return self.fitted.model.family.has_trials and self.fitted.model.trials.max() == 1
         return self.counts and not self.observed.distribution.at_least(2).any()
+
+    @cached_property
+    def exact_zeros(self) -> bool:
+        """Whether zero has a probability of its own, as in counts or a Tweedie response."""
+        return self.counts or (isinstance(self.source, Supplied) and self.source.model.exact_zeros)
 
     @property
     def zero_part(self) -> bool:

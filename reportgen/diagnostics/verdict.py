@@ -12,6 +12,7 @@ from reportgen.diagnostics.check import Check, Description, NotApplicable
 from reportgen.diagnostics.checks import CHECKS
 from reportgen.diagnostics.checks.categorical import CategoricalValues
 from reportgen.diagnostics.checks.zero_tail import ZeroTailValues
+from reportgen.diagnostics.separation import separated_rows, without_rows
 from reportgen.diagnostics.subject import Subject
 from reportgen.errors import CheckError, FitError, breakdown_as_fit_error
 from reportgen.parallel import Workers
@@ -25,12 +26,14 @@ _MOST_FAILED = 0.25
 
 @dataclass(frozen=True)
 class CheckRun:
-    """`skipped` has the checks that did not apply, or could not run."""
+    """`skipped` has the checks that did not apply, or could not run. No check saw the
+    `separated` rows."""
 
     subject: Subject
     checks: Mapping[str, Check]
     skipped: Mapping[str, Finding]
     measured: Measured
+    separated: int = 0
 
     @cached_property
     def p_values(self) -> dict[str, tuple[float, float]]:
@@ -52,7 +55,7 @@ class CheckRun:
 
     def describe(self, name: str) -> Description[Any]:
         description = self.checks[name].describe(self.measured.measures[name])
-        rows, zero_part = len(self.subject.y), self.subject.zero_part
+        rows, zero_part = len(self.subject.y) - self.separated, self.subject.zero_part
         if name in self.p_values and not policy.can_be_minor(name, rows=rows, zero_part=zero_part):
             return replace(description, negligible=False)
         return description
@@ -80,6 +83,7 @@ class CheckRun:
         finding = Finding(
             "pass",
             symptom=policy.POLICIES[name].symptom,
+            decisive=description.decisive,
             values=description.values,
             tables=description.tables,
             figures=description.figures,
@@ -112,11 +116,15 @@ def run_checks(
         subject: The model, its rows and the source of its replicates.
         workers: Who shares the replicates.
         advance: Told how many more replicates are done.
-        probes: Take measurements of their own from the same replicates.
+        probes: Take measurements of their own from the same replicates, unless separation leaves
+            some rows out of those.
     """
-    checks, skipped = _set_up(subject)
-    source = subject.source
-    measured = measure_all(source, subject.observed, {**checks, **(probes or {})}, workers, advance)
+    separated = separated_rows(subject)
+    checked = without_rows(subject, separated) if separated.any() else subject
+    checks, skipped = _set_up(checked) if checked else ({}, _all_separated(subject))
+    own = checked or subject
+    source, sharing = own.source, probes if probes and own is subject else {}
+    measured = measure_all(source, own.observed, {**checks, **sharing}, workers, advance)
     failed = source.count - measured.used
     if (
         failed > _MOST_FAILED * source.count
@@ -129,7 +137,7 @@ def run_checks(
     for name in checks.keys() & measured.errors.keys():
         skipped[name] = _failed(measured.errors[name])
         del checks[name]
-    return CheckRun(subject, checks, skipped, measured)
+    return CheckRun(subject, checks, skipped, measured, int(separated.sum()))
 
 
 def _set_up(subject: Subject) -> tuple[dict[str, Check], dict[str, Finding]]:
@@ -145,6 +153,11 @@ def _set_up(subject: Subject) -> tuple[dict[str, Check], dict[str, Finding]]:
         except CheckError as error:
             skipped[name] = _failed(str(error))
     return checks, skipped
+
+
+def _all_separated(subject: Subject) -> dict[str, Finding]:
+    wanted = (name for name in CHECKS if subject.config.check_options(name))
+    return dict.fromkeys(wanted, Finding("not_applicable", reason=Note("all_separated")))
 
 
 def _failed(message: str) -> Finding:

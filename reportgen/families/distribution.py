@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,9 +36,13 @@ class Distribution(ABC):
         """Third cumulant over variance, where the family's mean fixes its variance."""
         return None
 
+    def at_zero(self) -> Array:
+        """P(Y = 0). A distribution that is not of counts overrides this."""
+        return 1 - self.at_least(1)
+
     @abstractmethod
-    def at_least(self, count: int) -> Array:
-        """P(Y >= count), for a count of one or more."""
+    def at_least(self, count: Any) -> Array:
+        """P(Y >= count), for a count of one or more, or any positive value if Y is continuous."""
 
     @abstractmethod
     def place(self, y: Array, frequencies: int = 0) -> Placement:

@@ -24,6 +24,12 @@ def moves_freely(fitted: Fitted, gradients: Array) -> Array:
     return along > _FLAT_SHARE * np.linalg.norm(gradients, axis=-1)
 
 
+def uses_pearson_scale(fitted: Fitted) -> bool:
+    """Whether standard errors take their scale from the Pearson statistic."""
+    plain = not fitted.structure.random and "d" not in fitted.model.designs
+    return fitted.model.family.pearson_scale and plain
+
+
 def sampling_covariance(fitted: Fitted) -> tuple[Array, float]:
     """The parameters' covariance, and the degrees of freedom for intervals.
 
@@ -31,7 +37,7 @@ def sampling_covariance(fitted: Fitted) -> tuple[Array, float]:
     Pearson scale, and the t distribution.
     """
     structure, likelihood = fitted.structure, fitted.structure.likelihood
-    if not likelihood.family.pearson_scale or structure.random or "d" in fitted.model.designs:
+    if not uses_pearson_scale(fitted):
         return fitted.fit.covariance, np.inf
     basis, predictors = structure.bases["m"], fitted.predictors
     mu = likelihood.parameters(predictors).mu[0]

@@ -36,6 +36,13 @@ class SuppliedModel:
     def counts(self) -> bool:
         return are_counts(self.response.values) and are_counts(self.replicates)
 
+    @property
+    def exact_zeros(self) -> bool:
+        """Whether the values are zero or positive, and some are exactly zero."""
+        y, least = self.response.values, self.replicates.min()
+        # Counts beside replicates that are not counts get a note, and are taken as continuous.
+        return bool(min(y.min(), least) == 0 and (least == 0 or not are_counts(y)))
+
 
 def are_counts(values: Array) -> bool:
     return all(np.all((row >= 0) & (row == np.floor(row))) for row in np.atleast_2d(values))

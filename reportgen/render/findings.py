@@ -43,5 +43,6 @@ def check_wording(context: Context, name: str, check: str) -> Any:
         finding=finding,
         v=finding.values,
         flagged=finding.status in ("flag", "minor"),
+        stands_out=finding.status != "pass" or (finding.p_value or 1) <= context["results"].alpha,
         replicates=target + " replicates",
     )

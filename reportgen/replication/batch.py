@@ -109,4 +109,4 @@ class Batch:
 
     @cached_property
     def zero_probability(self) -> Array:
-        return np.broadcast_to(1 - self.distribution.at_least(1), self.y.shape)
+        return np.broadcast_to(self.distribution.at_zero(), self.y.shape)

@@ -45,7 +45,10 @@ class Empirical(Distribution):
             found = np.where(compare(self._sorted.take(starts + tried - 1), y), tried, found)
         return found
 
-    def at_least(self, count: int) -> Array:
+    def at_zero(self) -> Array:
+        return self._count_below(np.zeros((1, 1)), or_equal=True) / self.size
+
+    def at_least(self, count: float) -> Array:
         return 1 - self._count_below(np.full((1, 1), float(count))) / self.size
 
     def place(self, y: Array, frequencies: int = 0) -> Placement:

@@ -26,6 +26,18 @@ class Note:
 
 
 @dataclass(frozen=True)
+class Decisive:
+    """The statistic with a check's strongest evidence. `expected` and `interval` are the centre and
+    central 95% of the replicates, of which `as_extreme` lie as far out on the observed side."""
+
+    name: str
+    observed: float
+    expected: float
+    interval: tuple[float, float]
+    as_extreme: int
+
+
+@dataclass(frozen=True)
 class Finding:
     """One check on one model. `reason` says why it did not apply, or what went wrong.
 
@@ -39,6 +51,7 @@ class Finding:
     weight: float | None = None
     symptom: bool = False
     reason: Note | None = None
+    decisive: Decisive | None = None
     values: Any = field(default_factory=dict)
     tables: Sequence[Table] = ()
     figures: Sequence[Figure] = ()

@@ -141,7 +141,7 @@ def test_data_like_its_replicates_passes(models, kind):
     pool = np.minimum(pool, 1) if kind == "binary" else pool
     model = results_of({"y": pool[0]}, models(pool[1:])).models["m"]
     assert model.verdict == "pass"
-    assert (model.checks["zeros"].status == "pass") == (kind == "counts")
+    assert (model.checks["zeros"].status == "pass") == (kind != "binary")  # five rows are zero
     assert (model.checks["dispersion"].status == "pass") == (kind != "binary")
     assert model.checks["influence"].status == "not_applicable"
 

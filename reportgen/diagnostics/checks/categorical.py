@@ -23,6 +23,7 @@ from reportgen.diagnostics.statistics.absorbed import (
     own_scores,
 )
 from reportgen.diagnostics.statistics.panels import against_band, strongest_few
+from reportgen.diagnostics.statistics.reference import Reference
 from reportgen.diagnostics.subject import Subject
 from reportgen.errors import CheckError
 from reportgen.replication.batch import Batch
@@ -41,6 +42,7 @@ class Test(NamedTuple):
 
     factor: int
     aspect: Aspect
+    statistic: Array
     evidence: Array
     deviates: Array
 
@@ -124,8 +126,8 @@ class Categorical(Check):
                 aspects["spread"] = beyond_overall(sums, sums.sum(axis=-1))
             for aspect, sums in aspects.items():
                 deviates = standardised(sums)
-                evidence = surprise(np.sum(deviates**2, axis=-1))
-                tests.append(Test(index, aspect, evidence, deviates[0]))
+                statistic = np.sum(deviates**2, axis=-1)
+                tests.append(Test(index, aspect, statistic, surprise(statistic), deviates[0]))
         return tests
 
     def evidence(self, measures: Measures) -> Array:
@@ -133,8 +135,10 @@ class Categorical(Check):
 
     def describe(self, measures: Measures) -> Description[CategoricalValues]:
         tests = self._tests(measures)
+        alpha = self.subject.config.alpha
+        clear = [test for test in tests if p_value(test.evidence) <= alpha]
         # A shifted level also looks spread out, so location wins a near tie.
-        worst = max(tests, key=lambda test: test.evidence[0] + 2 * (test.aspect == "location"))
+        worst = max(clear or tests, key=lambda t: t.evidence[0] + 2 * (t.aspect == "location"))
         p_values = {(test.factor, test.aspect): p_value(test.evidence) for test in tests}
         factors = [
             FactorRow(
@@ -152,17 +156,16 @@ class Categorical(Check):
         cells = vars(factors[worst.factor]) | vars(levels[worst.factor][level])
         by_row = self.factors[worst.factor].name in self.subject.hidden_columns
         values = CategoricalValues(WorstLevel(**cells, aspect=worst.aspect, by_row=by_row))
-        alpha = self.subject.config.alpha
-        suspects = [worst, *(test for test in tests if p_value(test.evidence) <= alpha)]
         tables = [
             table_of("factors", factors),
             table_of("levels", [row for own in levels for row in own]),
         ]
         return Description(
             values,
-            all(self._is_small(measures, test) for test in suspects),
+            all(self._is_small(measures, test) for test in clear or [worst]),
             tables,
             [self._figure(measures, tests)],
+            Reference.plain(worst.statistic).decisive(worst.aspect),
         )
 
     def _is_small(self, measures: Measures, test: Test) -> bool:

@@ -138,7 +138,7 @@ class Deviance(Check):
         )
         negligible = reference.observed < policy.VARIANCE_RATIO * reference.expected
         figure = Figure("deviance", [reference.histogram("Residual deviance")])
-        return Description(values, negligible, (), [figure])
+        return Description(values, negligible, (), [figure], reference.decisive("deviance"))
 
 
 CHECK = Deviance

@@ -4,7 +4,9 @@
 and `interval` are its median and central 95% in the replicates; a mixed model's is usually below 1.
 Where the mean fixes the variance (Poisson, binomial), a score statistic (Dean 1992) is tested too.
 It weighs large counts more, and is shown as a variance ratio under `score`. `tested` names the
-statistic with the stronger evidence, and `ratio` is its value over its `expected` value.
+statistic with the stronger evidence, and `ratio` is its value over its `expected` value. `scale`
+says where standard errors get theirs: it is fixed by the family, fitted by likelihood, or taken
+from the Pearson statistic. It is null for a model fitted elsewhere.
 """
 
 from dataclasses import dataclass
@@ -15,6 +17,7 @@ import numpy as np
 from reportgen.arrays import Array
 from reportgen.diagnostics import policy
 from reportgen.diagnostics.check import Check, Description, NotApplicable
+from reportgen.diagnostics.statistics.parts import combined, strongest_part
 from reportgen.diagnostics.statistics.reference import (
     Interval,
     Reference,
@@ -23,10 +26,13 @@ from reportgen.diagnostics.statistics.reference import (
 )
 from reportgen.diagnostics.statistics.shrinkage import at_observed_shrinkage
 from reportgen.diagnostics.subject import Subject
+from reportgen.inference.coefficients import uses_pearson_scale
 from reportgen.replication.batch import Batch
-from reportgen.replication.evidence import strongest, surprise, two_sided
+from reportgen.replication.evidence import surprise, two_sided
 from reportgen.replication.runner import Measures
 from reportgen.results.charts import Figure
+
+Scale = Literal["fixed", "likelihood", "pearson"]
 
 _LABELS = {"pearson": "Pearson dispersion", "score": "Variance ratio (score statistic)"}
 
@@ -48,6 +54,7 @@ class DispersionValues:
     tested: str
     ratio: float
     direction: Literal["over", "under"]
+    scale: Scale | None
 
 
 class Dispersion(Check):
@@ -85,12 +92,20 @@ class Dispersion(Check):
 
     def evidence(self, measures: Measures) -> Array:
         parts = self._evidence(self._references(measures))
-        return strongest(list(parts.values()), [policy.DISPERSION_PARTS[name] for name in parts])
+        return combined(parts, policy.DISPERSION_PARTS)
+
+    def _scale(self) -> Scale | None:
+        fitted = self.subject.fitted
+        if fitted is None:
+            return None
+        if uses_pearson_scale(fitted):
+            return "pearson"
+        return "likelihood" if fitted.model.family.dispersion_name else "fixed"
 
     def describe(self, measures: Measures) -> Description[DispersionValues]:
         references = self._references(measures)
         parts = self._evidence(references)
-        tested = max(parts, key=lambda name: parts[name][0] + np.log(policy.DISPERSION_PARTS[name]))
+        tested = strongest_part(parts, policy.DISPERSION_PARTS)
         references = {name: reference.floored() for name, reference in references.items()}
         ratios = {name: r.observed / max(r.expected, 1e-12) for name, r in references.items()}
         pearson = references["pearson"]
@@ -103,12 +118,19 @@ class Dispersion(Check):
             tested=tested,
             ratio=ratios[tested],
             direction="over" if ratios[tested] > 1 else "under",
+            scale=self._scale(),
         )
         negligible = all(
             1 / policy.VARIANCE_RATIO < ratio < policy.VARIANCE_RATIO for ratio in ratios.values()
         )
         panels = [reference.histogram(_LABELS[name]) for name, reference in references.items()]
-        return Description(values, negligible, (), [Figure("dispersion", panels)])
+        return Description(
+            values,
+            negligible,
+            (),
+            [Figure("dispersion", panels)],
+            references[tested].decisive(tested),
+        )
 
 
 CHECK = Dispersion

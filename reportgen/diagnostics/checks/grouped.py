@@ -2,8 +2,8 @@
 
 `dispersion` is the mean square of the groups' standardised residual sums, and `ratio` is that over
 its median in the replicates. `zeros` counts the groups whose total is zero; it is null unless the
-response is a count and such groups occur. `tested` names the one with the stronger evidence, and
-`direction` says whether it is high or low. Low values are tested only if `both_ways`. With a
+response has exact zeros and such groups occur. `tested` names the one with the stronger evidence,
+and `direction` says whether it is high or low. Low values are tested only if `both_ways`. With a
 `random_intercept` for these very groups, the model has fitted their dispersion, and little is left
 to find. The table has the groups that depart most.
 """
@@ -20,6 +20,7 @@ from reportgen.diagnostics import policy
 from reportgen.diagnostics.check import Check, Description, NotApplicable
 from reportgen.diagnostics.checks.zeros import is_small_gap
 from reportgen.diagnostics.statistics.panels import thinned
+from reportgen.diagnostics.statistics.parts import combined, strongest_part
 from reportgen.diagnostics.statistics.reference import (
     Reference,
     ReferenceValues,
@@ -35,7 +36,7 @@ from reportgen.diagnostics.statistics.units import (
 from reportgen.diagnostics.subject import Subject
 from reportgen.errors import CheckError
 from reportgen.replication.batch import Batch
-from reportgen.replication.evidence import p_value, strongest
+from reportgen.replication.evidence import p_value
 from reportgen.replication.runner import Measures
 from reportgen.results.charts import Axis, Cell, Figure, Layer, Panel, Points, Rule, Table
 
@@ -78,7 +79,7 @@ class Grouped(Check):
         measures = {
             "dispersion": np.mean(self._residuals(batch)[:, self.groups.free] ** 2, axis=-1)
         }
-        if self.subject.counts:
+        if self.subject.exact_zeros:
             total = self.groups.covariate.sum
             chance = np.exp(total(np.log(np.maximum(batch.zero_probability, 1e-300))))
             measures["zeros"] = count_of(total(batch.y) == 0, chance)
@@ -99,12 +100,12 @@ class Grouped(Check):
 
     def evidence(self, measures: Measures) -> Array:
         parts = self._parts(self._references(measures))
-        return strongest(list(parts.values()), [policy.GROUPED_PARTS[name] for name in parts])
+        return combined(parts, policy.GROUPED_PARTS)
 
     def describe(self, measures: Measures) -> Description[GroupedValues]:
         references = self._references(measures)
         parts = self._parts(references)
-        tested = max(parts, key=lambda name: parts[name][0] + np.log(policy.GROUPED_PARTS[name]))
+        tested = strongest_part(parts, policy.GROUPED_PARTS)
         dispersion, zeros = references["dispersion"], references.get("zeros")
         ratio = dispersion.observed / max(dispersion.expected, 1e-12)
         values = GroupedValues(
@@ -129,7 +130,11 @@ class Grouped(Check):
         panels = [scatter, dispersion.histogram("Dispersion of group sums")]
         panels += [zeros.histogram("Groups with a total of zero")] if zeros else []
         return Description(
-            values, all(small[name] for name in clear), [table], [Figure("grouped", panels)]
+            values,
+            all(small[name] for name in clear),
+            [table],
+            [Figure("grouped", panels)],
+            references[tested].decisive(tested),
         )
 
     def _by_group(self) -> tuple[Table, Panel]:

@@ -16,6 +16,7 @@ from reportgen.diagnostics import policy
 from reportgen.diagnostics.check import Check, Description, NotApplicable
 from reportgen.diagnostics.statistics.extremes import ExtremeRow, Extremes
 from reportgen.diagnostics.statistics.leverage import Leverage
+from reportgen.diagnostics.statistics.reference import Reference
 from reportgen.diagnostics.subject import Subject
 from reportgen.replication.batch import Batch
 from reportgen.replication.evidence import surprise
@@ -88,6 +89,7 @@ class Influence(Check):
             shifts.max() < policy.INFLUENCE_SHIFT,
             [extremes.table("influence", rows)],
             [figure],
+            Reference.plain(measures["largest"]).decisive("cooks_distance"),
         )
 
 

@@ -16,10 +16,11 @@ from reportgen.diagnostics import policy
 from reportgen.diagnostics.check import Check, Description
 from reportgen.diagnostics.statistics.extremes import ExtremeRow, Extremes
 from reportgen.diagnostics.statistics.panels import covariate_axis
+from reportgen.diagnostics.statistics.parts import combined, strongest_part
 from reportgen.diagnostics.statistics.reference import Reference, ReferenceValues
 from reportgen.replication.batch import Batch
 from reportgen.replication.empirical import Empirical
-from reportgen.replication.evidence import strongest, surprise
+from reportgen.replication.evidence import surprise
 from reportgen.replication.runner import Measures
 from reportgen.results.charts import Axis, Figure, Panel, Rule
 
@@ -56,9 +57,11 @@ class Outliers(Check):
             "rare": np.count_nonzero(tails < _RARE, axis=-1),
         }
 
+    def _parts(self, measures: Measures) -> dict[str, Array]:
+        return {name: surprise(statistic) for name, statistic in measures.items()}
+
     def evidence(self, measures: Measures) -> Array:
-        parts = policy.OUTLIER_PARTS
-        return strongest([surprise(measures[name]) for name in parts], list(parts.values()))
+        return combined(self._parts(measures), policy.OUTLIER_PARTS)
 
     def describe(self, measures: Measures) -> Description[OutliersValues]:
         subject = self.subject
@@ -84,8 +87,14 @@ class Outliers(Check):
             *extremes.points(subject.fitted_value.shown, deviates),
         ]
         panel = Panel(covariate_axis(subject.fitted_value), Axis("Tail z-score"), layers)
+        tested = strongest_part(self._parts(measures), policy.OUTLIER_PARTS)
+        reference = rare if tested == "rare" else Reference.plain(np.exp(-measures["worst"]))
         return Description(
-            values, negligible, [extremes.table("outliers", rows)], [Figure("outliers", [panel])]
+            values,
+            negligible,
+            [extremes.table("outliers", rows)],
+            [Figure("outliers", [panel])],
+            reference.decisive(tested),
         )
 
 

@@ -102,13 +102,15 @@ class Phylogenetic(Check):
             rows=self.species.rows,
             rows_left_out=self.species.rows_left_out,
         )
+        tested = Reference.plain(measures[values.tested])
         shown = thinned(len(own))
         points = Points(own[shown], (self.weights["nearest"] @ own)[shown])
         axes = Axis("Residual of a species"), Axis("Mean of its closest relatives")
-        panels = [Panel(*axes, [Rule(x=0), Rule(y=0), points]), overall.histogram("Moran’s I")]
+        panels = [Panel(*axes, [Rule(x=0), Rule(y=0), points]), tested.histogram("Moran’s I")]
         sizes = {"morans_i": policy.INVERSE_DISTANCE_MORANS_I, "nearest": policy.CORRELATION}
         negligible = all(excess(measures[name]) < size for name, size in sizes.items())
-        return Description(values, negligible, (), [Figure("phylogenetic", panels)])
+        decisive = tested.decisive(values.tested)
+        return Description(values, negligible, (), [Figure("phylogenetic", panels)], decisive)
 
 
 CHECK = Phylogenetic

@@ -16,7 +16,7 @@ from reportgen.arrays import Array
 from reportgen.diagnostics import policy
 from reportgen.diagnostics.check import Check, Description, NotApplicable, table_of
 from reportgen.diagnostics.statistics.panels import BAND_LEGEND, strongest_few
-from reportgen.diagnostics.statistics.reference import central_band
+from reportgen.diagnostics.statistics.reference import Reference, central_band
 from reportgen.diagnostics.subject import Subject
 from reportgen.fitting.random_effects import Block
 from reportgen.inference.coefficients import blocks_in_formula_order, variance_components
@@ -43,6 +43,11 @@ class CheckedEffect(NamedTuple):
         levels = batch.structure.random.levels(theta, batch.solution.modes)
         own = np.stack([levels[effect] for effect in self.block.effects], axis=-1)
         return own @ self.block.basis.to_original[self.column]
+
+
+def _statistics(ordered: Array) -> dict[str, Array]:
+    shape = np.mean(standardised(ordered) ** 2, axis=-1)
+    return {"largest": np.abs(ordered).max(axis=-1), "shape": shape}
 
 
 def _scale(modes: Array) -> Array:
@@ -103,11 +108,10 @@ class RandomEffectShapes(Check):
         }
 
     def _by_effect(self, measures: Measures) -> list[Array]:
-        def evidence(ordered: Array) -> Array:
-            shape = np.sum(standardised(ordered) ** 2, axis=-1)
-            return surprise(strongest([surprise(shape), surprise(np.abs(ordered).max(axis=-1))]))
-
-        return [evidence(ordered) for ordered in measures.values()]
+        return [
+            surprise(strongest([surprise(each) for each in _statistics(ordered).values()]))
+            for ordered in measures.values()
+        ]
 
     def evidence(self, measures: Measures) -> Array:
         return strongest(self._by_effect(measures))
@@ -146,11 +150,16 @@ class RandomEffectShapes(Check):
         worst = int(np.argmax(strengths))
         ordered = measures["modes", worst]
         gap = np.sqrt(np.mean((ordered[0] - ordered[1:].mean(axis=0)) ** 2))
+        statistics = _statistics(ordered)
+        tested = max(statistics, key=lambda name: surprise(statistics[name])[0])
+        if rows[worst].unusual:  # a wild cluster bends the shape too, and says more
+            tested = "largest"
         return Description(
             RandomEffectsValues(rows[worst], unusual),
             not unusual and gap < policy.MODE_GAP,
             [table_of("random_effects", rows)],
             [Figure("random_effects", strongest_few(panels, strengths, _MOST_PANELS))],
+            Reference.plain(statistics[tested]).decisive(tested),
         )
 
     def _panel(self, effect: CheckedEffect, ordered: Array, limit: float, modes: Array) -> Panel:

@@ -13,7 +13,7 @@ from reportgen.arrays import Array
 from reportgen.diagnostics import policy
 from reportgen.diagnostics.check import Check, Description, table_of
 from reportgen.diagnostics.checks.zeros import require_counts
-from reportgen.diagnostics.statistics.reference import central_band
+from reportgen.diagnostics.statistics.reference import Reference, central_band
 from reportgen.diagnostics.subject import Subject
 from reportgen.replication.batch import Batch
 from reportgen.replication.evidence import surprise
@@ -77,10 +77,14 @@ class Rootogram(Check):
         gaps = np.sqrt(observed) + np.sqrt(observed + 1) - np.sqrt(4 * expected + 1)
         return gaps - gaps.mean(axis=0)
 
-    def evidence(self, measures: Measures) -> Array:
+    def _misfit(self, measures: Measures) -> Array:
+        """The sum of the squared gaps, in units of about its own standard deviation."""
         # About the mean of the sum: a bar adds nothing where its own fit expects it to be empty.
         filled = np.sum(-np.expm1(-2.3 * measures["expected"]), axis=-1)
-        return surprise((np.sum(self._gaps(measures) ** 2, axis=-1) - filled) / np.sqrt(filled))
+        return (np.sum(self._gaps(measures) ** 2, axis=-1) - filled) / np.sqrt(filled)
+
+    def evidence(self, measures: Measures) -> Array:
+        return surprise(self._misfit(measures))
 
     def describe(self, measures: Measures) -> Description[RootogramValues]:
         observed, expected = measures["observed"][0], measures["expected"][0]
@@ -128,6 +132,7 @@ class Rootogram(Check):
             misplaced < policy.MISPLACED_SHARE,
             [table_of("frequencies", rows)],
             [Figure("rootogram", [panel])],
+            Reference.plain(self._misfit(measures)).decisive("squared_gaps"),
         )
 
     def _axis(self, rows: list[Bar]) -> Axis:

@@ -132,7 +132,13 @@ class Spatial(Check):
             Panel(across, up, [Points(self.x[shown], self.y[shown], shade=shade)]),
             reference.histogram("Moran’s I"),
         ]
-        return Description(values, abs(gap) < policy.CORRELATION, (), [Figure("spatial", panels)])
+        return Description(
+            values,
+            abs(gap) < policy.CORRELATION,
+            (),
+            [Figure("spatial", panels)],
+            reference.decisive("morans_i"),
+        )
 
 
 CHECK = Spatial

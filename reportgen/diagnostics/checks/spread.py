@@ -17,6 +17,8 @@ from reportgen.diagnostics import policy
 from reportgen.diagnostics.check import Check, Description, NotApplicable, table_of
 from reportgen.diagnostics.covariates import Covariate, Kind, orthonormal
 from reportgen.diagnostics.statistics.panels import against_band, covariate_axis, strongest_few
+from reportgen.diagnostics.statistics.parts import combined, strongest_part
+from reportgen.diagnostics.statistics.reference import Reference
 from reportgen.diagnostics.subject import Subject
 from reportgen.replication.batch import Batch
 from reportgen.replication.evidence import p_value, squared_length, strongest, surprise
@@ -93,17 +95,12 @@ class Spread(Check):
         overall = measures["thirds", index].sum(axis=-1)
         return squared_length(beyond_overall(measures[shape, index], overall))
 
+    def _parts(self, measures: Measures, index: int) -> dict[str, Array]:
+        return {s: surprise(self._statistic(measures, s, index)) for s in policy.SPREAD_PARTS}
+
     def _by_covariate(self, measures: Measures) -> list[Array]:
         return [
-            surprise(
-                strongest(
-                    [
-                        surprise(self._statistic(measures, shape, index))
-                        for shape in policy.SPREAD_PARTS
-                    ],
-                    list(policy.SPREAD_PARTS.values()),
-                )
-            )
+            surprise(combined(self._parts(measures, index), policy.SPREAD_PARTS))
             for index in range(len(self.covariates))
         ]
 
@@ -134,7 +131,9 @@ class Spread(Check):
         negligible = size / np.sqrt(covariate.counts.sum()) < policy.CORRELATION
         shown = strongest_few(range(len(rows)), strengths, _MOST_PANELS)
         figure = Figure("spread", [self._panel(measures, index) for index in shown])
-        return Description(values, bool(negligible), [table_of("spread", rows)], [figure])
+        shape = strongest_part(self._parts(measures, worst), policy.SPREAD_PARTS)
+        decisive = Reference.plain(self._statistic(measures, shape, worst)).decisive(shape)
+        return Description(values, bool(negligible), [table_of("spread", rows)], [figure], decisive)
 
     def _spreads(self, measures: Measures, parts: str, index: int) -> Array:
         counts = self.covariates[index].counts @ self.columns[index][parts]

@@ -216,7 +216,11 @@ class Statistic(Check):
         panels = [references[k].histogram(self.summaries[k].label) for k in shown]
         values = StatisticValues(rows[worst], centred=self.subject.refits)
         return Description(
-            values, negligible, [table_of("statistics", rows)], [Figure("statistic", panels)]
+            values,
+            negligible,
+            [table_of("statistics", rows)],
+            [Figure("statistic", panels)],
+            references[worst].decisive(rows[worst].kind),
         )
 
 

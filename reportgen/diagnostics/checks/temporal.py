@@ -24,6 +24,7 @@ from reportgen.config import TemporalOptions
 from reportgen.diagnostics import policy
 from reportgen.diagnostics.check import Check, Description, NotApplicable, table_of
 from reportgen.diagnostics.statistics.panels import against_band
+from reportgen.diagnostics.statistics.parts import combined, strongest_part
 from reportgen.diagnostics.statistics.reference import Reference, ReferenceValues
 from reportgen.diagnostics.statistics.units import (
     Units,
@@ -35,7 +36,7 @@ from reportgen.diagnostics.statistics.units import (
 from reportgen.diagnostics.subject import Subject
 from reportgen.errors import CheckError
 from reportgen.replication.batch import Batch
-from reportgen.replication.evidence import standardised, strongest, surprise
+from reportgen.replication.evidence import standardised, surprise
 from reportgen.replication.runner import Measures
 from reportgen.results.charts import Axis, Figure, Panel, Rule
 
@@ -165,11 +166,11 @@ class Temporal(Check):
 
     def evidence(self, measures: Measures) -> Array:
         parts = self._parts(measures)
-        return strongest(list(parts.values()), [policy.TEMPORAL_PARTS[name] for name in parts])
+        return combined(parts, policy.TEMPORAL_PARTS)
 
     def describe(self, measures: Measures) -> Description[TemporalValues]:
         parts = self._parts(measures)
-        tested = max(parts, key=lambda name: parts[name][0] + np.log(policy.TEMPORAL_PARTS[name]))
+        tested = strongest_part(parts, policy.TEMPORAL_PARTS)
         ratios = {name: Reference.plain(measures[name]) for name in self.shared}
         values = TemporalValues(
             time=self.options.time,
@@ -189,7 +190,7 @@ class Temporal(Check):
             name: r.observed < policy.VARIANCE_RATIO * r.expected for name, r in ratios.items()
         }
         panels = [ratio.histogram(_RATIO_LABELS[name]) for name, ratio in ratios.items()]
-        tables = []
+        tables, references = [], dict(ratios)
         if self.pairs:
             lags, rows = measures["lags"], self._rows(measures)
             later = 1 + int(np.argmax(standardised(lags)[0, 1:])) if len(rows) > 1 else 0
@@ -202,11 +203,18 @@ class Temporal(Check):
             )
             sizes = {"lag_one": lags[:, 0], "one_lag": lags[:, later]}
             sizes["persistent"] = self._persistent(measures)
+            references |= {name: Reference.plain(own) for name, own in sizes.items()}
             small |= {n: abs(excess(own)) < policy.CORRELATION for n, own in sizes.items()}
             panels.insert(0, self._correlogram(lags))
             tables.append(table_of("lags", rows))
         negligible = all(small[name] for name in clear)
-        return Description(values, negligible, tables, [Figure("temporal", panels)])
+        return Description(
+            values,
+            negligible,
+            tables,
+            [Figure("temporal", panels)],
+            references[tested].decisive(tested),
+        )
 
     def _rows(self, measures: Measures) -> list[Lag]:
         references = map(Reference.plain, measures["lags"].T)

@@ -30,7 +30,8 @@ from reportgen.diagnostics.statistics.panels import (
     strongest_few,
     thinned,
 )
-from reportgen.diagnostics.statistics.reference import central_band
+from reportgen.diagnostics.statistics.parts import combined, strongest_part
+from reportgen.diagnostics.statistics.reference import Reference, central_band
 from reportgen.diagnostics.subject import Subject
 from reportgen.replication.batch import Batch
 from reportgen.replication.evidence import p_value, squared_length, strongest, surprise
@@ -45,8 +46,10 @@ from reportgen.results.charts import (
     Points,
     Rule,
 )
+from reportgen.results.records import Decisive
 
 _SPLINE_DFS = (1, 2, 4)  # a slope, one bend, and a free curve
+_WEIGHTS = dict(enumerate(policy.TREND_PARTS))
 _SMOOTH_POINTS = 40
 _MOST_PANELS = 12
 
@@ -76,9 +79,15 @@ class Curve:
         free = shares > SMALLEST_FREE_SHARE
         return basis @ (axes[:, free] / np.sqrt(shares[free]))
 
+    def _parts(self, scores: Array) -> dict[int, Array]:
+        return {k: surprise(squared_length(scores[:, test])) for k, test in enumerate(self.tests)}
+
     def evidence(self, scores: Array) -> Array:
-        tests = [surprise(squared_length(scores[:, test])) for test in self.tests]
-        return surprise(strongest(tests, policy.TREND_PARTS[: len(tests)]))
+        return surprise(combined(self._parts(scores), _WEIGHTS))
+
+    def decisive(self, scores: Array) -> Decisive:
+        test = self.tests[strongest_part(self._parts(scores), _WEIGHTS)]
+        return Reference.plain(squared_length(scores[:, test])).decisive("score")
 
     def departure(self, scores: Array) -> float:
         """The root mean square of the missing curve, in residual SDs or on the link scale."""
@@ -157,7 +166,8 @@ class Trend(Check):
             )
         # A named predictor says more than the fitted value, so it wins a near tie.
         strengths = {i: each[0] - (rows[i].kind == "fitted") for i, each in found.items()}
-        worst = max(strengths, key=strengths.__getitem__)
+        clear = [i for i in found if p_value(found[i]) <= self.subject.config.alpha]
+        worst = max(clear or strengths, key=strengths.__getitem__)
         indices = range(len(rows))
         shown = strongest_few(indices, [strengths.get(i, -2.0) for i in indices], _MOST_PANELS)
         values = TrendValues(
@@ -166,14 +176,16 @@ class Trend(Check):
             covariates_shown=len(shown),
             points_shown=len(thinned(len(self.subject.y))),
         )
-        largest = max(
-            self.curves[i].departure(measures["scores", i])
-            for i in found
-            if i == worst or p_value(found[i]) <= self.subject.config.alpha
-        )
+        largest = max(self.curves[i].departure(measures["scores", i]) for i in clear or [worst])
         panels = [self._panel(self.curves[i], measures["smooth", i]) for i in shown]
         tables, figures = [table_of("trend", rows)], [Figure("trend", panels)]
-        return Description(values, largest < policy.MISSING_CURVE, tables, figures)
+        return Description(
+            values,
+            largest < policy.MISSING_CURVE,
+            tables,
+            figures,
+            self.curves[worst].decisive(measures["scores", worst]),
+        )
 
     def _thirds(self, covariate: Covariate) -> list[TrendThird]:
         observed, parts = self.subject.observed, covariate.parts(3)

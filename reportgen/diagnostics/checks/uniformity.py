@@ -85,14 +85,16 @@ class Uniformity(Check):
             for name in ("curve", "quantiles", "extreme")
         }
 
-    def evidence(self, measures: Measures) -> Array:
-        measures = self._comparable(measures)
+    def _distance(self, measures: Measures) -> Array:
         gaps = measures["curve"] - measures["curve"].mean(axis=0)
         if self.subject.hides_modes:
             gaps -= np.outer(np.maximum((gaps / (_GRID * (1 - _GRID))) @ _NARROWING, 0), _NARROWING)
         distance = len(self.subject.y) * np.mean(gaps**2 / (_GRID * (1 - _GRID)), axis=-1)
         # Some fits make the curve exact, and what is left is the optimiser's noise.
-        return surprise(np.maximum(distance, 1e-3))
+        return np.maximum(distance, 1e-3)
+
+    def evidence(self, measures: Measures) -> Array:
+        return surprise(self._distance(self._comparable(measures)))
 
     def describe(self, measures: Measures) -> Description[UniformityValues]:
         measures = self._comparable(measures)
@@ -108,15 +110,22 @@ class Uniformity(Check):
             largest_gap=gaps[worst],
             gap_at=_GRID[worst],
         )
-        expected, unit = (self.ranks + 1) / (rows + 1), np.array([0.0, 1.0])
+        # Fitting draws residuals towards the middle, so a sound model's are not quite uniform.
+        expected, unit = np.sort(measures["quantiles"][1:].mean(axis=0)), np.array([0.0, 1.0])
         layers: list[Layer] = [
             Band(expected, *central_band(measures["quantiles"]), legend="95% of replicates"),
             Line(unit, unit, role="guide"),
             Points(expected, measures["quantiles"][0], legend="Observed"),
         ]
-        panel = Panel(Axis("Uniform quantile", (0, 1)), Axis("Quantile residual", (0, 1)), layers)
+        panel = Panel(
+            Axis("Average in replicates", (0, 1)), Axis("Quantile residual", (0, 1)), layers
+        )
         return Description(
-            values, abs(gaps[worst]) < policy.DISTRIBUTION_GAP, (), [Figure("qq", [panel])]
+            values,
+            abs(gaps[worst]) < policy.DISTRIBUTION_GAP,
+            (),
+            [Figure("qq", [panel])],
+            Reference.plain(self._distance(measures)).decisive("anderson_darling"),
         )
 
 

@@ -1,6 +1,7 @@
 """Are there more, or fewer, zeros than the model expects?
 
-`expected` is the sum of the fitted probabilities of a zero, from both parts if there are two.
+`expected` is the sum of the fitted probabilities of a zero, from both parts if there are two. A
+mixed model's fits can miss that sum on its own replicates too, so `direction` is against those.
 """
 
 from dataclasses import dataclass
@@ -29,6 +30,11 @@ def require_counts(subject: Subject) -> None:
         raise NotApplicable("binary")
 
 
+def require_zeros(subject: Subject) -> None:
+    if subject.counts or not subject.exact_zeros:
+        require_counts(subject)
+
+
 def is_small_gap(gap: float, expected: float, rows: int) -> bool:
     """Whether a number of rows is too near its expectation to matter."""
     rarer = min(expected, rows - expected)
@@ -48,7 +54,7 @@ class ZerosValues(ReferenceValues):
 class Zeros(Check):
     def __init__(self, subject: Subject, options: object) -> None:
         super().__init__(subject, options)
-        require_counts(subject)
+        require_zeros(subject)
         if subject.fitted and subject.fitted.model.spec.hurdle:
             observed, expected, _ = self.measure(subject.observed)["zeros"][0]
             if abs(observed - expected) < 0.01:
@@ -62,13 +68,13 @@ class Zeros(Check):
 
     def describe(self, measures: Measures) -> Description[ZerosValues]:
         zeros = Reference.centred(measures["zeros"], whole=True)
-        gap = zeros.observed - zeros.expected
+        gap = zeros.observed - zeros.centre
         values = ZerosValues(
             zeros.observed, zeros.expected, zeros.interval, zeros.side, "many" if gap > 0 else "few"
         )
-        negligible = is_small_gap(gap, zeros.expected, len(self.subject.y))
+        negligible = is_small_gap(gap, zeros.centre, len(self.subject.y))
         figure = Figure("zeros", [zeros.histogram("Number of zeros")])
-        return Description(values, negligible, (), [figure])
+        return Description(values, negligible, (), [figure], zeros.decisive("zeros"))
 
 
 CHECK = Zeros

@@ -8,6 +8,7 @@ import numpy as np
 
 from reportgen.arrays import Array
 from reportgen.results.charts import Axis, Bars, Layer, Panel, Rule
+from reportgen.results.records import Decisive
 
 Side = Literal["high", "low", "typical"]
 
@@ -15,6 +16,7 @@ Interval = tuple[float, float]
 
 CENTRAL = (0.025, 0.975)
 _HISTOGRAM_BARS = 30
+_VISIBLE_BIAS = 0.25  # in standard deviations of the replicates
 
 
 def central_band(values: Array) -> tuple[Array, Array]:
@@ -46,11 +48,13 @@ class ReferenceValues:
 
 @dataclass(frozen=True)
 class Reference:
-    """`values` starts with the observed value. A `whole` summary is a count."""
+    """`values` starts with the observed value. A `whole` summary is a count. `bias` is how far
+    the replicates lie from `expected` on average, where that is far enough to see."""
 
     values: Array
     expected: float
     whole: bool = False
+    bias: float = 0.0
 
     @classmethod
     def plain(cls, values: Array, whole: bool = False) -> "Reference":
@@ -66,16 +70,22 @@ class Reference:
         sd = np.sqrt(np.maximum(variance + 0.5 * whole, 1e-300))
         values = expected[0] + (value - expected) * (sd[0] / sd)
         values[0] = value[0]
-        return cls(values, float(expected[0]), whole)
+        bias = float(values[1:].mean() - expected[0])
+        visible = abs(bias) > max(_VISIBLE_BIAS * values[1:].std(), 0.5 * whole)
+        return cls(values, float(expected[0]), whole, bias * visible)
 
     def floored(self) -> "Reference":
         """For showing a size. With few rows, carrying a replicate over can take it below zero."""
         values = np.append(self.values[0], np.maximum(self.values[1:], 0))
-        return Reference(values, max(self.expected, 0.0), self.whole)
+        return Reference(values, max(self.expected, 0.0), self.whole, self.bias)
 
     @property
     def observed(self) -> float:
         return int(self.values[0]) if self.whole else float(self.values[0])
+
+    @property
+    def centre(self) -> float:
+        return max(self.expected + self.bias, 0.0) if self.whole else self.expected + self.bias
 
     @property
     def departures(self) -> Array:
@@ -89,7 +99,7 @@ class Reference:
         lower, upper = central_band(self.values)
         if not self.whole:
             return float(lower), float(upper)
-        nearest = round(self.expected)
+        nearest = round(self.centre)
         least, most = int(np.ceil(lower - 1e-9)), int(np.floor(upper + 1e-9))
         return max(min(least, nearest), 0), max(most, nearest)
 
@@ -100,6 +110,11 @@ class Reference:
 
     def as_values(self) -> ReferenceValues:
         return ReferenceValues(self.observed, self.expected, self.interval)
+
+    def decisive(self, name: str) -> Decisive:
+        sign = 1 if self.observed >= self.centre else -1
+        as_extreme = int(np.sum(sign * self.values[1:] >= sign * self.observed))
+        return Decisive(name, self.observed, self.centre, self.interval, as_extreme)
 
     def histogram(self, label: str, title: str = "") -> Panel:
         replicates = self.values[1:]

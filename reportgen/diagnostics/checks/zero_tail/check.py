@@ -24,23 +24,27 @@ from reportgen.diagnostics.checks.zero_tail.reading import (
     broader_evidence,
     broader_side,
     read_pattern,
+    strongest_summary,
 )
 from reportgen.diagnostics.checks.zero_tail.summaries import (
     ZEROS,
     Summaries,
     Summary,
     automatic_threshold,
+    continuous_threshold,
 )
 from reportgen.diagnostics.checks.zeros import (
     is_small_gap,
-    require_counts,
+    require_zeros,
     zeros_evidence,
 )
 from reportgen.diagnostics.covariates import Covariate, from_codes
+from reportgen.diagnostics.statistics.parts import combined, strongest_part
 from reportgen.diagnostics.statistics.reference import Reference, Side
 from reportgen.diagnostics.subject import Subject
 from reportgen.replication.batch import Batch
-from reportgen.replication.evidence import strongest, surprise
+from reportgen.replication.empirical import Supplied
+from reportgen.replication.evidence import surprise
 from reportgen.replication.refitted import FittedBatch
 from reportgen.replication.runner import Measures
 from reportgen.replication.sources import Simulator
@@ -61,7 +65,15 @@ _ORDER = (
 
 
 @dataclass(frozen=True)
+class TestedSummary:
+    summary: str
+    threshold: float | None
+
+
+@dataclass(frozen=True)
 class ZeroTailValues:
+    counts: bool
+    tested: TestedSummary
     pattern: Pattern
     zeros: Side
     broader: Side
@@ -75,11 +87,17 @@ class ZeroTailValues:
 class ZeroTail(Check):
     def __init__(self, subject: Subject, options: ZeroTailOptions) -> None:
         super().__init__(subject, options)
-        require_counts(subject)
+        require_zeros(subject)
         self.automatic = not options.thresholds
-        thresholds = options.thresholds or [automatic_threshold(subject.observed.distribution)]
+        thresholds = options.thresholds or [self._threshold()]
         self.summaries = Summaries(tuple(sorted(thresholds)), self._cluster(options.cluster))
         self.mixed = bool(subject.fitted and subject.fitted.structure.random)
+
+    def _threshold(self) -> float:
+        source = self.subject.source
+        if isinstance(source, Supplied) and not self.subject.counts:
+            return continuous_threshold(source.model.replicates)
+        return automatic_threshold(self.subject.observed.distribution)
 
     def _cluster(self, column: str | None) -> Covariate | None:
         subject = self.subject
@@ -123,7 +141,7 @@ class ZeroTail(Check):
         for (own_target, name), measured in measures.items():
             if own_target != target:
                 continue
-            whole = name.kind in _WHOLE
+            whole = name.kind in _WHOLE and (self.subject.counts or name.kind != "cluster_total")
             if target != "refit":
                 references[name] = Reference.plain(measured, whole)
             elif name.kind in _ROW_COUNTS:
@@ -141,13 +159,16 @@ class ZeroTail(Check):
             values, 0, cluster.counts.max() if cluster and name.kind == "cluster_zeros" else None
         )
 
+    def _parts(self, references: dict[Summary, Reference]) -> dict[str, Array]:
+        return {
+            "zeros": surprise(zeros_evidence(references[ZEROS])),
+            "high": surprise(broader_evidence(references, 1)),
+            "low": surprise(broader_evidence(references, -1)),
+        }
+
     def evidence(self, measures: Measures) -> Array:
         references = self._references(measures, self.subject.source.target)
-        high, low = (surprise(broader_evidence(references, sign)) for sign in (1, -1))
-        return strongest(
-            [surprise(zeros_evidence(references[ZEROS])), high, low],
-            list(policy.ZERO_TAIL_PARTS.values()),
-        )
+        return combined(self._parts(references), policy.ZERO_TAIL_PARTS)
 
     def describe(self, measures: Measures) -> Description[ZeroTailValues]:
         refits, cluster = self.subject.refits, self.summaries.cluster
@@ -160,7 +181,13 @@ class ZeroTail(Check):
             self._row(name, deciding, plain)
             for name in sorted(names, key=lambda n: _ORDER.index(n.kind))
         ]
+        part = strongest_part(self._parts(deciding), policy.ZERO_TAIL_PARTS)
+        tested = (
+            ZEROS if part == "zeros" else strongest_summary(deciding, 1 if part == "high" else -1)
+        )
         values = ZeroTailValues(
+            counts=self.subject.counts,
+            tested=TestedSummary(*tested),
             pattern=read_pattern(deciding, refits),
             zeros=deciding[ZEROS].side,
             broader=broader_side(deciding, refits),
@@ -172,7 +199,10 @@ class ZeroTail(Check):
         )
         crossed = (each for each in deciding.items() if each[1].side != "typical")
         return Description(
-            values, all(self._is_small(*each) for each in crossed), [Table("summaries", rows)]
+            values,
+            all(self._is_small(*each) for each in crossed),
+            [Table("summaries", rows)],
+            decisive=deciding[tested].decisive(tested.kind),
         )
 
     def _row(
@@ -197,10 +227,10 @@ class ZeroTail(Check):
         return row
 
     def _is_small(self, name: Summary, reference: Reference) -> bool:
-        gap = reference.observed - reference.expected
+        gap = reference.observed - reference.centre
         if name.kind in _ROW_COUNTS:
-            return is_small_gap(gap, reference.expected, len(self.subject.y))
-        return abs(gap) < (policy.VARIANCE_RATIO - 1) * reference.expected
+            return is_small_gap(gap, reference.centre, len(self.subject.y))
+        return abs(gap) < (policy.VARIANCE_RATIO - 1) * reference.centre
 
     def locate(self) -> tuple[Table, Figure] | None:
         return locate(self.subject, self.summaries)

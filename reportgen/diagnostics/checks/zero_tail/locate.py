@@ -37,12 +37,13 @@ def locate(subject: Subject, summaries: Summaries) -> tuple[Table, Figure] | Non
         return None
     rows = [row for row, _ in found]
     shown = strongest_few(rows, [size for _, size in found], _MOST_SHOWN)
-    titles = {"zeros": "Zeros", "tail": f"Counts of {threshold} or more"}
+    large = "Counts" if subject.counts else "Values"
+    titles = {"zeros": "Zeros", "tail": f"{large} of {threshold:.15g} or more"}
     return Table("where", rows), Figure("where", [_panel(shown, *each) for each in titles.items()])
 
 
 def _rows(
-    covariate: Covariate, events: dict[str, tuple[Array, Array]], threshold: int
+    covariate: Covariate, events: dict[str, tuple[Array, Array]], threshold: float
 ) -> Iterator[tuple[dict[str, Cell], float]]:
     """Each with the size of its larger standardised departure."""
     if covariate.levels:

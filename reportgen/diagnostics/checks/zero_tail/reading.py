@@ -6,23 +6,32 @@ from typing import Literal
 from reportgen.arrays import Array
 from reportgen.diagnostics import policy
 from reportgen.diagnostics.checks.zero_tail.summaries import ZEROS, Summary
+from reportgen.diagnostics.statistics.parts import combined, strongest_part
 from reportgen.diagnostics.statistics.reference import Reference, Side
-from reportgen.replication.evidence import p_value, strongest, surprise
+from reportgen.replication.evidence import p_value, surprise
 
 Pattern = Literal["zero_specific", "broad", "both", "typical", "deficit"]
 
 _GROUP_LEVEL = 0.05
 
 
+def _broader(
+    references: Mapping[Summary, Reference], sign: int
+) -> tuple[dict[Summary, Array], dict[Summary, float]]:
+    names = [name for name in references if name != ZEROS]
+    share = policy.POSITIVE_SPREAD_SHARE
+    others = (1 - share) / max(len(names) - 1, 1)
+    weights = {name: share if name.kind.startswith("positive") else others for name in names}
+    return {name: surprise(sign * references[name].departures) for name in names}, weights
+
+
 def broader_evidence(references: Mapping[Summary, Reference], sign: int) -> Array:
     """That some summary other than the zeros is high (sign 1), or low (sign -1)."""
-    names = [name for name in references if name != ZEROS]
-    others = (1 - policy.POSITIVE_SPREAD_SHARE) / max(len(names) - 1, 1)
-    weights = [
-        policy.POSITIVE_SPREAD_SHARE if name.kind.startswith("positive") else others
-        for name in names
-    ]
-    return strongest([surprise(sign * references[name].departures) for name in names], weights)
+    return combined(*_broader(references, sign))
+
+
+def strongest_summary(references: Mapping[Summary, Reference], sign: int) -> Summary:
+    return strongest_part(*_broader(references, sign))
 
 
 def broader_side(references: Mapping[Summary, Reference], as_group: bool) -> Side:

@@ -44,9 +44,15 @@ def automatic_threshold(distribution: Distribution) -> int:
     return high
 
 
+def continuous_threshold(pool: Array) -> float:
+    """A round value that about 5% of the replicates' values, or of the positive ones, reach."""
+    high = np.quantile(pool, 1 - _TAIL_SHARE) or np.quantile(pool[pool > 0], 1 - _TAIL_SHARE)
+    return float(f"{high:.2g}")
+
+
 @dataclass(frozen=True)
 class Summaries:
-    thresholds: tuple[int, ...]
+    thresholds: tuple[float, ...]
     cluster: Covariate | None
 
     def plain(self, y: Array) -> dict[Summary, Array]:
@@ -74,7 +80,7 @@ class Summaries:
         found = {ZEROS: count_of(batch.is_zero, batch.zero_probability)}
         for c in self.thresholds:
             found[Summary("tail", c)] = count_of(
-                y >= c, batch.positives.distribution.at_least(c) * positive
+                y >= c, batch.positives.distribution.at_least(int(c)) * positive
             )
         mean, variance = batch.positives.mean * positive, batch.positives.variance * positive
         found[Summary("positive_spread")] = _positive_spread(batch, mean, variance)
