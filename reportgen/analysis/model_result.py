@@ -8,8 +8,9 @@ import numpy as np
 from reportgen.config import ModelSpec
 from reportgen.diagnostics.verdict import CheckRun, leading
 from reportgen.fitting import Fitted
-from reportgen.inference.coefficients import coefficients, constant_dispersion, variance_components
+from reportgen.inference.coefficients import coefficients
 from reportgen.inference.notes import design_notes, fit_notes
+from reportgen.inference.variances import constant_dispersion, variance_components
 from reportgen.model import Model
 from reportgen.model.study import Study
 from reportgen.model.supplied import SuppliedModel, are_counts
@@ -57,7 +58,8 @@ def unusable(study: Study, name: str) -> ModelResult:
 
 def with_fit(result: ModelResult, study: Study, fitted: Fitted) -> ModelResult:
     estimates, components = list(coefficients(fitted)), list(variance_components(fitted))
-    log_likelihood, parameters = fitted.fit.log_likelihood, fitted.structure.size
+    log_likelihood, parameters = fitted.by_likelihood.fit.log_likelihood, fitted.parameter_count
+    structure = fitted.structure
     return replace(
         result,
         converged=True,
@@ -69,6 +71,10 @@ def with_fit(result: ModelResult, study: Study, fitted: Fitted) -> ModelResult:
         coefficients=estimates,
         variance_components=components,
         notes=[*result.notes, *fit_notes(fitted, estimates, components)],
+        estimation="reml" if structure.restriction else "ml",
+        quadrature_points=structure.points
+        if structure.random and not structure.is_gaussian
+        else None,
         figures=_forest(estimates),
         glmmtmb_call=glmmtmb_call(fitted.model, study, fitted),
     )

@@ -37,8 +37,11 @@ class Fault:
     @np.errstate(all="ignore")
     def draw(self, fitted: Fitted, rng: np.random.Generator) -> Array:
         structure = fitted.structure
-        effects = rng.standard_normal((1, structure.mode_count))
-        predictors = structure.predictors(fitted.fit.parameters[None], effects)
+        effects, fit = None, fitted.fit
+        if random := structure.random:
+            normals = rng.standard_normal((1, random.drawn))
+            effects = random.draw(structure.theta(fit.parameters), fit.modes, normals)
+        predictors = structure.predictors(fit.parameters[None], effects)
         eta = predictors.m + self.shift + self.noise * rng.standard_normal(structure.rows)
         y = draw_responses(structure.likelihood, predictors._replace(m=eta), [rng])[0]
         return y * (rng.random(len(y)) >= self.size) if self.kind == "zeros" else y

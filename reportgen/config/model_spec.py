@@ -6,10 +6,20 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, PlainValidator, SerializeAsAny, ValidationInfo, field_validator
 
-from reportgen.config.fields import ColumnUse, ExpressionText, Lower, Name, Need, Section, SpecError
+from reportgen.config.fields import (
+    AsWhole,
+    ColumnUse,
+    ExpressionText,
+    Lower,
+    Name,
+    Need,
+    Section,
+    SpecError,
+)
 from reportgen.config.suggest import listing, quote, suggest
 from reportgen.families import ALIASES, FAMILIES
 from reportgen.formula import Formula, FormulaError, parse_formula
+from reportgen.limits import MAX_QUADRATURE_POINTS
 
 FORMULA_KEYS = ("formula", "zero_inflation", "hurdle", "dispersion")
 
@@ -72,6 +82,15 @@ class ModelSpec(Section):
     )
     filter: ExpressionText | None = Field(
         default=None, description="A condition. This model keeps only the rows that meet it."
+    )
+
+    estimation: Annotated[Literal["ml", "reml"], Lower] | None = Field(
+        default=None,
+        description="Maximum likelihood, the default, or REML, the default with a smooth.",
+    )
+    quadrature: Annotated[int, Field(ge=1, le=MAX_QUADRATURE_POINTS), AsWhole] | None = Field(
+        default=None,
+        description="Points of adaptive quadrature; 1 is Laplace. Default: where it matters.",
     )
 
     def formulas(self) -> dict[str, Formula]:

@@ -1,7 +1,7 @@
 """What a response family provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -22,10 +22,13 @@ class Parameters(NamedTuple):
     mu: Array
     phi: Array
     trials: Array
+    shapes: tuple[Array, ...] = ()
 
     def select(self, chosen: Array) -> "Parameters":
         """The entries where the mask `chosen` holds, flattened."""
-        return Parameters(*(np.broadcast_to(part, chosen.shape)[chosen] for part in self))
+        parts = (*self[:3], *self.shapes)
+        mu, phi, trials, *shapes = (np.broadcast_to(part, chosen.shape)[chosen] for part in parts)
+        return Parameters(mu, phi, trials, tuple(shapes))
 
 
 class Violation(NamedTuple):
@@ -40,7 +43,14 @@ class Family(ABC):
     """`links[0]` is the default link, and the working scale on which the family is derived."""
 
     links: ClassVar[tuple[str, ...]]
+    # The open interval in which a continuous response lies.
+    support: ClassVar[tuple[float, float]] = (-np.inf, np.inf)
+    discrete: ClassVar[bool] = False
     counts: ClassVar[bool] = False
+    # Whether the log-likelihood is quadratic in the working predictor.
+    quadratic: ClassVar[bool] = False
+    # Parameters beyond the mean and the dispersion, which all rows share.
+    shape_count = 0
     has_trials: ClassVar[bool] = False
     dispersion_name: ClassVar[str | None] = None
     # The family that remains when the dispersion runs to its boundary.
@@ -77,6 +87,10 @@ class Family(ABC):
     def starting_dispersion(self, y: Array, mu: Array) -> float:
         return 1.0
 
+    def starting_shapes(self, y: Array) -> Sequence[float]:
+        """On the scale that is free of bounds."""
+        return [0.0] * self.shape_count
+
     def away_from_boundary(self, p: Parameters) -> Array:
         """A dispersion near `p.phi` at which the likelihood still has a usable slope."""
         return p.phi
@@ -84,6 +98,7 @@ class Family(ABC):
 
 class CountFamily(Family):
     links: ClassVar[tuple[str, ...]] = ("log", "sqrt", "identity")
+    discrete = True
     counts = True
     has_deviance: ClassVar[bool] = False
 

@@ -42,6 +42,7 @@ def _density_term(log_share: Array | float) -> ShapeTerm:
 
 class Beta(Family):
     links = ("logit", "probit", "cloglog")
+    support = (0, 1)
     dispersion_name = "precision"
 
     def jet(self, y: Array, eta: Array, delta: Array, trials: Array, depth: Depth) -> Jet:

@@ -9,6 +9,7 @@ import numpy as np
 
 from reportgen.arrays import Array
 from reportgen.families.base import CountFamily, Family, Parameters
+from reportgen.families.grid import Grid
 
 LONGEST_RECURRENCE = 80
 _SPECIAL_FUNCTION_COST = 120  # two calls of an incomplete beta function, in recurrence steps
@@ -50,8 +51,10 @@ class Distribution(ABC):
 
 
 class Continuous(Distribution):
-    def __init__(self, family: Family, parameters: Parameters) -> None:
-        self.family, self.parameters = family, parameters
+    """On a `grid`, an observation stands for its whole cell."""
+
+    def __init__(self, family: Family, parameters: Parameters, grid: Grid | None = None) -> None:
+        self.family, self.parameters, self.grid = family, parameters, grid
 
     @cached_property
     def moments(self) -> tuple[Array, Array]:
@@ -61,8 +64,9 @@ class Continuous(Distribution):
         return self.family.survival(np.full(1, float(count)), self.parameters)
 
     def place(self, y: Array, frequencies: int = 0) -> Placement:
-        below = 1 - self.family.survival(y, self.parameters)
-        return Placement(below, below)
+        ends = self.grid.limits(y) if self.grid else (y,)
+        shares = [1 - self.family.survival(end, self.parameters) for end in ends]
+        return Placement(shares[0], shares[-1])
 
 
 class Counts(Distribution):

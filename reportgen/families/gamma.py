@@ -13,25 +13,26 @@ from reportgen.families.special import log_gamma
 
 class Gamma(Family):
     links = ("log", "inverse", "identity")
+    support = (0, np.inf)
     dispersion_name = "shape"
     pearson_scale = True
 
     def jet(self, y: Array, eta: Array, delta: Array, trials: Array, depth: Depth) -> Jet:
         shape = np.exp(delta)
         log_ratio = np.log(y) - eta
-        pull = shape * np.exp(log_ratio)
-        kernel = shape * (delta + log_ratio) - pull
+        scaled = shape * np.exp(log_ratio)
+        kernel = shape * (delta + log_ratio) - scaled
         normaliser, (first, second, _) = log_gamma(shape)
-        m = pull - shape
+        m = scaled - shape
         return {
             "": kernel - normaliser,
             "m": m,
-            "mm": -pull,
-            "mmm": pull,
+            "mm": -scaled,
+            "mmm": scaled,
             "d": kernel + (shape - first),
             "md": m,
             "dd": kernel + (2 * shape - second),
-            "mmd": -pull,
+            "mmd": -scaled,
         }
 
     def constant(self, y: Array, trials: Array) -> Array:

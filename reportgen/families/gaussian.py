@@ -12,6 +12,7 @@ from reportgen.families.jets import Depth, Jet
 
 class Gaussian(Family):
     links = ("identity", "log", "inverse")
+    quadratic = True
     dispersion_name = "sd"
     pearson_scale = True
 

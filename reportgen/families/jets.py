@@ -1,10 +1,13 @@
 """A row's log-likelihood with its partial derivatives, and the chain rule on them.
 
 A key spells the derivative: m is the mean's predictor, z the zero part's and d the dispersion's.
-So "" is the value, and "mmd" is taken twice in m and once in d.
+So "" is the value, and "mmd" is taken twice in m and once in d. A family's shape parameters follow,
+each with a letter of `SHAPES`. A key that is absent stands for zero.
 """
 
 from enum import IntEnum
+from functools import cache
+from string import ascii_uppercase
 
 from reportgen.arrays import Array
 
@@ -12,12 +15,21 @@ Jet = dict[str, Array]
 Slopes = tuple[Array, Array, Array]  # the first three derivatives of a function of one variable
 
 
+SHAPES = ascii_uppercase
+
+
+@cache
+def key(*parts: str) -> str:
+    """The key of the derivative in these predictors, in any order."""
+    return "".join(sorted(parts, key=f"mzd{SHAPES}".index))
+
+
 class Depth(IntEnum):
     """How much of a jet the caller needs. A family may return more."""
 
     MODES = 1  # "m", "mm", and the value up to terms that are free of the mean
     FIXED = 2  # every derivative up to the second
-    LAPLACE = 3  # also "mmm", "mmz" and "mmd", for the log determinant
+    LAPLACE = 3  # also "mm" with each predictor, for the log determinant
 
 
 def apply_outer(inner: Jet, value: Array, slopes: Slopes, depth: Depth) -> Jet:

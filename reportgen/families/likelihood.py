@@ -1,6 +1,7 @@
 """A family with its link and zero part: all that the engine knows about the response."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -10,6 +11,8 @@ from reportgen.arrays import Array
 from reportgen.families import jets, zeros
 from reportgen.families.base import CountFamily, Family, Parameters
 from reportgen.families.distribution import Continuous, Counts, Distribution
+from reportgen.families.edge import Edge
+from reportgen.families.grid import Grid
 from reportgen.families.jets import Depth, Jet
 from reportgen.families.links import MEAN_FROM_WORKING, TO_WORKING
 
@@ -17,6 +20,7 @@ from reportgen.families.links import MEAN_FROM_WORKING, TO_WORKING
 ZeroPart = Literal["inflation", "hurdle", "truncated"]
 
 NEAREST_ONE = 1 - 1e-15
+_STEP = 1e-4
 
 
 class Predictors(NamedTuple):
@@ -25,17 +29,61 @@ class Predictors(NamedTuple):
     m: Array
     z: Array
     d: Array
+    shapes: tuple[Array, ...] = ()
+
+    def select(self, chosen: Array) -> "Predictors":
+        """Some of the data sets."""
+        shapes = tuple(shape[chosen] for shape in self.shapes)
+        return Predictors(self.m[chosen], self.z[chosen], self.d[chosen], shapes)
 
 
 @dataclass(frozen=True)
 class Likelihood:
+    """`edge` bounds the mean's predictor, under a link that needs it. Draws and residuals follow
+    the `grid`, and the likelihood does not. With `gaps`, a response of NaN leaves its row out."""
+
     family: Family
     link: str
     zero_part: ZeroPart | None
     trials: Array
+    edge: Edge | None = None
+    grid: Grid | None = None
+    gaps: bool = False
 
-    def jet(self, y: Array, predictors: Predictors, depth: Depth) -> Jet:
-        """`y` and the mean's predictor are (B, n)."""
+    @property
+    def is_quadratic(self) -> bool:
+        return self.family.quadratic and self.link == self.family.links[0] and not self.zero_part
+
+    def jet(
+        self, y: Array, predictors: Predictors, depth: Depth, latent: Sequence[str] = ()
+    ) -> Jet:
+        """`y` and the mean's predictor are (B, n). Each `latent` predictor gets every third
+        derivative that it enters."""
+        if self.gaps:
+            present = ~np.isnan(y)
+            filled = np.where(present, y, np.minimum(np.nanmax(y), self._most))
+            jet = replace(self, gaps=False).jet(filled, predictors, depth, latent)
+            return {key: np.where(present, rows, 0) for key, rows in jet.items()}
+        jet = self._analytic_jet(y, predictors, depth)
+        for part in (part for part in latent if part != "m" and depth >= Depth.LAPLACE):
+            jet = self._third_derivatives(y, predictors, part) | jet
+        return jet
+
+    @property
+    def _most(self) -> Array | float:
+        return self.trials if self.family.has_trials else np.inf
+
+    def _third_derivatives(self, y: Array, predictors: Predictors, part: str) -> Jet:
+        """By central differences, so that no family need derive what so few models use."""
+        steps = (getattr(predictors, part) + step for step in (_STEP, -_STEP))
+        above, below = (
+            self._analytic_jet(y, predictors._replace(**{part: moved}), Depth.FIXED)
+            for moved in steps
+        )
+        seconds = (pair for pair in above if len(pair) == 2)
+        return {jets.key(*p, part): (above[p] - below[p]) / (2 * _STEP) for p in seconds}
+
+    def _analytic_jet(self, y: Array, predictors: Predictors, depth: Depth) -> Jet:
         eta, slopes = self._working(predictors.m)
         jet = self.family.jet(y, eta, predictors.d, self.trials, depth)
         if self.zero_part == "inflation":
@@ -45,7 +93,10 @@ class Likelihood:
             jet = zeros.truncate(jet, at_zero, y, depth)
             if self.zero_part == "hurdle" and depth >= Depth.FIXED:
                 jet = jets.add(jet, zeros.any_zero(y, predictors.z))
-        return jet if slopes is None else jets.apply_inner(jet, slopes)
+        jet = jet if slopes is None else jets.apply_inner(jet, slopes)
+        if self.edge and self.edge.width and self.edge.is_near(predictors.m).any():
+            jet = jets.add(jet, self.edge.barrier(predictors.m))
+        return jet
 
     def constant(self, y: Array) -> Array:
         return self.family.constant(y, self.trials).sum(axis=-1)
@@ -57,7 +108,8 @@ class Likelihood:
             mu = np.clip(mu, 1e-80, NEAREST_ONE)
         elif self.family.counts:
             mu = np.maximum(mu, 1e-80)
-        return Parameters(mu, np.exp(np.clip(predictors.d, -200, 200)), self.trials)
+        phi = np.exp(np.clip(predictors.d, -200, 200))
+        return Parameters(mu, phi, self.trials, predictors.shapes)
 
     def mean_slope(self, eta: Array) -> Array:
         """The derivative of mu in the mean's predictor."""
@@ -70,7 +122,7 @@ class Likelihood:
     def distribution(self, predictors: Predictors) -> Distribution:
         family, parameters = self.family, self.parameters(predictors)
         if not isinstance(family, CountFamily):
-            return Continuous(family, parameters)
+            return Continuous(family, parameters, self.grid)
         if self.zero_part is None:
             return Counts(family, parameters, None)
         scale = np.ones(1) if self.zero_part == "truncated" else special.expit(-predictors.z)
@@ -84,6 +136,7 @@ class Likelihood:
             y = zeros.draw_positive(self.family, rng, parameters)
         else:
             y = self.family.draw(rng, parameters)
+        y = self.grid.round(y) if self.grid else y
         return y if self.zero_part is None else y * (rng.random(y.shape) >= zero)
 
     def _working(self, eta: Array) -> tuple[Array, jets.Slopes | None]:

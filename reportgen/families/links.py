@@ -30,6 +30,15 @@ MEAN_FROM_WORKING: dict[str, Callable[[Array], Array]] = {
 SCALED_LINKS = ("identity", "sqrt", "inverse")
 
 
+# Keyed by working scale and link, where only predictors of one sign give a possible mean.
+EDGE_SIDES = {
+    ("log", "identity"): 1,
+    ("log", "sqrt"): 1,
+    ("log", "inverse"): 1,
+    ("logit", "log"): -1,
+}
+
+
 def _log_of_power(power: int, eta: Array) -> tuple[Array, Slopes]:
     first = power / eta
     return power * np.log(eta), (first, -first / eta, 2 * first / eta**2)

@@ -52,14 +52,14 @@ class NegativeBinomial(GammaPoisson):
         q = 1 / (1 + scale)
         p = scale * q
         total = y + size
-        pull = total * p
-        m, mm = y - pull, -pull * q
+        expected = total * p
+        m, mm = y - expected, -expected * q
         jet = {"": y * eta - total * log_spread, "m": m, "mm": mm}
         if depth >= Depth.FIXED:
             rising, (first, second, _) = log_rising(size, y)
             size_log = size * log_spread
             jet[""] += rising
-            jet["d"] = first + pull - size_log
+            jet["d"] = first + expected - size_log
             jet["md"] = m * p
             jet["dd"] = second - size_log + 2 * size * p + mm
         if depth >= Depth.LAPLACE:

@@ -16,15 +16,15 @@ def inflate(counts: Jet, y: Array, zeta: Array, depth: Depth) -> Jet:
     at = np.flatnonzero(y == 0)
     base = {key: part.take(at) for key, part in counts.items()}
     extra, drawn, gain = logistic(np.broadcast_to(zeta, y.shape).take(at) - base[""])
-    doubt = extra * drawn
-    skew = doubt * (extra - drawn)
-    mixed = jets.apply_outer(base, base[""] + gain, (drawn, doubt, skew), depth)
+    variance = extra * drawn
+    skew = variance * (extra - drawn)
+    mixed = jets.apply_outer(base, base[""] + gain, (drawn, variance, skew), depth)
     if depth >= Depth.FIXED:
-        mixed |= {"z": extra, "zz": doubt, "mz": -doubt * base["m"]}
+        mixed |= {"z": extra, "zz": variance, "mz": -variance * base["m"]}
         if "d" in base:
-            mixed["zd"] = -doubt * base["d"]
+            mixed["zd"] = -variance * base["d"]
     if depth >= Depth.LAPLACE:
-        mixed["mmz"] = -doubt * base["mm"] - skew * base["m"] ** 2
+        mixed["mmz"] = -variance * base["mm"] - skew * base["m"] ** 2
     jet = {}
     for key, part in mixed.items():
         jet[key] = counts[key].copy() if key in counts else np.zeros(y.shape)

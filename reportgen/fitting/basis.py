@@ -66,7 +66,7 @@ class Basis:
         linear = coefficients @ self.columns
         return linear + self.offset if self.offset.any() else linear
 
-    def correlate(self, rows: Array) -> Array:
+    def crossprod(self, rows: Array) -> Array:
         """X'v for each v along the last axis: (..., n) to (..., p)."""
         if self.columns.shape[1] == 1:
             rows = rows.sum(axis=-1, keepdims=True)
@@ -78,4 +78,4 @@ class Basis:
         target = predictor - self.offset
         rows = max(target.shape[-1], self.columns.shape[1])
         target = np.broadcast_to(target, (*target.shape[:-1], rows))
-        return self.correlate(target) / (rows * self.unit**2)
+        return self.crossprod(target) / (rows * self.unit**2)

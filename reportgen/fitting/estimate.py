@@ -1,19 +1,19 @@
 """The fit to the observed data: several starts, a tight stop, and the exact information."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from reportgen.arrays import Array
 from reportgen.errors import FitError
-from reportgen.fitting.laplace import Point
-from reportgen.fitting.newton import Objective, Solution, maximise
-from reportgen.fitting.starts import cold_starts
+from reportgen.fitting.integrators import Point
+from reportgen.fitting.newton import DIFFERENCE_STEP, Objective, Solution, maximise
+from reportgen.fitting.starts import cold_starts, warm_start
 from reportgen.fitting.structure import Structure
 
 _SCOUTING_TOLERANCE = 1e-4
 _FINAL_TOLERANCE = 1e-10
-_DIFFERENCE_STEP = 1e-4
 _MOST_RESTARTS = 12
 # Less information than this means a standard error above 30 on the link scale.
 FLAT_CURVATURE = 1e-3
@@ -31,10 +31,18 @@ class Fit:
     flat: Array
 
 
-def estimate(structure: Structure, y: Array) -> Fit:
-    starts = cold_starts(structure, y)
+@np.errstate(all="ignore")
+def estimate(structure: Structure, y: Array, near: Fit | None = None) -> Fit:
+    """Fit `structure` to the response `y` (n,): from nothing, or from a fit that is `near`, such
+    as one with another integrator. Raises FitError if no maximum is found."""
+    if near is None:
+        starts, modes = cold_starts(structure, y), np.zeros(structure.mode_count)
+    else:
+        starts, modes = warm_start(structure, near.parameters[None], near.modes[None]), near.modes
     scouts = [
-        _climb(structure, y, starts[first : first + structure.batch_size], _SCOUTING_TOLERANCE)
+        _climb(
+            structure, y, starts[first : first + structure.batch_size], modes, _SCOUTING_TOLERANCE
+        )
         for first in range(0, len(starts), structure.batch_size)
     ]
     scouted = Solution(*map(np.concatenate, zip(*scouts, strict=True)))
@@ -46,21 +54,27 @@ def estimate(structure: Structure, y: Array) -> Fit:
     best = np.argmax(scouted.value - 1e3 * ~scouted.converged)
     start, modes = scouted.parameters[best], scouted.modes[best]
     for _ in range(_MOST_RESTARTS):
-        solution = _climb(structure, y, start[None], _FINAL_TOLERANCE, modes)
-        with np.errstate(all="ignore"):
-            point, information = _exact_information(structure, y, solution)
+        solution = _climb(structure, y, start[None], modes, _FINAL_TOLERANCE)
+        point = at_modes(structure, y, solution.parameters[0], solution.modes[0])
+        information, units = (
+            _exact_information(structure, y, point),
+            structure.units(point.parameters[0]),
+        )
         if not np.isfinite(point.value[0] + information.sum()):
             break
-        curvature, axes = np.linalg.eigh(information)
+        curvature, axes = np.linalg.eigh(information * np.outer(units, units))
+        axes = units[:, None] * axes
         slopes = axes.T @ point.gradient[0]
         step = slopes / np.maximum(np.abs(curvature), FLAT_CURVATURE)
         saddle = curvature < -FLAT_CURVATURE
         if slopes @ step < 1e-4 and not saddle.any():
-            firm = axes[:, curvature > FLAT_CURVATURE]
-            covariance = firm / curvature[curvature > FLAT_CURVATURE] @ firm.T
+            curved = curvature > FLAT_CURVATURE
+            covariance = axes[:, curved] / curvature[curved] @ axes[:, curved].T
             value = float(point.value[0] + structure.likelihood.constant(y))
-            flat = axes[:, curvature <= FLAT_CURVATURE]
-            return Fit(point.parameters[0], point.modes[0], value, covariance, flat)
+            flat = np.linalg.qr(axes[:, ~curved]).Q
+            return _off_the_edge(
+                structure, y, Fit(point.parameters[0], point.modes[0], value, covariance, flat)
+            )
         step = np.where(saddle, np.copysign(0.3, slopes), np.clip(step, -1, 1))
         start, modes = point.parameters[0] + axes @ step, point.modes[0]
     raise FitError(_why_not(structure))
@@ -70,8 +84,8 @@ def _why_not(structure: Structure) -> str:
     likelihood = structure.likelihood
     if likelihood.link != likelihood.family.links[0]:
         return (
-            f"The fit did not converge. Under the {likelihood.link} link the best fit may lie at "
-            f"the edge of the possible means: try the {likelihood.family.links[0]} link."
+            f"The fit did not converge. The {likelihood.link} link may not suit these data: "
+            f"try the {likelihood.family.links[0]} link."
         )
     return (
         "The fit did not converge: no maximum of the likelihood was found. "
@@ -80,26 +94,53 @@ def _why_not(structure: Structure) -> str:
 
 
 def _climb(
-    structure: Structure, y: Array, starts: Array, tolerance: float, modes: Array | None = None
+    structure: Structure, y: Array, starts: Array, modes: Array, tolerance: float
 ) -> Solution:
     objective = Objective(structure, np.broadcast_to(y, (len(starts), len(y))))
-    modes = np.zeros(structure.mode_count) if modes is None else modes
     return maximise(objective, starts, np.tile(modes, (len(starts), 1)), tolerance, 200)
 
 
-def _exact_information(structure: Structure, y: Array, solution: Solution) -> tuple[Point, Array]:
-    """For a mixed model, by central differences of the exact gradient."""
+def at_modes(structure: Structure, y: Array, parameters: Array, modes: Array) -> Point:
+    """One data set's point, with its modes settled to full precision."""
+    objective, first = Objective(structure, y[None]), np.zeros(1, dtype=int)
+    point = objective.at(first, parameters[None], modes[None], settle=True)
+    for _ in range(3):
+        if point.slack[0] > 1e-14:
+            point = objective.at(first, point.parameters, point.modes, settle=False)
+    return point
+
+
+def nearby(structure: Structure, y: Array, point: Point, steps: Array) -> Iterator[Point]:
+    """The points at small `steps` (k, P) from one data set's, a batch at a time."""
     objective = Objective(structure, y[None])
-    first = np.zeros(1, dtype=int)
-    point = objective.at(first, solution.parameters, solution.modes, first == 0)
-    if structure.random is None:
-        return point, point.information[0]
-    steps = _DIFFERENCE_STEP * np.vstack([np.eye(structure.size), -np.eye(structure.size)])
-    gradients = []
     for chunk in np.array_split(steps, -(-len(steps) // structure.batch_size)):
-        first = np.zeros(len(chunk), dtype=int)
         modes = point.modes + chunk @ point.drift[0]
-        gradients.append(objective.at(first, point.parameters + chunk, modes, first != 0).gradient)
-    up, down = np.split(np.concatenate(gradients), 2)
-    information = (down - up) / (2 * _DIFFERENCE_STEP)
-    return point, (information + information.T) / 2
+        yield objective.at(np.zeros(len(chunk), int), point.parameters + chunk, modes, settle=False)
+
+
+def _exact_information(structure: Structure, y: Array, point: Point) -> Array:
+    """Where there is no formula, by central differences of the exact gradient."""
+    if structure.is_exact:
+        return point.information[0]
+    sizes = DIFFERENCE_STEP * structure.units(point.parameters[0])
+    if (edge := structure.likelihood.edge) and edge.width:
+        sizes = sizes * min(1, 10 * edge.width)
+    points = nearby(structure, y, point, np.vstack([np.diag(sizes), -np.diag(sizes)]))
+    up, down = np.split(np.concatenate([each.gradient for each in points]), 2)
+    information = (down - up) / (2 * sizes[:, None])
+    return (information + information.T) / 2
+
+
+def _off_the_edge(structure: Structure, y: Array, fit: Fit) -> Fit:
+    """A barrier's curvature is not information. It stands only where the data give none."""
+    edge = structure.likelihood.edge
+    if not edge or not structure.is_exact:
+        return fit
+    if not edge.is_near(structure.predictors(fit.parameters).m).any():
+        return fit
+    bare = replace(structure, likelihood=replace(structure.likelihood, edge=None))
+    curvature, axes = np.linalg.eigh(at_modes(bare, y, fit.parameters, fit.modes).information[0])
+    curved = axes[:, curvature > FLAT_CURVATURE]
+    rest = np.eye(len(axes)) - curved @ curved.T
+    own = curved / curvature[curvature > FLAT_CURVATURE] @ curved.T
+    return replace(fit, covariance=own + rest @ fit.covariance @ rest)

@@ -1,38 +1,76 @@
 """A model together with its fit to the data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from reportgen.arrays import Array
 from reportgen.errors import FitError, breakdown_as_fit_error
+from reportgen.families.edge import Edge
+from reportgen.families.jets import SHAPES
 from reportgen.families.likelihood import Likelihood, Predictors, ZeroPart
-from reportgen.families.links import SCALED_LINKS
+from reportgen.families.links import EDGE_SIDES, LINK, SCALED_LINKS
 from reportgen.fitting.basis import Basis
 from reportgen.fitting.estimate import Fit, estimate
+from reportgen.fitting.identification import Identification, identify
+from reportgen.fitting.integration import (
+    MOST_EFFECTS,
+    can_use_quadrature,
+    with_quadrature_if_needed,
+)
 from reportgen.fitting.random_effects import RandomEffects
+from reportgen.fitting.rounding import response_grid
 from reportgen.fitting.starts import linked_response
 from reportgen.fitting.structure import Structure
 from reportgen.formula import Design
 from reportgen.model import Model
 
+# As a share of the average response. A cluster's mode needs a wider barrier than a coefficient,
+# since its curvature enters Laplace's approximation.
+_BARRIER, _BARRIER_WITH_MODES = 1e-4, 0.1
+
 
 @dataclass(frozen=True)
 class Fitted:
+    """`unrestricted` is the maximum-likelihood fit, where `fit` itself is by REML."""
+
     model: Model
     structure: Structure
     fit: Fit
+    unrestricted: "Fitted | None" = None
 
     @cached_property
     def predictors(self) -> Predictors:
         """At the estimates and the modes, as a batch of one."""
         return self.structure.predictors(self.fit.parameters[None], self.fit.modes[None])
 
+    @cached_property
+    def population_predictors(self) -> Predictors:
+        """The same with the fixed terms and the smooths alone: for an average cluster."""
+        random = self.structure.random
+        held = random.held(self.fit.modes[None]) if random else None
+        return self.structure.predictors(self.fit.parameters[None], held)
+
+    @cached_property
+    def identification(self) -> Identification:
+        return identify(self.structure)
+
+    @property
+    def parameter_count(self) -> int:
+        """Without those that the design cannot tell from the others."""
+        return self.structure.size - self.identification.redundant
+
+    @property
+    def by_likelihood(self) -> "Fitted":
+        """The fit whose likelihood can be compared with other models'."""
+        return self.unrestricted or self
+
 
 @breakdown_as_fit_error()
 def fit_model(model: Model) -> Fitted:
-    y = model.response.values
+    """Fit a model that is bound to its rows. Raises FitError, with a message for the user."""
+    y, spec = model.response.values, model.spec
     share = y / model.trials if model.family.has_trials else y
     if np.all(share == share[0]):
         raise FitError(f"The response is {share[0]:g} in every row, so there is nothing to model.")
@@ -43,7 +81,39 @@ def fit_model(model: Model) -> Fitted:
             f"The model has {needed:,} coefficients for {len(y):,} rows, "
             "which leaves nothing to check it against. Remove terms."
         )
-    return Fitted(model, structure, estimate(structure, y))
+    if spec.quadrature is None:
+        structure, fit = with_quadrature_if_needed(structure, y)
+    else:
+        structure = _with_points(structure, spec.quadrature)
+        fit = estimate(structure, y)
+    fitted = _on_its_grid(Fitted(model, structure, fit))
+    if not model.restricted:
+        return fitted
+    structure = replace(
+        fitted.structure, restriction="profile" if structure.points > 1 else "joint"
+    )
+    return Fitted(model, structure, estimate(structure, y, fit), fitted)
+
+
+def _with_points(structure: Structure, points: int) -> Structure:
+    if points == 1 or structure.random is None or structure.is_gaussian:
+        return structure  # with nothing to approximate, any number of points gives this fit
+    if not can_use_quadrature(structure):
+        raise FitError(
+            f"Quadrature needs ordinary random terms of one grouping, with at most {MOST_EFFECTS} "
+            "effects for each level. Remove `quadrature`, or set it to 1."
+        )
+    return replace(structure, points=points)
+
+
+def _on_its_grid(fitted: Fitted) -> Fitted:
+    likelihood = fitted.structure.likelihood
+    if likelihood.family.discrete:
+        return fitted
+    with np.errstate(all="ignore"):
+        variance = likelihood.distribution(fitted.predictors).moments[1][0]
+    likelihood = replace(likelihood, grid=response_grid(fitted.model, np.sqrt(variance)))
+    return replace(fitted, structure=replace(fitted.structure, likelihood=likelihood))
 
 
 def total_offset(design: Design) -> Array:
@@ -51,22 +121,34 @@ def total_offset(design: Design) -> Array:
 
 
 def build_structure(model: Model) -> Structure:
-    spec, family, mean = model.spec, model.family, model.designs["m"]
+    spec, family, designs = model.spec, model.family, model.designs
     zero_part: ZeroPart | None = "hurdle" if spec.hurdle else None
     if spec.zero_inflation:
         zero_part = "inflation"
-    likelihood = Likelihood(family, spec.link or family.links[0], zero_part, model.trials)
+    latent = any(d.random or d.processes or d.smooths for d in designs.values())
+    link = spec.link or family.links[0]
+    likelihood = Likelihood(family, link, zero_part, model.trials, _edge(model, link, latent))
     bases = {
-        part: Basis.of(model.designs[part].matrix, total_offset(model.designs[part]))
+        part: Basis.of(designs[part].matrix, total_offset(designs[part]))
         for part in "mzd"
-        if part in model.designs
+        if part in designs
     }
-    if family.dispersion_name:
-        bases.setdefault("d", Basis.of(np.ones((1, 1))))
-    if likelihood.link in SCALED_LINKS:
+    constants = "d" * bool(family.dispersion_name) + SHAPES[: family.shape_count]
+    bases |= {part: Basis.of(np.ones((1, 1))) for part in constants if part not in bases}
+    if link in SCALED_LINKS:
         bases["m"] = bases["m"].scaled(_residual_unit(model, likelihood, bases["m"]))
-    random = RandomEffects(mean.random, bases["m"].unit) if mean.random else None
+    random = RandomEffects(designs, bases["m"].unit) if latent else None
     return Structure(likelihood, bases, random, len(model.frame))
+
+
+def _edge(model: Model, link: str, latent: bool) -> Edge | None:
+    family = model.family
+    if (side := EDGE_SIDES.get((family.links[0], link))) is None:
+        return None
+    if not family.counts:  # a density vanishes at the edge, and needs no barrier
+        return Edge(side, 0.0)
+    size = 1.0 if family.has_trials else float(LINK[link](model.response.values.mean()))
+    return Edge(side, size * (_BARRIER_WITH_MODES if latent else _BARRIER))
 
 
 def _residual_unit(model: Model, likelihood: Likelihood, basis: Basis) -> float:

@@ -1,12 +1,13 @@
 """Maximum likelihood for a batch of data sets, each with its own steps and its own stop."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import NamedTuple
 
 import numpy as np
 
 from reportgen.arrays import Array
-from reportgen.fitting.laplace import Point, evaluate, settle_modes
+from reportgen.fitting.integrators import Point, evaluate
+from reportgen.fitting.integrators.modes import settle_modes
 from reportgen.fitting.structure import Structure
 
 _LONGEST_STEP = 2.0  # along any principal axis; a unit moves a predictor by 1 (root mean square)
@@ -14,6 +15,8 @@ _LOCAL_STEP = 0.35  # below this, the modes' linear prediction and a secant can 
 _SECANTS = 3
 _SMALLEST_SCALE = 1e-4
 _STALL_GAIN = 0.02  # where no step helps and no more than this is promised, the top is reached
+_SLOW_ITERATIONS = 10  # after each such run, the information is measured by differences
+DIFFERENCE_STEP = 1e-4
 
 
 class Solution(NamedTuple):
@@ -34,8 +37,9 @@ class Objective:
     ridge: float = 0.0
     anchor: Array | None = None
 
-    def at(self, chosen: Array, parameters: Array, modes: Array, settle: Array) -> Point:
-        y = self.y[chosen]
+    def at(self, chosen: Array, parameters: Array, modes: Array, settle: bool | Array) -> Point:
+        """For the data sets `chosen`. Where `settle` holds, the modes may be far from their own."""
+        y, settle = self.y[chosen], np.broadcast_to(settle, len(chosen))
         if self.structure.random and settle.any():
             modes = modes.copy()
             modes[settle] = settle_modes(
@@ -54,69 +58,90 @@ class Objective:
 
 @dataclass
 class _Search:
-    """The data sets still climbing. `moves` and `turns` (B, _SECANTS, P) are their latest steps
-    and changes of gradient, newest first, and `scale` shortens a step that has been refused."""
+    """The data sets still climbing. `steps` and `gradient_changes` (B, _SECANTS, P) are their
+    latest, newest first. `scale` shortens a step that has been refused, and `information_error`
+    is what the approximate information was last found to lack."""
 
-    index: Array
     point: Point
-    moves: Array
-    turns: Array
+    index: Array
+    steps: Array
+    gradient_changes: Array
     scale: Array
+    information_error: Array
 
     def keep(self, chosen: Array) -> "_Search":
         if chosen.all():
             return self
-        point = Point(*(part[chosen] for part in self.point))
-        parts = self.moves[chosen], self.turns[chosen], self.scale[chosen]
-        return _Search(self.index[chosen], point, *parts)
+        rest = (getattr(self, field.name)[chosen] for field in fields(self)[1:])
+        return _Search(Point(*(part[chosen] for part in self.point)), *rest)
 
 
 @np.errstate(all="ignore")  # a step may leave the parameter space; it is then refused
 def maximise(
     objective: Objective, start: Array, modes: Array, tolerance: float, iterations: int = 100
 ) -> Solution:
-    """Climb until less than `tolerance` in log-likelihood is left to gain."""
-    batch, size = start.shape
+    """Climb from `start` (B, P) and `modes` (B, q) until less than `tolerance` in log-likelihood
+    is left to gain."""
+    structure, (batch, size) = objective.structure, start.shape
+    if (edge := structure.likelihood.edge) and edge.width:
+        tolerance = min(tolerance, edge.width / 100)  # leaving the barrier gains little at first
     everyone = np.arange(batch)
-    point = objective.at(everyone, start.copy(), modes.copy(), np.ones(batch, dtype=bool))
+    point = objective.at(everyone, start.copy(), modes.copy(), settle=True)
     solution = Solution(start.copy(), modes.copy(), np.full(batch, -np.inf), np.zeros(batch, bool))
-    memory = np.zeros((batch, _SECANTS if objective.structure.random else 0, size))
-    search = _Search(everyone, point, memory, memory.copy(), np.ones(batch))
+    memory = np.zeros((batch, 0 if structure.is_exact else _SECANTS, size))
+    errors = np.zeros((batch, 1, 1))
+    search = _Search(point, everyone, memory, memory.copy(), np.ones(batch), errors)
     search = search.keep(np.isfinite(point.value))
-    for remaining in reversed(range(iterations)):
-        step, concave = _step(search)
+    for iteration in range(1, iterations + 1):
+        if iteration % _SLOW_ITERATIONS == 0 and not structure.is_exact:
+            _measure_information(objective, search)
+        step, concave = _step(structure, search)
         gain = np.vecdot(search.point.gradient, step) / 2 + search.point.slack
-        left = gain * _left_after(objective.structure, step, concave)
-        arrived = left < tolerance
-        stalled = search.scale < _SMALLEST_SCALE
-        done = arrived | stalled | (remaining == 0)
-        last = arrived & concave & _stays_possible(objective.structure, search.point, step)
-        _record(solution, search, step * last[:, None], done)
+        arrived = gain * _left_after(structure, step, concave) < tolerance
+        done = arrived | (search.scale < _SMALLEST_SCALE) | (iteration == iterations)
+        share = _share_possible(structure, search.point, step)
+        _record(solution, search, step * (arrived & concave & (share == 1))[:, None], done)
         solution.converged[search.index[done]] = (arrived | (gain < _STALL_GAIN))[done]
         if done.all():
             break
         search = search.keep(~done)
-        _advance(objective, search, step[~done] * search.scale[:, None])
+        _advance(objective, search, step[~done] * (search.scale * share[~done])[:, None])
     return solution
 
 
-def _step(search: _Search) -> tuple[Array, Array]:
+def _step(structure: Structure, search: _Search) -> tuple[Array, Array]:
     """A Newton step that is always uphill, with recent secants correcting the information."""
-    curvature, axes = np.linalg.eigh(search.point.information)
+    units = structure.units(search.point.parameters)
+    information = search.point.information + search.information_error
+    curvature, axes = np.linalg.eigh(information * units[:, None] * units[..., None])
     concave = np.all(curvature > -1e-6, axis=-1)
-    moves, turns = search.moves, search.turns
-    overlap = np.vecdot(moves, turns)
+    steps, changes = search.steps / units[:, None], search.gradient_changes * units[:, None]
+    overlap = np.vecdot(steps, changes)
     weights = np.where(overlap > 0, 1 / overlap, 0)
-    slope, shares = search.point.gradient, []
-    for k in range(moves.shape[1]):
-        shares.append(weights[:, k] * np.vecdot(moves[:, k], slope))
-        slope = slope - shares[k][:, None] * turns[:, k]
+    slope, shares = search.point.gradient * units, []
+    for k in range(steps.shape[1]):
+        shares.append(weights[:, k] * np.vecdot(steps[:, k], slope))
+        slope = slope - shares[k][:, None] * changes[:, k]
     step = _along(axes, _along(axes.mT, slope) / np.maximum(np.abs(curvature), 1e-11))
-    for k in reversed(range(moves.shape[1])):
-        step += (shares[k] - weights[:, k] * np.vecdot(turns[:, k], step))[:, None] * moves[:, k]
-    step = _along(axes, np.clip(_along(axes.mT, step), -_LONGEST_STEP, _LONGEST_STEP))
+    for k in reversed(range(steps.shape[1])):
+        step += (shares[k] - weights[:, k] * np.vecdot(changes[:, k], step))[:, None] * steps[:, k]
+    step = units * _along(axes, np.clip(_along(axes.mT, step), -_LONGEST_STEP, _LONGEST_STEP))
     # Clipping can turn a secant step downhill.
     return step * np.sign(np.vecdot(step, search.point.gradient))[:, None], concave
+
+
+def _measure_information(objective: Objective, search: _Search) -> None:
+    """By differences of the gradient, in all but the mean's coefficients."""
+    point = search.point
+    base = objective.at(search.index, point.parameters, point.modes, settle=False)
+    first, error = objective.structure.places["m"].stop, np.zeros(point.information.shape)
+    for k, step in list(enumerate(DIFFERENCE_STEP * np.eye(objective.structure.size)))[first:]:
+        modes = point.modes + DIFFERENCE_STEP * base.drift[:, k]
+        moved = objective.at(search.index, point.parameters + step, modes, settle=False)
+        measured = (base.gradient - moved.gradient) / DIFFERENCE_STEP
+        error[:, k] = error[..., k] = measured - point.information[:, k]
+    search.information_error = np.nan_to_num(error, posinf=0, neginf=0)
+    search.steps[:] = 0
 
 
 def _left_after(structure: Structure, step: Array, concave: Array) -> Array:
@@ -124,7 +149,7 @@ def _left_after(structure: Structure, step: Array, concave: Array) -> Array:
 
     With exact information, it shrinks with the square of the largest change in a predictor.
     """
-    if structure.random:
+    if not structure.is_exact or structure.likelihood.edge:
         return np.where(concave, 1, 10)
     moves = (
         step[:, structure.places[part]] @ b.columns / b.unit for part, b in structure.bases.items()
@@ -134,14 +159,13 @@ def _left_after(structure: Structure, step: Array, concave: Array) -> Array:
     return np.where(concave, np.minimum(largest**2 + np.vecdot(step, step), 1), 10)
 
 
-def _stays_possible(structure: Structure, point: Point, step: Array) -> Array:
-    """Under a link such as the identity, the best fit can lie at the edge of the possible means."""
-    likelihood = structure.likelihood
-    if likelihood.link == likelihood.family.links[0]:
-        return np.ones(len(step), dtype=bool)
+def _share_possible(structure: Structure, point: Point, step: Array) -> Array:
+    """Under a link such as the identity, a whole step can lead to impossible means."""
+    if (edge := structure.likelihood.edge) is None:
+        return np.ones(len(step))
+    here = structure.predictors(point.parameters, point.modes).m
     modes = point.modes + _along(point.drift.mT, step)
-    means = likelihood.parameters(structure.predictors(point.parameters + step, modes)).mu
-    return np.isfinite(means.sum(axis=-1))
+    return edge.share_within(here, structure.predictors(point.parameters + step, modes).m - here)
 
 
 def _along(axes: Array, vectors: Array) -> Array:
@@ -151,13 +175,16 @@ def _along(axes: Array, vectors: Array) -> Array:
 def _advance(objective: Objective, search: _Search, step: Array) -> None:
     """Take the steps that climb, and shorten the others."""
     here = search.point
-    local = (np.vecdot(step, step) < _LOCAL_STEP**2) & (search.scale == 1)
+    relative = step / objective.structure.units(here.parameters)
+    local = (np.vecdot(relative, relative) < _LOCAL_STEP**2) & (search.scale == 1)
     modes = here.modes + _along(here.drift.mT, step)
-    there = objective.at(search.index, here.parameters + step, modes, ~local)
+    settle = ~local | (objective.structure.likelihood.edge is not None)
+    there = objective.at(search.index, here.parameters + step, modes, settle)
     noise = 2 * here.slack + 1e-13 * np.abs(here.value)
     better = (there.value >= here.value - noise) & (there.slack < 1)
     useful = (better & local)[:, None, None]
-    for memory, latest in (search.moves, step), (search.turns, here.gradient - there.gradient):
+    change = here.gradient - there.gradient
+    for memory, latest in (search.steps, step), (search.gradient_changes, change):
         shifted = np.concatenate([latest[:, None], memory], axis=1)[:, :-1]
         memory[:] = np.where(useful, shifted, 0)
     for current, trial in zip(here, there, strict=True):

@@ -1,131 +1,160 @@
-"""The precision of the random effects, H = I + A'WA, factorised for a whole batch at once.
+"""The precision of the latent values given the data, H = Q + A'WA, for a whole batch at once.
 
-Nested effects are eliminated in turn, finest first, and each step is a division. Crossed effects
-are left as one dense Schur complement. So the cost is linear in the number of nested levels.
+Effects with groupings form a sparse leading block. The smooths' columns are a dense border, which
+is eliminated last.
 """
 
-from itertools import combinations_with_replacement
+from collections.abc import Hashable, Mapping, Sequence
+from functools import cached_property
+from itertools import combinations_with_replacement, product
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from reportgen.arrays import Array
+from reportgen.families.jets import key
 from reportgen.fitting.random_effects import RandomEffects
+from reportgen.fitting.solvers.base import Pairs
+from reportgen.fitting.solvers.dense import inverse_and_log_determinant
+from reportgen.fitting.terms.prior import Prior
 
-# Zero inflation can make weights negative. The floor keeps a Newton step uphill there.
-_SMALLEST_PIVOT = 0.05
 
-Blocks = dict[tuple[int, int], Array]
+class Sensitivity(NamedTuple):
+    """How a log determinant moves: by `leverage` with each row's weight for a pair of predictors,
+    (B, n), and by twice `theta` (B, T) with theta while the weights are held."""
+
+    leverage: dict[str, Array]
+    theta: Array
+
+    def plus(self, other: "Sensitivity") -> "Sensitivity":
+        both = dict(self.leverage)
+        for pair, rows in other.leverage.items():
+            _add(both, pair, rows)
+        return Sensitivity(both, self.theta + other.theta)
 
 
 class Precision:
-    """For chained effects j < k, `_ratio[j, k]` (B, levels of j) and `_edge[j]` (B, border, levels
-    of j) are the multipliers of H = L D L'."""
+    """`weights` (B, n) are keyed by pair of predictors, or are the mean's alone."""
 
-    def __init__(self, random: RandomEffects, theta: Array, weights: Array) -> None:
-        self._random = random
+    def __init__(
+        self,
+        random: RandomEffects,
+        theta: Array,
+        weights: Array | Mapping[str, Array],
+        prior: Prior | None = None,
+    ) -> None:
+        self._random, self._theta = random, theta
+        self._weights = weights if isinstance(weights, Mapping) else {"mm": weights}
+        self._zero = np.broadcast_to(0.0, next(iter(self._weights.values())).shape)
+        self.prior = prior or random.prior(theta)
         self._loadings = random.loadings(theta)
-        blocks = {
-            (e, f): cells.sum(weights * (self._loadings[e] * self._loadings[f]))
-            for (e, f), cells in random.cells.items()
+        self.products = {
+            (e, f): self._weight(random.grouped[e].part, random.grouped[f].part)
+            * (self._loadings[e] * self._loadings[f])
+            for e, f in combinations_with_replacement(range(len(random.grouped)), 2)
         }
-        edges, corner = self._border_blocks(blocks, len(weights))
-        self._pivot: list[Array] = []
-        self._edge: list[Array] = []
-        self._ratio: Blocks = {}
-        for j in range(random.chained):
-            pivot = np.maximum(1 + blocks[j, j], _SMALLEST_PIVOT)
-            self._pivot.append(pivot)
-            self._edge.append(edges[j] / pivot[:, None])
-            for k in self._after(j):
-                self._ratio[j, k] = blocks[j, k] / pivot
-                up = random.parents[j, k]
-                edges[k] = edges[k] - up.sum(edges[j] * self._ratio[j, k][:, None])
-                for i in range(k, random.chained):
-                    blocks[k, i] = blocks[k, i] - up.sum(self._ratio[j, k] * blocks[j, i])
-            corner = corner - self._edge[j] @ edges[j].mT
-        self._corner = corner
-        self._corner_inverse = np.linalg.inv(corner)
+        entries = [each.entries for each in self.prior.correlated]
+        self._leading = random.layout.factorise(self.products, entries) if random.layout else None
+        if random.dense:
+            self._eliminate_border()
 
-    def _after(self, j: int) -> range:
-        return range(j + 1, self._random.chained)
+    def _weight(self, first: str, second: str) -> Array:
+        return self._weights.get(key(first, second), self._zero)
 
-    def _in_border(self, effect: int) -> slice:
-        place, start = self._random.effects[effect].place, self._random.border_start
-        return slice(place.start - start, place.stop - start)
-
-    def _border_blocks(self, blocks: Blocks, batch: int) -> tuple[list[Array], Array]:
-        random, size = self._random, self._random.border_size
-        edges = [np.empty((batch, size, e.grouping.size)) for e in random.effects[: random.chained]]
-        corner = np.empty((batch, size, size))
-        for (e, f), block in blocks.items():
-            if f < random.chained:
-                continue
-            matrix = block.reshape(batch, -1, random.effects[e].grouping.size)
-            if e < random.chained:
-                edges[e][:, self._in_border(f)] = matrix
-            else:
-                corner[:, self._in_border(f), self._in_border(e)] = matrix
-                corner[:, self._in_border(e), self._in_border(f)] = matrix.mT
-        return edges, corner + np.eye(size)
+    def _eliminate_border(self) -> None:
+        """`_border` (k, B, q) spans what the leading block leaves, and `_corner` inverts it."""
+        random, drawn, columns = self._random, self._random.drawn, []
+        for block, effect in zip(random.smooths, random.dense, strict=True):
+            rows = {a: effect.columns[:, None] * self._weight(effect.part, a) for a in random.parts}
+            columns.append(random.crossprod_all(self._theta, rows) * self._theta[:, [block.theta]])
+        crossed = np.concatenate(columns)
+        identity = np.eye(len(crossed))
+        self._border = np.zeros(crossed.shape)
+        self._border[..., drawn:] = identity[:, None]
+        if self._leading:
+            self._border[..., :drawn] = -self._leading.solve(crossed[..., :drawn])
+        schur = identity + self._border.swapaxes(0, 1) @ crossed.transpose(1, 2, 0)
+        self._corner, self._corner_log = inverse_and_log_determinant(schur)
 
     def log_determinant(self) -> Array:
-        sign, corner = np.linalg.slogdet(self._corner)
-        chain = sum(np.log(pivot).sum(axis=-1) for pivot in self._pivot)
-        return np.where(sign > 0, corner + chain, np.nan)
+        leading = self._leading.log_determinant() if self._leading else np.zeros(1)
+        return leading + self._corner_log if self._random.dense else leading
 
     def solve(self, vectors: Array) -> Array:
         """H^-1 v for vectors of shape (R, B, q)."""
-        random = self._random
-        result = vectors.copy()
-        parts = [result[..., effect.place] for effect in random.effects[: random.chained]]
-        border = result[..., random.border_start :].swapaxes(0, 1)
-        for j, part in enumerate(parts):
-            for k in self._after(j):
-                parts[k] -= random.parents[j, k].sum(self._ratio[j, k] * part)
-            if random.border_size:
-                border -= part.swapaxes(0, 1) @ self._edge[j].mT
-        border[:] = border @ self._corner_inverse
-        for j, part in reversed(list(enumerate(parts))):
-            part /= self._pivot[j]
-            for k in self._after(j):
-                part -= self._ratio[j, k] * random.parents[j, k].spread(parts[k])
-            if random.border_size:
-                part -= (border @ self._edge[j]).swapaxes(0, 1)
+        if self._leading and not self._random.dense:
+            return self._leading.solve(vectors)
+        border, drawn = self._border.swapaxes(0, 1), self._random.drawn
+        result = (vectors.swapaxes(0, 1) @ border.mT @ self._corner @ border).swapaxes(0, 1)
+        if self._leading:
+            result[..., :drawn] += self._leading.solve(vectors[..., :drawn])
         return result
 
-    def row_terms(self) -> tuple[list[Array], Array]:
-        """For each row's loadings a: H^-1 a at the row's own effects, and a' H^-1 a."""
-        solved = [np.zeros(1)] * len(self._loadings)
-        for (e, f), block in self._selected_inverse().items():
-            entry = self._random.cells[e, f].spread(block.reshape(len(block), -1))
-            solved[e] = solved[e] + entry * self._loadings[f]
-            if e != f:
-                solved[f] = solved[f] + entry * self._loadings[e]
-        terms = map(np.multiply, solved, self._loadings)
-        return solved, sum(terms, next(terms))
+    @property
+    def leverage(self) -> Array:
+        """a' H^-1 a, for each row's loadings a on the mean."""
+        return self.sensitivity.leverage.get("mm", self._zero)
 
-    def _selected_inverse(self) -> Blocks:
-        """The entries of H^-1 where H is not zero, by Takahashi's recurrence."""
-        random, parents = self._random, self._random.parents
-        crossed = range(random.chained, len(random.effects))
-        inverse: Blocks = {
-            (e, f): self._corner_inverse[:, self._in_border(f), self._in_border(e)]
-            for e, f in combinations_with_replacement(crossed, 2)
-        }
-        edges: dict[int, Array] = {}
-        for j in reversed(range(random.chained)):
-            edge = -self._corner_inverse @ self._edge[j]
-            own = 1 / self._pivot[j]
-            for k in self._after(j):
-                above = parents[j, k].spread(edges[k])
-                edge -= self._ratio[j, k][:, None] * above
-                entry = -(self._edge[j] * above).sum(axis=1)
-                for i in self._after(j):
-                    low, high = sorted((i, k))
-                    entry -= self._ratio[j, i] * parents[j, low].spread(inverse[low, high])
-                inverse[j, k] = entry
-                own -= self._ratio[j, k] * entry
-            edges[j] = edge
-            inverse[j, j] = own - (self._edge[j] * edge).sum(axis=1)
-            inverse |= {(j, f): edge[:, self._in_border(f)] for f in crossed}
-        return inverse
+    @cached_property
+    def sensitivity(self) -> Sensitivity:
+        """That of log det H."""
+        total = Sensitivity({}, np.zeros(self._theta.shape))
+        if self._leading:
+            total = self.sensitivity_given(*self._leading.selected_inverse())
+        if self._random.dense:
+            total = total.plus(self.low_rank_sensitivity(self._border, self._corner))
+        return total
+
+    def sensitivity_given(self, inverse: Pairs, at_priors: Sequence[Array] = ()) -> Sensitivity:
+        """That of tr(G H), for a matrix G that is held, given at the leading block's pattern."""
+        random, effects = self._random, self._random.grouped
+        solved: dict[tuple[int, str], Array] = {}  # G a at effect f, for the loadings a on one part
+        for (e, f), entry in inverse.items():
+            for own, other in dict.fromkeys([(e, f), (f, e)]):
+                _add(solved, (own, effects[other].part), entry * self._loadings[other])
+        leverage: dict[str, Array] = {}
+        for (f, part), rows in solved.items():
+            _add(leverage, key(effects[f].part, part), rows * self._loadings[f])
+        theta = np.zeros(self._theta.shape)
+        for (index, (e, f)), part in product(enumerate(random.entries), random.parts):
+            if (f, part) in solved:
+                rows = self._weight(effects[e].part, part) * solved[f, part]
+                theta[:, index] += effects[e].collect(rows).sum(axis=-1)
+        for slope in self.prior.slopes:
+            rows, columns = random.correlated[slope.term].correlation.pattern
+            shares = np.where(rows == columns, 0.5, 1)
+            theta[:, slope.entry] = (at_priors[slope.term] * slope.entries) @ shares
+        return Sensitivity(leverage, theta)
+
+    def low_rank_sensitivity(
+        self, vectors: Array, middle: Array, columns: Array | None = None
+    ) -> Sensitivity:
+        """The same, for G = V' M V with `vectors` V (k, B, q) and `middle` M (B, k, k). Each
+        vector may carry one of the mean's fixed `columns` (k, n) with it."""
+        random = self._random
+        rows = {part: random.predict(self._theta, vectors, part) for part in random.parts}
+        if columns is not None:
+            rows["m"] = rows.get("m", 0) + columns[:, None]
+        mixed, mixed_rows = mix(middle, vectors), {a: mix(middle, own) for a, own in rows.items()}
+        leverage: dict[str, Array] = {}
+        for a, b in product(rows, repeat=2):
+            _add(leverage, key(a, b), np.einsum("kbn,kbn->bn", rows[a], mixed_rows[b]))
+        weighted = {a: sum(self._weight(a, b) * rows[b] for b in rows) for a in random.parts}
+        collected = [effect.collect(np.asarray(weighted[effect.part])) for effect in random.effects]
+        theta = np.zeros(self._theta.shape)
+        for index, (e, f) in enumerate(random.entries):
+            own = mixed[..., random.effects[f].place]
+            theta[:, index] = np.vecdot(collected[e], own).sum(axis=0)
+        for slope in self.prior.slopes:
+            moved = slope.times(vectors[..., slope.place])
+            theta[:, slope.entry] = np.vecdot(moved, mixed[..., slope.place]).sum(axis=0) / 2
+        return Sensitivity(leverage, theta)
+
+
+def mix(matrices: Array, vectors: Array) -> Array:
+    """(B, k, k) times (k, B, m), for each data set."""
+    return (matrices @ vectors.swapaxes(0, 1)).swapaxes(0, 1)
+
+
+def _add(totals: dict[Any, Array], name: Hashable, term: Array) -> None:
+    totals[name] = totals[name] + term if name in totals else term

@@ -1,13 +1,12 @@
-"""The random part of a model, in spherical form: b = L u, where u is standard normal.
+"""The latent part of a model: b = L u, where u is standard normal unless its term is correlated.
 
-An *effect* is one column of one term, with a value for each level of the term's grouping. `theta`
-holds the lower triangle of each term's L. Its signs are free, so a variance of zero is an ordinary
-point, and needs no bound.
+`theta` holds the free entries of each term's L, and then the parameters of the correlations. The
+signs of L are free, so a variance of zero is an ordinary point, and needs no bound. A smooth is a
+term whose values a replicate holds, where it draws all the others anew.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import combinations_with_replacement
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,106 +14,196 @@ from reportgen.arrays import Array
 from reportgen.errors import FitError
 from reportgen.fitting.basis import Basis
 from reportgen.fitting.grouping import Grouping
-from reportgen.formula.design import RandomTerm
-from reportgen.limits import MAX_CROSSED_CELLS
-
-
-@dataclass(frozen=True)
-class Effect:
-    """`column` is (n,), or (1,) for an intercept. `place` is its slice of u."""
-
-    grouping: Grouping
-    column: Array
-    place: slice
-
-    def collect(self, rows: Array) -> Array:
-        """Z'v: (..., n) to (..., levels)."""
-        if len(self.column) == 1:
-            return self.grouping.sum(rows) * self.column
-        return self.grouping.sum(rows * self.column)
-
-    def expand(self, levels: Array) -> Array:
-        """Z b: (..., levels) to (..., n)."""
-        if len(self.column) == 1:
-            return self.grouping.spread(levels * self.column)
-        return self.grouping.spread(levels) * self.column
+from reportgen.fitting.solvers.base import Layout
+from reportgen.fitting.solvers.nested import NestedLayout
+from reportgen.fitting.terms.effects import DenseEffect, Effect
+from reportgen.fitting.terms.prior import CorrelatedTerm, Correlation, Prior
+from reportgen.formula.design import Design, Process, RandomTerm, Smooth
 
 
 @dataclass(frozen=True)
 class Block:
-    """One term: the indices of its effects, and its slice of theta."""
+    """One term: the indices of its effects, and its slice of theta for L. A term with a
+    `correlated` prior has a diagonal L, and any other a lower triangle."""
 
     term: RandomTerm
+    part: str
     basis: Basis
     effects: range
     theta: slice
+    correlated: CorrelatedTerm | None = None
 
     def factor(self, theta: Array) -> Array:
-        """L, (..., k, k)."""
+        """A square root of the covariance of one level's effects, (..., k, k)."""
         k = len(self.effects)
         factor = np.zeros((*theta.shape[:-1], k, k))
-        factor[(..., *np.tril_indices(k))] = theta[..., self.theta]
-        return factor
+        if self.correlated is None:
+            factor[(..., *np.tril_indices(k))] = theta[..., self.theta]
+            return factor
+        correlation, _, own = self.correlated
+        for index in np.ndindex(theta.shape[:-1]):
+            shared = correlation.natural(theta[index][own])["correlation"]
+            factor[index] = np.linalg.cholesky(shared + (1 - shared) * np.eye(k))
+        return theta[..., self.theta, None] * factor
+
+
+@dataclass(frozen=True)
+class ProcessBlock:
+    """A time series, map or tree: one effect, whose scale is entry `theta`."""
+
+    term: Process
+    part: str
+    effect: int
+    theta: int
+    correlated: CorrelatedTerm
+
+
+@dataclass(frozen=True)
+class SmoothBlock:
+    """The effect's columns are the term's, times `scale`."""
+
+    term: Smooth
+    part: str
+    effect: int
+    theta: int
+    scale: float
 
 
 class RandomEffects:
-    """The first `chained` effects are each nested in the next, so they can be eliminated with no
-    fill-in. The others are crossed with them, and form a dense border."""
+    """`effects` has those with `groupings` first, and then the smooths. `unit` is the size of a
+    notable change in the mean's predictor."""
 
-    def __init__(self, terms: Sequence[RandomTerm], unit: float) -> None:
-        chain, border = _split(terms)
-        self.effects: list[Effect] = []
-        self.blocks: list[Block] = []
+    def __init__(self, designs: Mapping[str, Design], unit: float) -> None:
+        self.grouped: list[Effect] = []
+        self.dense: list[DenseEffect] = []
         self.entries: list[tuple[int, int]] = []  # the row and column of L for each theta
+        self.blocks: list[Block] = []
+        self.processes: list[ProcessBlock] = []
+        self.smooths: list[SmoothBlock] = []
+        self.correlated: list[CorrelatedTerm] = []
         self.size = 0
-        for term, grouping in chain + border:
-            self._add(term, grouping, unit)
-        self.chained = sum(len(block.effects) for block in self.blocks[: len(chain)])
-        self.border_start = self.effects[self.chained - 1].place.stop
-        self.border_size = self.size - self.border_start
-        if self.size * self.border_size > MAX_CROSSED_CELLS:
-            raise FitError(
-                f"The random terms cross {self.border_start:,} effects with "
-                f"{self.border_size:,} others, which is more than can be fitted."
-            )
-        pairs = list(combinations_with_replacement(range(len(self.effects)), 2))
-        self.cells = {pair: self._cells(*pair) for pair in pairs}
-        self.parents = {
-            (e, f): parent
-            for e, f in pairs
-            if f < self.chained
-            and (parent := self.effects[e].grouping.within(self.effects[f].grouping))
-        }
-        self.diagonal = np.array([e == f for e, f in self.entries])
+        self._units = dict.fromkeys(designs, 1.0) | {"m": unit}
+        chain, border = _split([(t, part) for part, d in designs.items() for t in d.random])
+        self._scale_count = sum(_scales_of(design) for design in designs.values())
+        self.parameter_count = self._scale_count
+        for term, part in chain + border:
+            self._add_term(term, part)
+        for part, design in designs.items():
+            for process in design.processes:
+                self._add_process(process, part)
+        self.drawn = self.size  # the leading values, which a replicate draws anew
+        for part, design in designs.items():
+            for smooth in design.smooths:
+                self._add_smooth(smooth, part)
+        self.effects: list[Effect | DenseEffect] = [*self.grouped, *self.dense]
+        self.parts = tuple(part for part in "mzd" if any(e.part == part for e in self.effects))
+        self.layout = self._layout(sum(len(term.names) for term, _ in chain))
+        self.diagonal = np.zeros(self.parameter_count, dtype=bool)
+        self.diagonal[: len(self.entries)] = [e == f for e, f in self.entries]
 
-    def _add(self, term: RandomTerm, grouping: Grouping, unit: float) -> None:
-        basis = Basis.of(term.matrix).scaled(unit)
+    def _layout(self, chained: int) -> Layout | None:
+        if self.correlated:
+            from reportgen.fitting.solvers.sparse import SparseLayout  # SciPy's is slow to import
+
+            return SparseLayout(self.grouped, self.correlated)
+        return NestedLayout(self.grouped, chained) if self.grouped else None
+
+    def _take(self, size: int) -> slice:
+        self.size += size
+        return slice(self.size - size, self.size)
+
+    def _correlate(self, correlation: Correlation, start: int) -> CorrelatedTerm:
+        own = slice(self.parameter_count, self.parameter_count + len(correlation.starts[0]))
+        self.parameter_count = own.stop
+        self.correlated.append(CorrelatedTerm(correlation, slice(start, self.size), own))
+        return self.correlated[-1]
+
+    def _add_term(self, term: RandomTerm, part: str) -> None:
+        basis = Basis.of(term.matrix)
         if basis.size < len(term.names):
             raise FitError(f"The random effects for {term.group} duplicate each other.")
-        effects = range(len(self.effects), len(self.effects) + basis.size)
-        for column in basis.columns:
-            self.effects.append(
-                Effect(grouping, column, slice(self.size, self.size + grouping.size))
-            )
-            self.size += grouping.size
-        start = len(self.entries)
+        if term.compound:  # its structure belongs to the columns as they stand
+            sizes = np.sqrt(np.mean(term.matrix**2, axis=0))
+            basis = replace(basis, columns=(term.matrix / sizes).T, to_original=np.diag(1 / sizes))
+        basis = basis.scaled(self._units[part])
+        grouping, start, first = (
+            Grouping(term.codes, len(term.levels)),
+            self.size,
+            len(self.entries),
+        )
+        effects = range(len(self.grouped), len(self.grouped) + basis.size)
+        self.grouped += [
+            Effect(grouping, c, self._take(grouping.size), part) for c in basis.columns
+        ]
         self.entries += [(e, f) for e in effects for f in effects if f <= e]
-        self.blocks.append(Block(term, basis, effects, slice(start, len(self.entries))))
+        correlated = None
+        if term.compound:
+            from reportgen.fitting.terms.markov import CompoundSymmetry
 
-    def _cells(self, e: int, f: int) -> Grouping:
-        """Where each row lands in the stored block of the precision matrix, for e <= f."""
-        first, second = self.effects[e], self.effects[f]
-        if f < self.chained:
-            return first.grouping
-        cells = second.grouping.codes * first.grouping.size + first.grouping.codes
-        return Grouping(cells, second.grouping.size * first.grouping.size)
+            self.entries[first:] = [(e, e) for e in effects]
+            correlated = self._correlate(CompoundSymmetry(basis.size, grouping.size), start)
+        own = slice(first, len(self.entries))
+        self.blocks.append(Block(term, part, basis, effects, own, correlated))
+
+    def _add_process(self, term: Process, part: str) -> None:
+        from reportgen.fitting.terms.processes import correlation_of
+
+        grouping, effect = Grouping(term.codes, len(term.series)), len(self.grouped)
+        place = self._take(grouping.size)
+        self.grouped.append(Effect(grouping, np.full(1, self._units[part]), place, part))
+        correlated = self._correlate(correlation_of(term), place.start)
+        self.processes.append(ProcessBlock(term, part, effect, len(self.entries), correlated))
+        self.entries.append((effect, effect))
+
+    def _add_smooth(self, term: Smooth, part: str) -> None:
+        effect = len(self.grouped) + len(self.dense)
+        scale = self._units[part] * np.sqrt(len(term.matrix) / np.sum(term.matrix**2))
+        columns = np.ascontiguousarray(scale * term.matrix.T)
+        self.dense.append(DenseEffect(columns, self._take(len(columns)), part))
+        self.smooths.append(SmoothBlock(term, part, effect, len(self.entries), float(scale)))
+        self.entries.append((effect, effect))
+
+    def starts(self) -> list[Array]:
+        """Values of theta to start from: small and large scales, weak and strong dependence."""
+        found = []
+        for size in 0.25, 0.9:
+            for strength in (0, -1) if self.parameter_count > len(self.entries) else (0,):
+                found.append(size * self.diagonal)
+                for term in self.correlated:
+                    found[-1][term.theta] = term.correlation.starts[strength]
+        for block in self.smooths:
+            found[-1][block.theta] = 10.0  # a smooth can have a second peak, with many bends
+        return found
+
+    def prior(self, theta: Array) -> Prior:
+        return Prior(self.correlated, theta)
+
+    def held(self, modes: Array) -> Array:
+        """The modes of the smooths alone: what a new, average cluster would have."""
+        return modes * (np.arange(self.size) >= self.drawn)
+
+    def draw(self, theta: Array, modes: Array, normals: Array) -> Array:
+        """Values for replicates (N, q), from one fit's `theta` and `modes`, and (N, drawn)."""
+        values = np.tile(modes, (len(normals), 1))
+        values[:, : self.drawn] = normals
+        return self.prior(theta[None]).colour(values)
 
     def loadings(self, theta: Array) -> list[Array]:
-        """Each row's non-zero entries of A = Z L: (B, n) or (B, 1) for each effect."""
-        loadings = [np.zeros(1)] * len(self.effects)
+        """Each row's non-zero entries of A = Z L: (B, n) or (B, 1) for each grouped effect."""
+        loadings = [np.zeros(1)] * len(self.grouped)
         for index, (e, f) in enumerate(self.entries):
-            loadings[f] = loadings[f] + theta[:, index, None] * self.effects[e].column
+            if e < len(self.grouped):
+                loadings[f] = loadings[f] + theta[:, index, None] * self.grouped[e].column
         return loadings
+
+    def row_variance(self, theta: Array, part: str = "m") -> Array:
+        """The variance that newly drawn values give each row's predictor: (n,) or (1,)."""
+        variance = np.zeros(1)
+        for block in (block for block in self.blocks if block.part == part):
+            variance = variance + np.sum((block.factor(theta).T @ block.basis.columns) ** 2, axis=0)
+        for process in (process for process in self.processes if process.part == part):
+            variance = variance + (theta[process.theta] * self._units[part]) ** 2
+        return variance
 
     def levels(self, theta: Array, u: Array) -> list[Array]:
         """b = L u, an array for each effect."""
@@ -123,28 +212,41 @@ class RandomEffects:
             levels[e] = levels[e] + theta[..., index, None] * u[..., self.effects[f].place]
         return levels
 
-    def predict(self, theta: Array, u: Array) -> Array:
-        """A u: (..., q) to (..., n)."""
-        parts = map(Effect.expand, self.effects, self.levels(theta, u))
-        return sum(parts, next(parts))
+    def predict(self, theta: Array, u: Array, part: str = "m") -> Array:
+        """A u for one predictor: (..., q) to (..., n), or to (..., 1) if it has no effects."""
+        pairs = zip(self.effects, self.levels(theta, u), strict=True)
+        terms = (effect.expand(levels) for effect, levels in pairs if effect.part == part)
+        return sum(terms, next(terms, np.zeros((*u.shape[:-1], 1))))
 
-    def correlate(self, theta: Array, rows: Array) -> Array:
-        """A'v: (..., B, n) to (..., B, q)."""
-        collected = [effect.collect(rows) for effect in self.effects]
+    def crossprod(self, theta: Array, rows: Array, part: str = "m") -> Array:
+        """A'v for one predictor: (..., B, n) to (..., B, q)."""
+        collected = {k: e.collect(rows) for k, e in enumerate(self.effects) if e.part == part}
         result = np.zeros((*rows.shape[:-1], self.size))
         for index, (e, f) in enumerate(self.entries):
-            result[..., self.effects[f].place] += theta[:, index, None] * collected[e]
+            if e in collected:
+                result[..., self.effects[f].place] += theta[:, index, None] * collected[e]
         return result
 
+    def crossprod_all(self, theta: Array, rows: Mapping[str, Array]) -> Array:
+        """The same, summed over the predictors that have both effects and `rows`."""
+        terms = (self.crossprod(theta, rows[part], part) for part in self.parts if part in rows)
+        return sum(terms, next(terms, np.zeros((len(theta), self.size))))
 
-_Grouped = list[tuple[RandomTerm, Grouping]]
+
+def _scales_of(design: Design) -> int:
+    sizes = ((len(term.names), term.compound) for term in design.random)
+    in_terms = sum(k if compound else k * (k + 1) // 2 for k, compound in sizes)
+    return in_terms + len(design.processes) + len(design.smooths)
 
 
-def _split(terms: Sequence[RandomTerm]) -> tuple[_Grouped, _Grouped]:
-    chain: _Grouped = []
-    border: _Grouped = []
-    for term in sorted(terms, key=lambda term: (-len(term.levels), term.group)):
-        grouping = Grouping(term.codes, len(term.levels))
-        nested = not chain or chain[-1][1].within(grouping)
-        (chain if nested else border).append((term, grouping))
+_Terms = list[tuple[RandomTerm, str]]
+
+
+def _split(terms: _Terms) -> tuple[_Terms, _Terms]:
+    """A chain of terms, each nested in the next, and the terms that are crossed with it."""
+    chain: _Terms = []
+    border: _Terms = []
+    for term, part in sorted(terms, key=lambda own: (-len(own[0].levels), own[0].group)):
+        nested = not chain or Grouping(chain[-1][0].codes).within(Grouping(term.codes))
+        (chain if nested else border).append((term, part))
     return chain, border

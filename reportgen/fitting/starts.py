@@ -5,11 +5,13 @@ from itertools import product
 import numpy as np
 
 from reportgen.arrays import Array
+from reportgen.families.jets import SHAPES
 from reportgen.families.likelihood import Predictors
 from reportgen.families.links import LINK
 from reportgen.fitting.structure import Structure
 
 _SMALLEST_THETA = 0.15
+_STRONGEST_DEPENDENCE = 4.0
 
 
 @np.errstate(all="ignore")
@@ -38,8 +40,10 @@ def cold_starts(structure: Structure, y: Array) -> Array:
         mu = likelihood.parameters(Predictors(bases["m"].predict(coefficients), zero, zero)).mu
         phi = family.starting_dispersion(y, np.where(np.isfinite(mu), mu, mean.mean()))
         options["d"] = [bases["d"].nearest(np.log([phi]))]
+    for part, shape in zip(SHAPES, family.starting_shapes(y), strict=False):
+        options[part] = [np.array([shape])]
     if structure.random:
-        options["theta"] = [size * structure.random.diagonal for size in (0.25, 0.9)]
+        options["theta"] = structure.random.starts()
     return np.array([np.concatenate(parts) for parts in product(*options.values())])
 
 
@@ -56,4 +60,6 @@ def warm_start(structure: Structure, parameters: Array, modes: Array) -> Array:
         theta = structure.theta(start)
         small = structure.random.diagonal & (np.abs(theta) < _SMALLEST_THETA)
         theta[small] = np.copysign(_SMALLEST_THETA, theta[small])
+        correlations = theta[:, len(structure.random.entries) :]
+        np.clip(correlations, -_STRONGEST_DEPENDENCE, _STRONGEST_DEPENDENCE, out=correlations)
     return start

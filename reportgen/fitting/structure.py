@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
 from reportgen.arrays import Array
+from reportgen.families.jets import SHAPES
 from reportgen.families.likelihood import Likelihood, Predictors
 from reportgen.fitting.basis import Basis
 from reportgen.fitting.random_effects import RandomEffects
@@ -17,18 +19,26 @@ _MOST_WORKING_CELLS = 4_000_000
 
 @dataclass(frozen=True)
 class Structure:
-    """`bases` has the parts that the model has, keyed "m", "z" and "d" in that order. A parameter
-    vector holds their coefficients, then theta."""
+    """`bases` has the parts that the model has, keyed "m", "z", "d" and then by shape parameter.
+    A parameter vector holds their coefficients, then theta.
+
+    `points` of quadrature integrate each cluster's effects, and one is Laplace's approximation.
+    With a `restriction` the likelihood is the restricted one. The mean's coefficients then lie at
+    their "joint" mode with the latent values, as in glmmTMB and mgcv, or at the maximum of the
+    "profile" likelihood (Cox and Reid 1987). For a gaussian model these are the same.
+    """
 
     likelihood: Likelihood
     bases: Mapping[str, Basis]
     random: RandomEffects | None
     rows: int
+    points: int = 1
+    restriction: Literal["joint", "profile"] | None = None
 
     @cached_property
     def places(self) -> dict[str, slice]:
         sizes = {part: basis.size for part, basis in self.bases.items()}
-        sizes["theta"] = len(self.random.entries) if self.random else 0
+        sizes["theta"] = self.random.parameter_count if self.random else 0
         ends = np.cumsum(list(sizes.values())).tolist()
         return {part: slice(end - sizes[part], end) for part, end in zip(sizes, ends, strict=True)}
 
@@ -41,23 +51,51 @@ class Structure:
         return self.random.size if self.random else 0
 
     @property
+    def is_gaussian(self) -> bool:
+        """Whether the log-likelihood is quadratic in the latent values, so Laplace is exact."""
+        in_mean = self.random is None or self.random.parts == ("m",)
+        return self.likelihood.is_quadratic and in_mean
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether `evaluate` gives the exact information."""
+        return self.random is None and self.restriction is None
+
+    @property
     def batch_size(self) -> int:
         """How many data sets to fit together. It depends on the model alone, and so do results."""
-        crossed = self.mode_count * self.random.border_size if self.random else 0
-        working = self.rows * self.size + 4 * crossed + 4 * self.size**2 + 1
+        working = self.rows * self.size + 4 * self.size**2 + 1
+        if random := self.random:
+            working += random.layout.cells if random.layout else 0
+            working += 4 * (random.size - random.drawn) * (self.rows + random.size)
         return max(1, min(_CELLS_IN_A_BATCH // self.rows, _MOST_WORKING_CELLS // working, 250))
 
     def theta(self, parameters: Array) -> Array:
         return parameters[..., self.places["theta"]]
 
+    def units(self, parameters: Array) -> Array:
+        """A notable change in each parameter: 1, or for a large scale, a share of its size."""
+        units = np.ones(parameters.shape)
+        if self.random:
+            count = len(self.random.entries)
+            self.theta(units)[..., :count] = np.fmax(
+                abs(self.theta(parameters)[..., :count]) / 2, 1
+            )
+        return units
+
     def predictors(self, parameters: Array, modes: Array | None = None) -> Predictors:
-        """Without `modes`, the mean's predictor is its fixed part."""
-        batch = parameters.shape[:-1]
-        parts = dict.fromkeys("zd", np.zeros((*batch, 1)))
+        """Without `modes`, each predictor is its fixed part."""
+        parts = dict.fromkeys("zd", np.zeros((*parameters.shape[:-1], 1)))
         for part, basis in self.bases.items():
             parts[part] = basis.predict(parameters[..., self.places[part]])
-        if self.random and modes is not None:
-            parts["m"] = parts["m"] + self.random.predict(self.theta(parameters), modes)
         if parts["m"].shape[-1] == 1:
             parts["m"] = np.repeat(parts["m"], self.rows, axis=-1)
-        return Predictors(**parts)
+        shapes = tuple(parts[part] for part in SHAPES if part in parts)
+        fixed = Predictors(parts["m"], parts["z"], parts["d"], shapes)
+        return fixed if modes is None else self.with_modes(fixed, self.theta(parameters), modes)
+
+    def with_modes(self, fixed: Predictors, theta: Array, modes: Array) -> Predictors:
+        if (random := self.random) is None:
+            return fixed
+        moved = {p: getattr(fixed, p) + random.predict(theta, modes, p) for p in random.parts}
+        return fixed._replace(**moved)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 from reportgen.arrays import Array
 
@@ -32,7 +33,8 @@ class RandomTerm:
     """Effects that are correlated within each level of one grouping.
 
     `codes` (n,) index `levels`, and `matrix` (n, k) has one column an effect. `(x || g)` and
-    `(1 | a/b)` each give several terms. `group` is lme4's name, such as "b:a".
+    `(1 | a/b)` each give several terms. `group` is lme4's name, such as "b:a". `compound` effects
+    each have their own variance, and share one correlation.
     """
 
     group: str
@@ -41,6 +43,45 @@ class RandomTerm:
     codes: Array
     names: tuple[str, ...]
     matrix: Array
+    compound: bool = False
+
+
+@dataclass(frozen=True)
+class Process:
+    """One latent value for each time, location or node of a tree, correlated with the others.
+
+    `codes` (n,) give each row its value. The values come in order of `series` (size,), which are
+    independent of each other, and have `positions` (size, dimensions) that are distinct within one.
+
+    | kind | `positions`, in their order within a series |
+    | ar1 | whole steps of time, rising |
+    | ou | times, rising |
+    | exponential, matern | Cartesian coordinates, along the map's long axis |
+    | phylo | the distance from the root, which is 1 for an average tip |
+
+    A tree's root has no value. `parents` (size,) come before their children, and are -1 below it.
+    `group` names the series, and `variables` are the columns that define them, if any.
+    """
+
+    name: str
+    kind: Literal["ar1", "ou", "exponential", "matern", "phylo"]
+    group: str
+    variables: tuple[str, ...]
+    codes: Array
+    series: Array
+    positions: Array
+    parents: Array | None = None
+
+
+@dataclass(frozen=True)
+class Smooth:
+    """A penalised curve or surface. Its `matrix` (n, k) is scaled so that the penalty is the sum of
+    squared coefficients. What the penalty leaves free is in `columns` of the design's matrix."""
+
+    name: str
+    variables: tuple[str, ...]
+    matrix: Array
+    columns: tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -70,3 +111,5 @@ class Design:
     reference_levels: Mapping[str, str]
     factors: tuple[str, ...]
     numerics: tuple[str, ...]
+    processes: tuple[Process, ...] = ()
+    smooths: tuple[Smooth, ...] = ()

@@ -10,7 +10,7 @@ from reportgen.families.likelihood import Predictors
 from reportgen.fitting import Fitted
 from reportgen.fitting.fitted import total_offset
 from reportgen.formula import Design, FormulaError, design_at
-from reportgen.inference.coefficients import blocks_in_formula_order
+from reportgen.inference.variances import blocks_in_formula_order
 from reportgen.model import PART_OF_KEY, Model
 
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(11)
@@ -39,7 +39,8 @@ def average_responses(
 
     def expected(theta: Array, **moved: Array) -> Array:
         sd = _random_sd(fitted, designs["m"], theta)
-        return _expected(fitted, Predictors(**parts | moved), sd, trials)
+        own = parts | moved
+        return _expected(fitted, Predictors(own["m"], own["z"], own["d"]), sd, trials)
 
     def by_setting(values: Array) -> Array:
         return values.reshape(settings, len(stacked) // settings, -1).mean(axis=1)

@@ -1,7 +1,7 @@
 """Estimates on the user's own scale: coefficients, the dispersion and variance components."""
 
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from scipy import special
@@ -9,12 +9,9 @@ from scipy import special
 from reportgen.arrays import Array
 from reportgen.families.base import Parameters
 from reportgen.fitting.fitted import Fitted
-from reportgen.fitting.random_effects import Block
-from reportgen.results import Coefficient, Part, VarianceComponent
+from reportgen.results import Coefficient, Part
 
 PART_NAMES: dict[str, Part] = {"m": "mean", "z": "zero", "d": "dispersion"}
-# On the link scale, relative to the residual size where the link has units.
-ZERO_SD = 1e-3
 _FLAT_SHARE = 1e-3
 
 
@@ -47,7 +44,7 @@ def sampling_covariance(fitted: Fitted) -> tuple[Array, float]:
     weights = likelihood.mean_slope(predictors.m[0]) ** 2 / variance
     covariance = fitted.fit.covariance.copy()
     place = structure.places["m"]
-    information = basis.correlate(basis.columns * weights)
+    information = basis.crossprod(basis.columns * weights)
     covariance[place, place] = scale * np.linalg.pinv(information, rtol=1e-13, hermitian=True)
     return covariance, df
 
@@ -56,7 +53,7 @@ def critical_value(df: float) -> float:
     return float(special.ndtri(0.975) if np.isinf(df) else special.stdtrit(df, 0.975))
 
 
-def _gradients(fitted: Fitted, part: str) -> Array:
+def coefficient_gradients(fitted: Fitted, part: str) -> Array:
     basis = fitted.structure.bases[part]
     gradients = np.zeros((basis.size, fitted.structure.size))
     gradients[:, fitted.structure.places[part]] = basis.to_original
@@ -68,7 +65,7 @@ def coefficients(fitted: Fitted) -> Iterator[Coefficient]:
     for part in PART_NAMES:
         if (design := fitted.model.designs.get(part)) is None:
             continue
-        gradients = _gradients(fitted, part)
+        gradients = coefficient_gradients(fitted, part)
         estimates = gradients @ fitted.fit.parameters
         variances = np.vecdot(gradients @ covariance, gradients)
         free = moves_freely(fitted, gradients)
@@ -106,46 +103,3 @@ def _coefficient(
     return Coefficient(
         *names, estimate, error, *limits, p_value, kind, *np.exp([estimate, *limits])
     )
-
-
-def constant_dispersion(fitted: Fitted) -> dict[str, Any] | None:
-    name = fitted.model.family.dispersion_name
-    if name is None or "d" in fitted.model.designs:
-        return None
-    free = bool(moves_freely(fitted, _gradients(fitted, "d"))[0])
-    return {"name": name, "value": None if free else float(np.exp(fitted.predictors.d[0, 0]))}
-
-
-def blocks_in_formula_order(fitted: Fitted) -> list[Block]:
-    blocks = fitted.structure.random.blocks if fitted.structure.random else []
-    terms = fitted.model.designs["m"].random
-    return [block for term in terms for block in blocks if block.term is term]
-
-
-def variance_components(fitted: Fitted) -> Iterator[VarianceComponent]:
-    for block in blocks_in_formula_order(fitted):
-        term = block.term
-        factor = block.basis.to_original @ block.factor(
-            fitted.structure.theta(fitted.fit.parameters)
-        )
-        covariance = factor @ factor.T
-        sds = np.sqrt(np.diag(covariance))
-        zero = sds * np.sqrt(np.mean(term.matrix**2, axis=0)) < ZERO_SD * link_unit(fitted)
-        for k, name in enumerate(term.names):
-            correlations = {
-                other: None if zero[j] or zero[k] else float(covariance[j, k] / sds[j] / sds[k])
-                for j, other in enumerate(term.names[:k])
-            }
-            sd = 0.0 if zero[k] else float(sds[k])
-            yield VarianceComponent(
-                term.group, name, len(term.levels), sd, correlations, bool(zero[k])
-            )
-
-
-def link_unit(fitted: Fitted) -> float:
-    """A change in the mean's predictor that is large next to one row's noise."""
-    likelihood = fitted.structure.likelihood
-    variance = likelihood.family.moments(likelihood.parameters(fitted.predictors))[1]
-    slope = likelihood.mean_slope(fitted.predictors.m) * likelihood.trials
-    noise = np.median(np.sqrt(variance) / np.maximum(np.abs(slope), 1e-150))
-    return min(float(noise), fitted.structure.bases["m"].unit)

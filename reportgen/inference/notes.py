@@ -6,13 +6,8 @@ import numpy as np
 
 from reportgen.fitting.fitted import Fitted
 from reportgen.formula import factor_codes
-from reportgen.inference.coefficients import (
-    PART_NAMES,
-    ZERO_SD,
-    blocks_in_formula_order,
-    link_unit,
-    moves_freely,
-)
+from reportgen.inference.coefficients import PART_NAMES, moves_freely
+from reportgen.inference.variances import ZERO_SD, blocks_in_formula_order, link_unit
 from reportgen.model import Model
 from reportgen.results import Coefficient, Note, VarianceComponent
 
@@ -53,6 +48,18 @@ def fit_notes(
         yield _zero_part_note(fitted, unbounded["z"])
     yield from _dispersion_notes(fitted, unbounded["d"])
     yield from _random_notes(fitted, components)
+    yield from _method_notes(fitted)
+
+
+def _method_notes(fitted: Fitted) -> Iterator[Note]:
+    structure, likelihood = fitted.structure, fitted.structure.likelihood
+    if structure.points > 1 and fitted.model.spec.quadrature is None:
+        yield Note("quadrature", {"points": structure.points})
+    if likelihood.edge and (rows := int(likelihood.edge.is_near(fitted.predictors.m).sum())):
+        limit = int(likelihood.family.has_trials)
+        yield Note("boundary_mean", {"rows": rows, "link": likelihood.link, "limit": limit})
+    if likelihood.grid:
+        yield Note("rounded_response", {"step": float(f"{likelihood.grid.step:.6g}")})
 
 
 def _constant_levels(model: Model) -> Iterator[Note]:
@@ -107,9 +114,14 @@ def _random_notes(fitted: Fitted, components: Sequence[VarianceComponent]) -> It
             yield Note("boundary_variance", {"group": component.group, "term": component.term})
     theta = fitted.structure.theta(fitted.fit.parameters)
     axes = np.eye(fitted.structure.size)[fitted.structure.places["theta"]]
+    blocks = fitted.structure.random.blocks if fitted.structure.random else []
+    lost = {blocks[index].term.group for index, _, _ in fitted.identification.unidentified}
+    redundant = fitted.identification.redundant
+    for group in sorted(lost):
+        yield Note("unidentified_variance", {"group": group, "redundant": redundant})
     for block in blocks_in_formula_order(fitted):
         group = block.term.group
-        if any(
+        if group in lost or any(
             c.at_boundary and c.group == group and c.term in block.term.names for c in components
         ):
             continue

@@ -14,7 +14,7 @@ from reportgen.data import load_config_with_columns, load_dataset
 from reportgen.errors import FitError, InputError
 from reportgen.fitting import fit_model
 from reportgen.fitting.fitted import Fitted
-from reportgen.inference.coefficients import constant_dispersion
+from reportgen.inference.variances import constant_dispersion
 from reportgen.interop.foreign_fit import ForeignFit, read_fit, refusal
 from reportgen.interop.foreign_table import Table, column_names, translated
 from reportgen.model import Model

@@ -33,6 +33,12 @@ class Model:
         return FAMILIES[self.spec.family]()
 
     @property
+    def restricted(self) -> bool:
+        """Whether it is fitted by REML."""
+        smooth = any(design.smooths for design in self.designs.values())
+        return self.spec.estimation == "reml" or (smooth and self.spec.estimation is None)
+
+    @property
     def trials(self) -> Array:
         return np.ones(1) if self.response.trials is None else self.response.trials
 

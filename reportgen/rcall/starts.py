@@ -4,7 +4,7 @@ import numpy as np
 
 from reportgen.arrays import Array
 from reportgen.fitting.fitted import Fitted
-from reportgen.inference.coefficients import variance_components
+from reportgen.inference.variances import variance_components
 from reportgen.rcall import code
 
 # glmmTMB's names for each part's coefficients.
@@ -25,7 +25,7 @@ def starting_values(fitted: Fitted) -> dict[str, str]:
     least = 0.01 * structure.bases["m"].unit
     for term in fitted.model.designs["m"].random:
         size = len(term.names)
-        theta += [np.log(max(next(components).sd, least)) for _ in range(size)]
+        theta += [np.log(max(next(components).sd or 0, least)) for _ in range(size)]
         theta += [0.0] * (size * (size - 1) // 2)
     starts["theta"] = _rounded(np.array(theta), 2)
     return {key: code.vector(values) for key, values in starts.items() if values}

@@ -16,10 +16,10 @@ _WEIGHTS = np.exp(-(_NODES**2) / 2) / np.exp(-(_NODES**2) / 2).sum()
 class Marginal(Distribution):
     def __init__(self, fitted: Fitted) -> None:
         self._likelihood = fitted.structure.likelihood
-        self._fixed = fitted.structure.predictors(fitted.fit.parameters[None])
+        self._fixed = fitted.population_predictors
         assert fitted.structure.random is not None
-        theta = fitted.structure.theta(fitted.fit.parameters[None])
-        self._sd = np.sqrt(sum(part**2 for part in fitted.structure.random.loadings(theta)))
+        theta = fitted.structure.theta(fitted.fit.parameters)
+        self._sd = np.sqrt(fitted.structure.random.row_variance(theta))
         self._tails: dict[int, Array] = {}
 
     def _at(self, node: float) -> Distribution:

@@ -20,6 +20,7 @@ _POSITIVES_TOLERANCE = 0.03
 _POSITIVES_RIDGE = 0.5
 # Rows of a separated level weigh nothing, which would leave the information singular.
 _LEAST_RELATIVE_WEIGHT = 1e-10
+_EDGE_VARIANCE = 0.1  # as a share of the average row's
 
 
 class FittedBatch(Batch):
@@ -42,11 +43,16 @@ class FittedBatch(Batch):
     @cached_property
     def slope(self) -> Array:
         likelihood = self.structure.likelihood
-        if likelihood.link == "log":
-            return self.mean
-        slope = likelihood.mean_slope(self.predictors.m) * likelihood.trials
-        scale = self.distribution.scale if isinstance(self.distribution, Counts) else None
-        return np.broadcast_to(slope if scale is None else slope * scale, self.y.shape)
+        slope = self.mean
+        if likelihood.link != "log":
+            slope = likelihood.mean_slope(self.predictors.m) * likelihood.trials
+            scale = self.distribution.scale if isinstance(self.distribution, Counts) else None
+            slope = np.broadcast_to(slope if scale is None else slope * scale, self.y.shape)
+        if likelihood.edge and likelihood.edge.width:
+            # A row at the edge has no variance, and its weight would swamp all the others'.
+            floor = _EDGE_VARIANCE * self.variance.mean(axis=-1, keepdims=True)
+            slope = slope * self.variance / (self.variance + floor)
+        return slope
 
     @cached_property
     def fit_weight(self) -> Array:
@@ -65,7 +71,7 @@ class FittedBatch(Batch):
         """Each row's leverage through the cluster effects, which is zero where there are none."""
         if self.structure.random is None:
             return np.zeros((1, 1))
-        return self.fit_weight * self.precision.row_terms()[1]
+        return self.fit_weight * self.precision.leverage
 
     @cached_property
     def shrinkage(self) -> Array:
@@ -78,7 +84,12 @@ class FittedBatch(Batch):
         Extra zeros cannot distort it. A model with a zero part already fits them that way.
         """
         likelihood, solution = self.structure.likelihood, self.solution
-        truncated = replace(self.structure, likelihood=replace(likelihood, zero_part="truncated"))
+        truncated = replace(
+            self.structure,
+            likelihood=replace(likelihood, zero_part="truncated"),
+            points=1,
+            restriction=None,
+        )
         if likelihood.zero_part is None:
             start = warm_start(self.structure, solution.parameters, solution.modes)
             objective = Objective(truncated, self.y, _POSITIVES_RIDGE, start)

@@ -13,7 +13,8 @@ from reportgen.families.base import Parameters
 from reportgen.families.distribution import Distribution
 from reportgen.families.likelihood import NEAREST_ONE, Likelihood, Predictors
 from reportgen.fitting import Fitted
-from reportgen.fitting.newton import Objective, Solution, maximise
+from reportgen.fitting.newton import Solution
+from reportgen.fitting.refit import refit
 from reportgen.fitting.starts import warm_start
 from reportgen.replication.batch import Batch
 from reportgen.replication.marginal import Marginal
@@ -39,14 +40,15 @@ def single_counts(distribution: Distribution, y: Array) -> int:
 def draw_responses(
     likelihood: Likelihood, predictors: Predictors, generators: Sequence[np.random.Generator]
 ) -> Array:
-    """One data set from each generator. Only the mean's predictor may differ between them."""
-    mu, phi, trials = likelihood.parameters(predictors)
+    """One data set from each generator. Each predictor has one entry for each, or one for all."""
+    mu, phi, trials, shapes = likelihood.parameters(predictors)
     # Under a link such as the identity, a new cluster can have an impossible mean.
     mu = np.where(np.isnan(mu), NEAREST_ONE if likelihood.family.has_trials else 1e-12, mu)
-    zero = special.expit(predictors.z[0])
+    zero, shapes = special.expit(predictors.z), tuple(shape[0] for shape in shapes)
     y = np.empty((len(generators), mu.shape[-1]))
-    for row, own, rng in zip(y, np.broadcast_to(mu, y.shape), generators, strict=True):
-        row[:] = likelihood.draw(rng, Parameters(own, phi[0], trials), zero)
+    for k, rng in enumerate(generators):
+        own = Parameters(mu[k % len(mu)], phi[k % len(phi)], trials, shapes)
+        y[k] = likelihood.draw(rng, own, zero[k % len(zero)])
     return y
 
 
@@ -96,7 +98,8 @@ class Simulator(Source):
         generators = [self.streams.generator(purpose, index) for index in indices]
         effects, predictors = np.tile(fit.modes, (len(indices), 1)), self.fitted.predictors
         if new_clusters and structure.random:
-            effects = np.array([rng.standard_normal(structure.mode_count) for rng in generators])
+            normals = np.array([rng.standard_normal(structure.random.drawn) for rng in generators])
+            effects = structure.random.draw(structure.theta(fit.parameters), fit.modes, normals)
             predictors = structure.predictors(fit.parameters[None], effects)
         return draw_responses(structure.likelihood, predictors, generators), effects
 
@@ -120,7 +123,7 @@ class Refit(Simulator):
     def replicates(self, indices: Array) -> FittedBatch:
         y, effects = self.draw(indices, Purpose.REPLICATE, new_clusters=True)
         start = np.repeat(self._start, len(y), axis=0)
-        solution = maximise(Objective(self.structure, y), start, effects, REFIT_TOLERANCE)
+        solution = refit(self.structure, y, start, effects, REFIT_TOLERANCE)
         kept = solution.converged
         if not kept.all():
             y, indices, solution = y[kept], indices[kept], Solution(*(s[kept] for s in solution))

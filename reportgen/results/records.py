@@ -78,14 +78,16 @@ class Coefficient:
 
 @dataclass(frozen=True)
 class VarianceComponent:
-    """One random effect. `correlations` are with the earlier effects of the same term."""
+    """One random effect. `correlations` are with the earlier effects of the same term. `sd` is
+    None where the design cannot tell it from another."""
 
     group: str
     term: str
     levels: int
-    sd: float
+    sd: float | None
     correlations: Mapping[str, float | None]
     at_boundary: bool
+    part: Part = "mean"
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,9 @@ class Replicates:
 class ModelResult:
     """`definition` holds the model's config keys. `leading` lists flagged checks, most specific
     first. `dispersion` is the family's own parameter where it is constant: name and value.
-    `dropped` has the rows lost to the model's own filter and to gaps in its columns."""
+    `dropped` has the rows lost to the model's own filter and to gaps in its columns.
+    The log-likelihood and its criteria are the maximum-likelihood fit's, whatever the `estimation`.
+    `quadrature_points` is 1 for Laplace's approximation, and None where nothing is approximated."""
 
     definition: Mapping[str, Any]
     response: str
@@ -126,6 +130,8 @@ class ModelResult:
     leading: Sequence[str] = ()
     glmmtmb_data: str | None = None
     glmmtmb_call: str | None = None
+    estimation: Literal["ml", "reml"] | None = None
+    quadrature_points: int | None = None
     figures: Sequence[Figure] = ()
     dropped: Sequence["DroppedRows"] = field(default_factory=list)
 

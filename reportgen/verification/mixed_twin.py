@@ -23,6 +23,10 @@ def mixed_twin(model: Model, record: Record) -> Twin:
     spec, terms = model.spec, model.designs["m"].random
     if (spec.family, spec.link, spec.dispersion) != ("gaussian", "identity", None):
         raise NoTwinError("fits random effects by maximum likelihood only in plain gaussian models")
+    if spec.estimation == "reml":
+        raise NoTwinError("is compared at maximum-likelihood estimates, and these are by REML")
+    if any(row["sd"] is None for row in record["variance_components"]):
+        raise NoTwinError("needs every variance, and this design does not identify them")
     groups = _outer_groups(terms)
     covariances = _covariances(terms, record)
     correlated = [k for k, term in enumerate(terms) if len(term.names) > 1]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from reportgen.fitting import fitted
+from reportgen.fitting import integration
 from tests.support import checked, results_of
 
 
@@ -36,12 +36,12 @@ def test_a_beta_binomial_level_with_only_successes():
 
 
 def test_a_numerical_breakdown_stops_only_its_own_model(monkeypatch):
-    estimate = fitted.estimate
+    estimate = integration.estimate
 
     def fragile(structure, y):
         return np.linalg.inv(np.zeros((1, 1))) if structure.size == 2 else estimate(structure, y)
 
-    monkeypatch.setattr(fitted, "estimate", fragile)
+    monkeypatch.setattr(integration, "estimate", fragile)
     data = {"y": np.arange(30) % 4, "x": np.arange(30)}
     models = {f: {"formula": f, "family": "poisson"} for f in ("y ~ x", "y ~ 1")}
     broken, sound = results_of(data, models, replicates=39).models.values()

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from reportgen.inference.coefficients import coefficients, variance_components
+from reportgen.inference.coefficients import coefficients
+from reportgen.inference.variances import variance_components
 from tests.support import DATA, fit
 
 REFERENCE = Path(__file__).parents[1] / "reference"

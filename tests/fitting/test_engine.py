@@ -8,7 +8,8 @@ import pytest
 from reportgen.errors import FitError
 from reportgen.families.jets import Depth
 from reportgen.fitting import fit_model
-from reportgen.fitting.laplace import evaluate, settle_modes
+from reportgen.fitting.integrators import evaluate
+from reportgen.fitting.integrators.modes import settle_modes
 from reportgen.fitting.precision import Precision
 from reportgen.replication.sources import Refit
 from tests.support import fit, study_of
@@ -51,7 +52,7 @@ def test_precision_matches_dense_algebra(random):
     assert precision.log_determinant()[0] == pytest.approx(np.linalg.slogdet(dense)[1])
     np.testing.assert_allclose(precision.solve(vectors), vectors @ np.linalg.inv(dense), atol=1e-9)
     leverage = np.diag(loadings @ np.linalg.solve(dense, loadings.T))
-    np.testing.assert_allclose(precision.row_terms()[1][0], leverage)
+    np.testing.assert_allclose(precision.leverage[0], leverage)
 
 
 @pytest.mark.parametrize("random", RANDOM_PARTS)
@@ -94,7 +95,7 @@ def test_modes_maximise_the_joint_density():
     fitted = clustered("(1 | a) + (1 | c)")
     structure, y = fitted.structure, fitted.model.response.values[None]
     jet = structure.likelihood.jet(y, fitted.predictors, Depth.MODES)
-    score = structure.random.correlate(structure.theta(fitted.fit.parameters[None]), jet["m"])
+    score = structure.random.crossprod(structure.theta(fitted.fit.parameters[None]), jet["m"])
     np.testing.assert_allclose(score[0], fitted.fit.modes, atol=1e-6)
 
 

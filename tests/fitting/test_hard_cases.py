@@ -6,8 +6,9 @@ import pytest
 import statsmodels.api as sm
 
 from reportgen.errors import FitError, InputError
-from reportgen.inference.coefficients import coefficients, constant_dispersion, variance_components
+from reportgen.inference.coefficients import coefficients
 from reportgen.inference.notes import design_notes, fit_notes
+from reportgen.inference.variances import constant_dispersion, variance_components
 from tests.support import DATA, fit, study_of
 
 NB = "negative_binomial"

@@ -38,13 +38,13 @@ def test_marginal_distribution_of_a_gaussian_model_is_normal():
 
 @pytest.mark.parametrize(("every", "failed"), [(10, 10), (2, None)])
 def test_failed_refits_are_counted_and_too_many_are_an_error(monkeypatch, every, failed):
-    maximise = sources.maximise
+    refit = sources.refit
 
     def unreliable(*arguments):
-        solution = maximise(*arguments)
+        solution = refit(*arguments)
         return solution._replace(converged=np.arange(len(solution.value)) % every > 0)
 
-    monkeypatch.setattr(sources, "maximise", unreliable)
+    monkeypatch.setattr(sources, "refit", unreliable)
     result = checked("overdispersed.csv", "y ~ x", replicates=100)
     if failed:
         assert (result.replicates.failed, result.p_value) == (10, 1 / 91)

@@ -19,7 +19,7 @@ from reportgen.diagnostics.statistics.panels import BAND_LEGEND, strongest_few
 from reportgen.diagnostics.statistics.reference import Reference, central_band
 from reportgen.diagnostics.subject import Subject
 from reportgen.fitting.random_effects import Block
-from reportgen.inference.coefficients import blocks_in_formula_order, variance_components
+from reportgen.inference.variances import blocks_in_formula_order, variance_components
 from reportgen.replication.batch import Batch
 from reportgen.replication.evidence import p_value, standardised, strongest, surprise
 from reportgen.replication.refitted import FittedBatch

@@ -150,7 +150,7 @@ class Statistic(Check):
     def _under_own_fit(self, batch: FittedBatch) -> Array:
         """The summaries of fresh draws from each data set's fit, (B, draws, summaries)."""
         likelihood, rows = batch.structure.likelihood, batch.y.shape[1]
-        mu, phi, trials = likelihood.parameters(batch.predictors)
+        mu, phi, trials, shapes = likelihood.parameters(batch.predictors)
         zero = special.expit(batch.predictors.z)
         draws, found = int(np.clip(_CELLS_DRAWN // rows, _FEWEST_DRAWS, _MOST_DRAWS)), []
         for k, index in enumerate(batch.indices):
@@ -159,9 +159,8 @@ class Statistic(Check):
             at_once, parts = max(_CELLS_IN_A_DRAW // rows, 1), []
             for start in range(0, count, at_once):
                 means = np.broadcast_to(mu[k], (min(at_once, count - start), rows))
-                parts.append(
-                    self._of(likelihood.draw(rng, Parameters(means, phi[k], trials), zero[k]))
-                )
+                own = Parameters(means, phi[k], trials, tuple(shape[k] for shape in shapes))
+                parts.append(self._of(likelihood.draw(rng, own, zero[k])))
             found.append(np.concatenate(parts))
         return np.array(found)
 

@@ -21,7 +21,7 @@ class Leverage:
         if structure.random is None:
             return self._columns[None]
         theta = structure.theta(self._batch.solution.parameters)
-        cross_products = structure.random.correlate(theta, self._columns[:, None] * self._weight)
+        cross_products = structure.random.crossprod(theta, self._columns[:, None] * self._weight)
         absorbed = structure.random.predict(theta, self._batch.precision.solve(cross_products))
         return self._columns - absorbed.swapaxes(0, 1)
 

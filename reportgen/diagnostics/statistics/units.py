@@ -12,7 +12,7 @@ from reportgen.diagnostics.statistics.reference import Reference
 from reportgen.diagnostics.subject import Subject
 from reportgen.fitting.grouping import Grouping
 from reportgen.formula import factor_codes
-from reportgen.inference.coefficients import variance_components
+from reportgen.inference.variances import variance_components
 from reportgen.replication.batch import Batch
 from reportgen.replication.evidence import surprise, two_sided
 from reportgen.replication.refitted import FittedBatch
@@ -74,8 +74,8 @@ class Units:
         own = Grouping(self.covariate.grouping.codes[present])
         others = {t.group: Grouping(t.codes[present]) for t in self.subject.designs["m"].random}
         same = {name for name, other in others.items() if own.within(other) and other.within(own)}
-        found = [c for c in variance_components(fitted) if c.group in same]
-        intercepts = [c.sd**2 for c in found if c.term == "(Intercept)"]
+        found = [c for c in variance_components(fitted) if c.group in same and c.part == "mean"]
+        intercepts = [c.sd**2 for c in found if c.term == "(Intercept)" and c.sd is not None]
         return sum(intercepts) if intercepts else None
 
     @property

@@ -114,7 +114,7 @@ def _cluster_leverage(positives: FittedBatch, fit: Counts, variance: Array) -> A
     slope = structure.likelihood.mean_slope(positives.predictors.m) * structure.likelihood.trials
     weight = variance * (slope / np.maximum(fit.family.moments(fit.parameters)[1], 1e-100)) ** 2
     theta = structure.theta(positives.solution.parameters)
-    return weight * Precision(structure.random, theta, weight).row_terms()[1]
+    return weight * Precision(structure.random, theta, weight).leverage
 
 
 def _cluster_summaries(

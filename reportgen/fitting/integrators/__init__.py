@@ -1,0 +1,38 @@
+"""The log-likelihood of a batch of data sets, with the latent values integrated out."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from reportgen.arrays import Array
+from reportgen.fitting.integrators.joint import Joint
+from reportgen.fitting.integrators.laplace import laplace
+from reportgen.fitting.integrators.quadrature import quadrature
+from reportgen.fitting.integrators.restricted import restrict
+from reportgen.fitting.structure import Structure
+
+
+class Point(NamedTuple):
+    """`value` (B,) omits the family's constant, and is good to about `slack`. `information`
+    (B, P, P) approximates minus the Hessian. `drift` (B, P, q) is the modes' derivative."""
+
+    parameters: Array
+    value: Array
+    gradient: Array
+    information: Array
+    modes: Array
+    drift: Array
+    slack: Array
+
+
+def evaluate(structure: Structure, y: Array, parameters: Array, modes: Array) -> Point:
+    """`modes` must be near their optimum: what is left is corrected to first order."""
+    joint = Joint(structure, y, parameters, modes)
+    value, gradient = joint.value, joint.gradient
+    if structure.random:
+        value, gradient = quadrature(joint) if structure.points > 1 else laplace(joint)
+    if structure.restriction and structure.bases["m"].size:
+        value, gradient = restrict(joint, value, gradient)
+    information, slack = joint.average_information(gradient), np.abs(joint.slack)
+    modes = modes + joint.correction
+    return Point(parameters, value, gradient, information, modes, joint.drift, slack)

@@ -1,0 +1,54 @@
+"""Newton's method for the latent values' modes, at fixed parameters."""
+
+import numpy as np
+
+from reportgen.arrays import Array
+from reportgen.families.jets import Depth
+from reportgen.fitting.integrators.joint import weights_of
+from reportgen.fitting.precision import Precision
+from reportgen.fitting.structure import Structure
+
+_ITERATIONS = 60
+_LONGEST_STEP = 2.5  # on the link scale
+_SETTLED_STEP = 0.08  # one more Newton step follows, inside `evaluate`
+
+
+def settle_modes(structure: Structure, y: Array, parameters: Array, modes: Array) -> Array:
+    """Data sets leave as they converge."""
+    random, likelihood = structure.random, structure.likelihood
+    if random is None:
+        return modes
+    fixed, theta = structure.predictors(parameters), structure.theta(parameters)
+    depth = Depth.MODES if random.parts == ("m",) else Depth.FIXED
+    modes, step = modes.copy(), np.zeros_like(modes)
+    best = np.full(len(y), -np.inf)
+    live, prior = np.arange(len(y)), random.prior(theta)
+    for _ in range(_ITERATIONS):
+        u, own = modes[live], theta[live]
+        predictors = structure.with_modes(fixed.select(live), own, u)
+        jet = likelihood.jet(y[live], predictors, depth)
+        penalty = prior.precision_times(u)
+        value = jet[""].sum(axis=-1) - np.vecdot(u, penalty) / 2
+        better = value >= best[live]
+        residual = random.crossprod_all(own, jet) - penalty
+        precision = Precision(random, own, weights_of(jet, random.parts), prior)
+        newton = precision.solve(residual[None])[0]
+        newton *= np.sign(np.vecdot(newton, residual))[:, None]  # weights can be negative
+        moves = sum(np.abs(b).max(axis=-1) for b in random.levels(own, newton))
+        if structure.is_gaussian:
+            return u + newton
+        newton *= np.minimum(1, _LONGEST_STEP / moves)[:, None]
+        if likelihood.edge:
+            move = random.predict(own, newton)
+            newton *= likelihood.edge.share_within(predictors.m, move)[:, None]
+        # After a step that went downhill, go half of the way back.
+        step[live] = np.where(better[:, None], newton, step[live] / 2)
+        modes[live] += np.where(better[:, None], step[live], -step[live])
+        best[live] = np.where(better, value, best[live])
+        going = np.where(better, moves > _SETTLED_STEP, np.isfinite(best[live]))
+        if not going.any():
+            break
+        if not going.all():
+            live = live[going]
+            prior = random.prior(theta[live])
+    return modes

@@ -1,0 +1,39 @@
+"""The restricted likelihood, in which the mean's coefficients are integrated out too.
+
+Under a flat prior that takes away half the log determinant of their information. They stay among
+the parameters, but the value is that at their own optimum, to which the gradient leads them.
+"""
+
+import numpy as np
+
+from reportgen.arrays import Array
+from reportgen.fitting.integrators.joint import Joint
+from reportgen.fitting.precision import Sensitivity, mix
+from reportgen.fitting.solvers.dense import inverse_and_log_determinant
+
+# A separated level has no information. This keeps its determinant from deciding anything.
+RIDGE = 1e-4
+
+
+def restrict(joint: Joint, value: Array, gradient: Array) -> tuple[Array, Array]:
+    """From the likelihood's `value` and `gradient` to the restricted likelihood's."""
+    structure = joint.structure
+    place, columns = structure.places["m"], structure.bases["m"].columns
+    information = joint.information[:, place]
+    covariance, log_determinant = inverse_and_log_determinant(
+        information[..., place] + RIDGE * np.eye(len(columns))
+    )
+    if structure.random:
+        vectors = joint.drift[:, place].swapaxes(0, 1)
+        sensitivity = joint.precision.low_rank_sensitivity(vectors, covariance, columns)
+    else:
+        leverage = np.sum(mix(covariance, columns[:, None]) * columns[:, None], axis=0)
+        sensitivity = Sensitivity({"mm": leverage}, np.zeros((len(value), 0)))
+    shift, slopes = joint.less_half_log_determinant(sensitivity)
+    score = (joint.gradient if structure.restriction == "joint" else gradient)[:, place]
+    gradient = gradient + slopes
+    # The terms that do not place the coefficients still move with them.
+    carried = np.vecdot(covariance, (gradient[:, place] - score)[:, None])
+    gradient -= (carried[:, None] @ information)[:, 0]
+    gradient[:, place] = score
+    return value + shift - log_determinant / 2 + np.vecdot(carried, score), gradient

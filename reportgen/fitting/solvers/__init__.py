@@ -1,0 +1,1 @@
+"""Factorisations of the latent values' precision, each for a whole batch at once."""

@@ -1,0 +1,1 @@
+"""The latent terms of a model: their columns, and the correlation of their values."""
