@@ -184,6 +184,18 @@ COLUMNS = {
         "y ~ x", data={"filter": "ok"}, file=csv(x=marked("x", "lost"), ok=SURVEY.index % 7 > 0)
     ),
     "filter on a date": Case("y ~ x", data={"filter": "day < '2024-05-01'"}),
+    "own filter": Case(
+        "y ~ w + scale(z) + as.numeric(site)",
+        {"filter": "site != 'Z' & w < 1"},
+        {"derived": {"w": "scale(x)"}, "filter": "k > 1"},
+        csv(z=marked("z", "")),
+    ),
+    "own filter on words": Case(
+        "y ~ x", {"filter": "ok"}, file=csv(x=marked("x", "lost"), ok=SURVEY.index % 7 > 0)
+    ),
+    "own filter in a group": Case(
+        "y ~ w", {"filter": "u > median(u)"}, {"derived": {"w": "cut(x, 3)"}}, by="arm"
+    ),
     "by text": Case("y ~ w", data={"derived": {"w": "scale(x)"}}, by="arm"),
     "by number": Case("y ~ site", by="k"),
     "date": Case("y ~ day", data=DATES),
