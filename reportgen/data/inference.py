@@ -9,12 +9,13 @@ import pandas as pd
 
 from reportgen.config.suggest import quote
 from reportgen.data import durations
-from reportgen.data.column import Column, Values, yaml_text
+from reportgen.data.column import Column, Values
 from reportgen.data.convert import examples, to_dates, to_numbers
 from reportgen.data.dates import looks_like_date
 from reportgen.data.factors import LOGICAL_WORDS, is_code, to_factor, to_logical
 from reportgen.data.numerals import format_number, looks_numeric, parse_number, plain_numbers
-from reportgen.data.table import NO_RESULT, TEXT, Cells, distinct, is_text, tidy
+from reportgen.data.odd_cells import refuse_padded_codes, refuse_sheet_errors
+from reportgen.data.table import TEXT, Cells, distinct, is_text, tidy
 
 MISSING_CODES = ("", "NA", "N/A", "n/a", "#N/A", "#NV", "<NA>", "NaN", "nan", "NULL", ".", "\\N")
 # Among words these could be levels, such as sodium or a genotype.
@@ -22,8 +23,6 @@ MISSING_AMONG_NUMBERS = ("na", "Na", "null", "Null", "NAN", "N.A.", "n.a.")
 
 _WITH_SYMBOL = re.compile(r"[-+(]?[$€£¥] ?-?[\d.,' ]+\)?|[-+]?[\d.,' ]+[-%$€£¥]|\([\d.,]+\)")
 _WITH_UNIT = re.compile(r"[-+]?[\d.,]+ ?[^\W\d_]{1,5}|[-+]?[\d.,]+ ?°[CF]?")
-# Excel translates its errors: #REF! is #BEZUG! or #¡REF!. LibreOffice adds Err:502 and the like.
-_SHEET_ERROR = re.compile(r"#[¡¿]?[^\W\d_][\w/. -]*[!?]|#{4,}|#N/[BD]|#Н/Д|#GETTING_DATA|Err:5\d\d")
 _MOST_DOSES = 20
 # A factor may have a few levels that are numbers, as in 0, 1-2, 3+.
 _MANY_NUMBERS = 5
@@ -34,7 +33,7 @@ def read_column(column: Column, cells: Cells, labels: Mapping[Any, str]) -> Cell
     """float64, a Categorical, bool or datetime64. `labels` are the source's value labels."""
     if isinstance(cells, pd.Categorical):
         values = _without_missing(column, cells.codes, list(cells.categories), ("",))
-        _refuse_sheet_errors(column, values)
+        refuse_sheet_errors(column, values)
         if _declared(column) == "factor" or not (
             column.type or column.unit or _is_measured(column)
         ):
@@ -86,10 +85,10 @@ def _from_text(column: Column, cells: np.ndarray, labels: Mapping[Any, str]) -> 
     if _declared(column) in (None, "number", "integer") and column.need != "label":
         numbers = _quick_numbers(column, cells)
         if numbers is not None:
-            _refuse_padded_codes(column, cells, numbers)
+            refuse_padded_codes(column, cells, numbers)
             return _from_numbers(column, numbers, labels)
     values = _without_missing(column, *distinct(cells), MISSING_CODES)
-    _refuse_sheet_errors(column, values)
+    refuse_sheet_errors(column, values)
     if labels and _declared(column) in (None, "factor"):
         order = sorted(range(len(values.texts)), key=values.texts.__getitem__)
         codes = np.append(np.argsort(order), -1)[values.codes]
@@ -130,7 +129,7 @@ def _from_values(column: Column, values: Values) -> Cells:
         if _are_durations(column, values):
             return _from_numbers(column, durations.from_text(column, values), {})
         numbers = to_numbers(column, values)
-        _refuse_padded_codes(column, np.array([*values.texts, ""], TEXT)[values.codes], numbers)
+        refuse_padded_codes(column, np.array([*values.texts, ""], TEXT)[values.codes], numbers)
         return _from_numbers(column, numbers, {})
     truth = to_logical(column, values)
     return truth if column.need == "number" else pd.array(truth, "boolean")
@@ -180,48 +179,6 @@ def _are_durations(column: Column, values: Values) -> bool:
     # Among ratios such as 1:20 and 1:80, some look like times.
     ratios = (text for text in values.texts if re.fullmatch(r"\d+:(\d|[6-9]\d|\d{3,})", text))
     return bool(timed) and (bool(column.unit) or (_mostly(values, timed) and not any(ratios)))
-
-
-def _refuse_sheet_errors(column: Column, values: Values) -> None:
-    known = column.handled.union(column.levels or ())
-    errors = [text for text in values.texts if _SHEET_ERROR.fullmatch(text) and text not in known]
-    if not errors:
-        return
-    codes = ", ".join(map(yaml_text, errors[:10]))
-    missing = f"To take these cells as missing, add `missing: [{codes}]` under `data`."
-    if NO_RESULT in errors:
-        raise column.error(
-            "has formulas with no stored result.",
-            f"Open the workbook in Excel or LibreOffice, recalculate it and save it. {missing}",
-            values.where([NO_RESULT]),
-        )
-    raise column.error(
-        f"holds the spreadsheet error {examples(errors)}.",
-        f"Correct the formulas. {missing}",
-        values.where(errors),
-    )
-
-
-def _refuse_padded_codes(column: Column, cells: np.ndarray, numbers: np.ndarray) -> None:
-    """As a term, 01 to 12 could be twelve regions or a trend over months."""
-    if (
-        column.type
-        or column.need != "any"
-        or not column.in_formula
-        or (np.floor(numbers) < numbers).any()
-    ):
-        return
-    cells = np.strings.strip(cells)
-    padded = np.strings.startswith(cells, "0") & (np.strings.str_len(cells) > 1)
-    padded &= np.strings.isdigit(cells) & ~np.isnan(numbers)
-    if padded.any():
-        raise column.error(
-            f"holds numbers with a leading zero, such as {quote(cells[padded][0])}, which are "
-            "usually codes.",
-            f"Under `data`, add {column.setting('types', 'factor')} for one level a code, or "
-            f"{column.setting('types', 'number')} for a slope.",
-            padded,
-        )
 
 
 def _mostly(values: Values, texts: list[str]) -> bool:

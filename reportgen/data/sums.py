@@ -6,9 +6,11 @@ import numpy as np
 
 # With fewer, a real value could well equal the sum of the others.
 _FEWEST_SUMMED = 8
+_SMALLEST_FIRST_TOTAL = 20
 _SMALLEST_INNER_TOTAL = 100
 _MOST_CLOSING_ROWS = 3
 _SUM_TOLERANCE = 1e-6
+_CLOSE_MATCH = 1e-2
 
 
 def grand_total(values: np.ndarray) -> list[int]:
@@ -19,7 +21,7 @@ def grand_total(values: np.ndarray) -> list[int]:
         return []
     if row >= count - _MOST_CLOSING_ROWS and _is_sum(values[row], values[:row].sum()):
         return [row] if np.count_nonzero(values[:row]) >= _FEWEST_SUMMED else []
-    large = row == 0 or abs(values[row]) >= _SMALLEST_INNER_TOTAL
+    large = abs(values[row]) >= (_SMALLEST_FIRST_TOTAL if row == 0 else _SMALLEST_INNER_TOTAL)
     return [row] if large and _is_sum(values[row], values.sum() - values[row]) else []
 
 
@@ -68,7 +70,11 @@ def chance_of_summary(value: float, block: np.ndarray) -> float:
 
 
 def chance_of_row(row: int, block: np.ndarray | slice, columns: Sequence[np.ndarray]) -> float:
-    return float(np.prod([chance_of_summary(values[row], values[block]) for values in columns]))
+    filled = (values for values in columns if not np.isnan(values[row]))
+    chances = np.array([chance_of_summary(values[row], values[block]) for values in filled])
+    # Among many columns, a few match loosely by luck.
+    convincing = 2 * (chances < 1).sum() >= len(chances) or chances.min() < _CLOSE_MATCH
+    return float(chances.prod()) if convincing else 1.0
 
 
 def _is_sum(value: float, total: float) -> bool:

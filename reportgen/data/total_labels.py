@@ -12,12 +12,14 @@ Kind = Literal["total", "mean", "other"]
 _WORDS: dict[Kind, str] = {
     "total": (
         r"(?:sub|sous|zwischen|gesamt|teil|eind|del|väli)?-?"
-        r"(?:tota(?:ls?|le[ns]?|les|li|al|ux|is|lt)|sum(?:me|ma|a)?|som(?:me|ma|a)?|ergebnis)"
+        r"(?:tota(?:ls?|le[ns]?|les|li|al|ux|is|lt)|s[uo]mm[ea]|ergebnis)"
         r"|(?:ins)?gesamt|i alt|yhteensä|kokku|razem|ogółem|celkem|spolu|součet|(?:vég)?összesen?"
         r"|ukupno|skupaj|toplam|jumlah|tổng(?: cộng)?|итого?|всего|сумма|разом|всього|общо|σύνολο"
         r"|ال(?:مجموع|إجمالي)|مجموع|סה[\"״]כ|कुल|รวม|[合总總小総][计計]|합계|총계|소계"
     ),
+    # Also the short words for a sum, which may be a name or a code.
     "mean": (
+        r"s[uo]ma?|"
         r"means?|average|avg|overall|all|moyenne|ensemble|mittel(?:wert)?|durchschnitt|m[eé]dia"
         r"|promedio|gemiddelde?|medel(?:värde)?|gennemsnit|gjennomsnitt|keskiarvo|średnia|průměr"
         r"|átlag|ortalama|среднее|μέσος όρος|平均[值値]?|평균"
@@ -33,6 +35,7 @@ _WHOLE = {
     for kind, words in _WORDS.items()
 }
 _PART = {kind: re.compile(rf"\b(?:{_WORDS[kind]})\b") for kind in _WORDS if kind != "other"}
+_DIGITS = str.maketrans("", "", "0123456789")
 _LONGEST = 50
 _LEADING_COLUMNS = 3
 
@@ -76,9 +79,12 @@ def labelled_rows(
 ) -> Iterator[tuple[int, Label]]:
     """The row number and label of each label in the `chosen` columns, the leftmost last."""
     for index in sorted(chosen, reverse=True):
-        words = (cell for cell in set(columns[index]) if cell.strip("0123456789.,-+:/ "))
-        found = {cell: label for cell in words if (label := label_of(cell))}
-        for row, cell in enumerate(columns[index] if found else ()):
+        # Without their digits, most columns have only a few distinct cells to look at.
+        shapes = set("\0".join(columns[index]).translate(_DIGITS).split("\0"))
+        if not any(map(label_of, shapes)):
+            continue
+        found = {cell: label for cell in set(columns[index]) if (label := label_of(cell))}
+        for row, cell in enumerate(columns[index]):
             if cell in found:
                 leading = not any(columns[left][row].strip() for left in range(index))
                 if leading or found[cell].kind != "other":

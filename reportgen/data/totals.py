@@ -115,6 +115,8 @@ def _add_up(rows: Sequence[int], plain: np.ndarray, columns: list[np.ndarray]) -
         total, others = np.nansum(values[rows]), np.nansum(values[plain])
         if abs(total) > 1 / _CHANCE_WITHOUT and abs(total - others) <= 1e-9 * abs(total):
             return True
+    if 2 * (np.diff(rows) == 1).sum() >= len(rows):
+        return False
     edges = np.flatnonzero(np.diff(np.concatenate([[False], plain, [False]])))
     runs = [slice(start, end) for start, end in zip(edges[::2], edges[1::2], strict=True)]
     chances = []
@@ -141,7 +143,7 @@ def _numbers(cells: Cells, decimal: str) -> np.ndarray | None:
 def _parsed(cells: np.ndarray, decimal: str) -> np.ndarray:
     if decimal == ".":
         with suppress(ValueError):
-            return cells.astype(float)
+            return np.where((cells == "") | (cells == "NA"), "nan", cells).astype(float)
     for mark in {*".,' \xa0\u202f"} - {decimal}:
         cells = np.strings.replace(cells, mark, "")
     text = np.strings.replace(cells, ",", ".").astype(object)

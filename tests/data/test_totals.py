@@ -79,5 +79,12 @@ def test_a_real_level_is_no_total(level, read):
     assert len(read(text(rows), FORMULA).frame) == 24
 
 
+def test_a_block_of_average_ratings_and_a_country_code(read):
+    assert (
+        len(read(text(survey().assign(site=["Low"] * 12 + ["Average"] * 12)), FORMULA).frame) == 24
+    )
+    assert len(read(text(survey().assign(site=["KEN", "SOM"] + ["TZA"] * 22)), FORMULA).frame) == 24
+
+
 def test_a_design_that_happens_to_add_up(read):
     assert len(read(text(survey().assign(x=[1, 2, 3, 6] * 6))).frame) == 24
