@@ -1,5 +1,5 @@
 """glibc hands freed memory back to the system above a threshold, and each temporary array then
-pays for its pages again."""
+pays for its pages again. `benchmarks/allocator.py` measures what keeping it saves."""
 
 import ctypes
 import platform
