@@ -9,7 +9,7 @@ from reportgen.cli.calibrate import calibrate
 from reportgen.cli.exits import Commands
 from reportgen.cli.run import run
 from reportgen.cli.setup import init, schema, validate
-from reportgen.cli.startup import tuned_process
+from reportgen.cli.startup import silence_libraries, tuned_process
 from reportgen.cli.verify import verify
 from reportgen.version import __version__
 
@@ -30,5 +30,6 @@ for command in (calibrate, init, run, schema, validate, verify):
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    silence_libraries()
     with tuned_process():
         commands(prog_name="reportgen")

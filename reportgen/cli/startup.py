@@ -1,7 +1,10 @@
-"""Settings of the process that shorten a command's run."""
+"""Settings of the whole process, which suit a command but not a library."""
 
 import gc
+import logging
 import os
+import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -11,6 +14,14 @@ BLAS_VARIABLES = (
     "MKL_NUM_THREADS",
     "VECLIB_MAXIMUM_THREADS",
 )
+
+
+def silence_libraries() -> None:
+    """What matters to a user is in the report or in our own messages. PYTHONWARNINGS undoes it."""
+    if not sys.warnoptions:
+        warnings.simplefilter("ignore")
+        os.environ["PYTHONWARNINGS"] = "ignore"  # for workers that are not forked
+        logging.getLogger().addHandler(logging.NullHandler())
 
 
 @contextmanager
