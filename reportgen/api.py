@@ -20,7 +20,7 @@ from reportgen.output.inputs import RunInputs
 from reportgen.output.notebook import render_inline
 from reportgen.parallel import Workers
 from reportgen.parallel.progress import Progress
-from reportgen.render import Rendered, check_templates
+from reportgen.render import Rendered, check_templates, missing_font_advice
 from reportgen.results import GroupedResults, Results, Verdict
 
 FORMATS = ("html", "pdf", "json")
@@ -51,7 +51,7 @@ class Report:
         compare_to: str | Path | Iterable[str | Path] = (),
         jobs: int | None = None,
     ) -> Path:
-        """Write the same files as `reportgen run`. A format that fails gives a warning."""
+        """Write the same files as `reportgen run`. A failed format or missing font warns."""
         folder = Path(folder)
         formats = [formats] if isinstance(formats, str) else formats
         compare_to = [compare_to] if isinstance(compare_to, str | Path) else compare_to
@@ -60,6 +60,8 @@ class Report:
             contents = publish(self, folder, rendering, workers, Progress())
         for name, message in contents.failures.items():
             warnings.warn(f"The {name.upper()} was not written: {message}", stacklevel=2)
+        if contents.without_font:
+            warnings.warn(missing_font_advice(contents.without_font), stacklevel=2)
         return folder
 
     def __repr__(self) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from reportgen.cli import options
-from reportgen.cli.exits import Exit, complain, say
+from reportgen.cli.exits import Exit, complain, say, warn
 from reportgen.cli.progress import choose_progress
 from reportgen.cli.startup import quick_imports
 from reportgen.errors import InputError, Problem
@@ -62,6 +62,7 @@ def calibrate(
         from reportgen.output.calibration import calibration_files, calibration_lines
         from reportgen.output.records import CALIBRATION
         from reportgen.parallel import Workers
+        from reportgen.render import missing_font_advice
 
     started = time.perf_counter()
     folder = out or Path(f"{options.default_folder(config_path)}-calibration")
@@ -87,6 +88,8 @@ def calibrate(
     if not quiet:
         written = (f"  {folder / name}" for name in contents.files if "/" not in name)
         say("\n".join([*calibration_lines(found), "", "Written:", *written]))
+    if contents.without_font:
+        warn(missing_font_advice(contents.without_font))
     failures = [
         f"Model '{name}': {model.error}" for name, model in found.models.items() if model.error
     ]

@@ -33,6 +33,10 @@ def complain(text: str) -> None:
     say(f"{click.style('Error:', fg='red', bold=True)} {text}", err=True)
 
 
+def warn(text: str) -> None:
+    say(f"{click.style('Warning:', fg='yellow', bold=True)} {text}", err=True)
+
+
 class Commands(click.Group):
     """Python and click exit with 1 on most failures, but here 1 means that a gate failed."""
 

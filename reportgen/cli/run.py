@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from reportgen.cli import options
-from reportgen.cli.exits import Exit, complain, say
+from reportgen.cli.exits import Exit, complain, say, warn
 from reportgen.cli.progress import choose_progress
 from reportgen.cli.startup import quick_imports
 
@@ -55,6 +55,7 @@ def run(
         from reportgen.cli import summary
         from reportgen.data import load_config_with_columns
         from reportgen.parallel import Workers
+        from reportgen.render import missing_font_advice
 
     started = time.perf_counter()
     folder = out or options.default_folder(config_path)
@@ -70,6 +71,8 @@ def run(
     if not quiet:
         written = [folder / name for name in contents.files if "/" not in name]
         say("\n".join(summary.closing_lines(results, written)))
+    if contents.without_font:
+        warn(missing_font_advice(contents.without_font))
     failures = summary.failures(results, contents.failures)
     for failure in failures:
         complain(failure)

@@ -72,8 +72,7 @@ def _render_one(workers: Workers, job: tuple[Results, Rendering]) -> Rendered:
             workers=workers,
             history=history,
         )
-        contents.files.update(rendered.files)
-        contents.failures.update(rendered.failures)
+        contents.add(rendered)
     return contents
 
 
@@ -90,16 +89,14 @@ def _render_groups(
     contents = Rendered({RESULTS: to_json(grouped.to_dict())})
     with progress.task(f"Writing {len(jobs)} reports", len(jobs)) as advance:
         for folder, part in zip(jobs, parts, strict=True):
-            contents.files.update({f"{folder}/{name}": data for name, data in part.files.items()})
-            contents.failures.update(part.failures)
+            contents.add(part, folder)
             advance(1)
     if rendering.documents:
         config, documents = rendering.config, rendering.documents
         link = "report.pdf" if documents == ["pdf"] and not contents.failures else "report.html"
         templates = templates_folder(config)
         index = render_index(grouped, config, documents, templates, rendering.earlier, link)
-        contents.files.update(index.files)
-        contents.failures.update(index.failures)
+        contents.add(index)
     return contents
 
 

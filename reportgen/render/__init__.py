@@ -3,10 +3,12 @@
 from reportgen.render.environment import check_templates
 from reportgen.render.page import Rendered, render_page
 from reportgen.render.report import model_sentence, render_html, render_report, verdict_sentence
+from reportgen.render.scripts import missing_font_advice
 
 __all__ = [
     "Rendered",
     "check_templates",
+    "missing_font_advice",
     "model_sentence",
     "render_html",
     "render_page",

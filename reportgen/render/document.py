@@ -23,6 +23,10 @@ Caption = Callable[[], str]
 _HALF_WIDTH = 250
 
 
+def svg_uri(svg: bytes) -> str:
+    return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
+
+
 class Document:
     """Templates get a plain copy of each value in `context` that is not a function, and they hand
     those copies of figures and tables back. A `scope`, such as a model's name, tells apart the
@@ -84,7 +88,7 @@ class Document:
             chart=figure,
             number=(number := self._next_number("figure")),
             id=self._anchors("figure", number),
-            source="data:image/svg+xml;base64," + base64.b64encode(drawing.files["svg"]).decode(),
+            source=svg_uri(drawing.files["svg"]),
             wide=self.is_wide(figure),
             width=drawing.width,
             height=drawing.height,

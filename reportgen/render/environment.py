@@ -16,6 +16,7 @@ from reportgen.render.columns import column
 from reportgen.render.findings import by_id, check_file, checks_with, shown_status
 from reportgen.render.formatting import FILTERS
 from reportgen.render.sandbox import Record, Sandbox
+from reportgen.render.scripts import isolated
 from reportgen.version import __version__
 
 _PACKAGE = Path(__file__).parent.parent
@@ -36,7 +37,7 @@ def environment_for(folder: Path | None) -> jinja2.Environment:
 def _built_in_environment() -> jinja2.Environment:
     environment = _environment([BUILT_IN])
     with suppress(OSError, RuntimeError):  # there is no private temporary folder
-        pattern = f"reportgen-{__version__}-jinja-{jinja2.__version__}-%s.cache"
+        pattern = f"reportgen-{__version__}-jinja2-{jinja2.__version__}-%s.cache"
         environment.bytecode_cache = _CompiledTemplates(pattern=pattern)
     return environment
 
@@ -67,6 +68,7 @@ def _environment(folders: Sequence[Path]) -> jinja2.Environment:
         loader=jinja2.ChoiceLoader(loaders),
         undefined=jinja2.StrictUndefined,
         autoescape=jinja2.select_autoescape(disabled_extensions=["css"], default=True),
+        finalize=isolated,
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,

@@ -8,6 +8,8 @@ from typing import Any
 import yaml
 from markupsafe import Markup, escape
 
+from reportgen.render.scripts import isolated, without_isolates
+
 MISSING = "–"
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
@@ -101,7 +103,7 @@ def plural(amount: float, singular: str, several: str = "") -> str:
 
 def listing(items: Iterable[Any], last: str = "and", most: int = 12) -> Markup:
     """'a, b and c'. Past `most` items, the rest are counted."""
-    words = [escape(item) for item in items]
+    words = [escape(isolated(item)) for item in items]
     if len(words) > most + 1:
         words[most:] = [escape(f"{len(words) - most:,} more")]
     if len(words) < 2:
@@ -140,7 +142,7 @@ def plain(text: str) -> str:
     """What a reader sees of a piece of a template, on one line."""
     if isinstance(text, Markup):
         text = Markup(re.sub(r"<[^>]*>", "", text)).unescape()
-    return re.sub(r"[\x00-\x20]+", " ", text).strip(" ")
+    return re.sub(r"[\x00-\x20]+", " ", without_isolates(text)).strip(" ")
 
 
 def markdown(text: str) -> Markup:

@@ -2,15 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from reportgen.config.spec import ReportSpec
 from reportgen.parallel import Workers
-from reportgen.render.document import Document
+from reportgen.render.document import Document, svg_uri
 from reportgen.render.environment import environment_for, mistakes_reported
 from reportgen.render.findings import by_id
-from reportgen.render.pdf import PdfError, to_pdf
+from reportgen.render.pdf import PdfError, missing_glyphs, to_pdf
+from reportgen.render.scripts import isolates_as_elements, isolates_in_text_only
 from reportgen.results.charts import Figure, Table
 
 _SECONDS_PER_PANEL = {"svg": 0.005, "pdf": 0.04, "png": 0.04}
@@ -18,10 +20,19 @@ _SECONDS_PER_PANEL = {"svg": 0.005, "pdf": 0.04, "png": 0.04}
 
 @dataclass(frozen=True)
 class Rendered:
-    """`files` are keyed by relative POSIX path, and `failures` by format."""
+    """`files` are keyed by relative POSIX path, and `failures` by format. `without_font` has the
+    characters that were drawn as boxes."""
 
     files: dict[str, bytes] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
+    without_font: set[str] = field(default_factory=set)
+
+    def add(self, other: "Rendered", folder: str = "") -> None:
+        """Take in another document's files, under `folder`."""
+        prefix = f"{folder}/" if folder else ""
+        self.files.update({prefix + name: content for name, content in other.files.items()})
+        self.failures.update(other.failures)
+        self.without_font.update(other.without_font)
 
 
 def render_page(
@@ -57,28 +68,40 @@ def render(
     templates = templates and templates.resolve()
     environment = environment_for(templates)
     figures = [item for _, item in items if isinstance(item, Figure)]
-    document = Document(environment, context, _draw_all(figures, options, workers), options)
+    drawings = _draw_all(figures, options, workers, printed="pdf" in formats)
+    document = Document(environment, context, drawings, options)
     with mistakes_reported(templates):
         html = environment.get_template(template_name).render(document.variables)
+    html = isolates_in_text_only(html)
     document.export_rest(items)
+    without_font = {each for _, drawing in drawings for each in drawing.missing}
     files, failures = document.files, {}
     if "pdf" in formats:
         try:
-            files[f"{stem}.pdf"] = to_pdf(html)
+            with missing_glyphs(without_font):
+                files[f"{stem}.pdf"] = to_pdf(_for_print(html, drawings))
         except PdfError as error:
             failures["pdf"] = str(error)
     if "html" in formats or failures:
-        files[f"{stem}.html"] = html.encode()
-    return Rendered(dict(sorted(files.items())), failures)
+        files[f"{stem}.html"] = isolates_as_elements(html).encode()
+    return Rendered(dict(sorted(files.items())), failures, without_font)
+
+
+def _for_print(html: str, drawings: Sequence[tuple[Figure, Any]]) -> str:
+    for _, drawing in drawings:
+        if drawing.printable:
+            html = html.replace(svg_uri(drawing.files["svg"]), svg_uri(drawing.printable))
+    return html
 
 
 def _draw_all(
-    figures: Sequence[Figure], options: ReportSpec, workers: Workers
+    figures: Sequence[Figure], options: ReportSpec, workers: Workers, printed: bool
 ) -> list[tuple[Figure, Any]]:
     from reportgen.render.drawing import draw  # matplotlib is slow to import
 
     formats = list(dict.fromkeys(["svg", *options.figure_formats]))
     panels = sum(len(figure.panels) for figure in figures)
     seconds = panels * sum(_SECONDS_PER_PANEL[name] for name in formats)
-    drawings = workers.map(draw, formats, figures, seconds=seconds, local=True)
+    task = partial(draw, printed=printed)
+    drawings = workers.map(task, formats, figures, seconds=seconds, local=True)
     return list(zip(figures, drawings, strict=True))

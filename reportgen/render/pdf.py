@@ -1,6 +1,7 @@
 """Print the HTML to an archival, tagged PDF."""
 
 import io
+import logging
 import os
 import platform
 import re
@@ -9,6 +10,7 @@ from contextlib import contextmanager, redirect_stdout, suppress
 from typing import Any
 
 from reportgen.errors import ReportgenError
+from reportgen.render.scripts import is_visible
 
 _PANGO_COMMANDS = {
     "darwin": "brew install pango",
@@ -50,6 +52,23 @@ def to_pdf(html: str) -> bytes:
             f"A template refers to something outside the report ({error}). "
             "Embed it as a data: URI, since rendering reads no other file and uses no network."
         ) from None
+
+
+@contextmanager
+def missing_glyphs(found: set[str]) -> Iterator[None]:
+    """Add to `found` the characters that WeasyPrint has no font for. Only its log tells."""
+
+    def note(record: logging.LogRecord) -> bool:
+        if match := re.search(r"\.notdef glyph.*\(U\+([0-9A-F]+)\)", record.getMessage()):
+            found.update(filter(is_visible, chr(int(match[1], 16))))
+        return not match
+
+    logger = logging.getLogger("weasyprint")
+    logger.addFilter(note)
+    try:
+        yield
+    finally:
+        logger.removeFilter(note)
 
 
 def _without_trailing_spaces(html: str) -> str:

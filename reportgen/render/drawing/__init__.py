@@ -1,29 +1,37 @@
 """Turn the plain figures of `reportgen.results.charts` into SVG, PDF and PNG files.
 
 `layout` places the panels, `frame` and `layers` reduce them to a few `marks`, and `canvas` hands
-those to matplotlib's backends. Matplotlib's Axes are left out: they cost several times as much to
+those to matplotlib. Matplotlib's Axes are left out: they cost several times as much to
 build and to turn into a PDF, and cannot fit a panel to its labels without drawing it twice.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from reportgen.render.drawing.canvas import save
+from reportgen.render.drawing.canvas import outline, save
+from reportgen.render.drawing.fonts import without_font
 from reportgen.render.drawing.frame import frame_marks
 from reportgen.render.drawing.layers import panel_marks
 from reportgen.render.drawing.layout import lay_out
 from reportgen.render.drawing.legend import legend_marks
-from reportgen.render.drawing.marks import Mark, Shape, boxes
+from reportgen.render.drawing.marks import Label, Mark, Shape, boxes
+from reportgen.render.scripts import needs_shaping
 from reportgen.results.charts import Figure
 
 
 @dataclass(frozen=True)
 class Drawing:
-    """One figure's files by extension, and its size in points."""
+    """One figure's files by extension, and its size in points.
+
+    `printable` is the SVG for the PDF report, where that differs from the file. `missing` has the
+    characters that were drawn without a font.
+    """
 
     width: float
     height: float
     files: dict[str, bytes]
+    printable: bytes | None = None
+    missing: frozenset[str] = frozenset()
 
 
 def compose(figure: Figure) -> tuple[list[Mark], float, float]:
@@ -38,6 +46,17 @@ def compose(figure: Figure) -> tuple[list[Mark], float, float]:
     return [paper, *marks, *legend], width, height
 
 
-def draw(formats: Sequence[str], figure: Figure) -> Drawing:
+def draw(formats: Sequence[str], figure: Figure, printed: bool = False) -> Drawing:
+    """A file for each of `formats`. `printed` says that the figure also goes into a PDF report."""
     marks, width, height = compose(figure)
-    return Drawing(width, height, {name: save(marks, width, height, name) for name in formats})
+    files = {name: save(marks, width, height, name) for name in formats}
+    labels = [mark for mark in marks if isinstance(mark, Label)]
+    # WeasyPrint sets an SVG's text letter by letter, so these labels go to it as outlines.
+    shaped = [label for label in labels if printed and needs_shaping(label.text)]
+    printable = None
+    if shaped:
+        outlined = [outline(m) if isinstance(m, Label) and m in shaped else m for m in marks]
+        printable = save(outlined, width, height, "svg")
+    drawn = labels if set(formats) - {"svg"} else shaped
+    missing = without_font("".join(label.text for label in drawn))
+    return Drawing(width, height, files, printable, frozenset(missing))

@@ -1,31 +1,36 @@
-"""Paint marks with matplotlib's backends, to the same bytes every time."""
+"""Paint marks on a matplotlib Figure, to the same bytes every time.
+
+Only documented interfaces are used: artists, and the methods of `RendererBase`.
+"""
 
 import io
 import warnings
-from collections.abc import Sequence
-from functools import cache
-from typing import Any
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
-import matplotlib
+import matplotlib.style
 import numpy as np
 from matplotlib.artist import Artist
-from matplotlib.backends.backend_agg import RendererAgg
-from matplotlib.backends.backend_svg import RendererSVG
+from matplotlib.backend_bases import RendererBase
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_rgba
-from matplotlib.font_manager import FontProperties, fontManager
-from matplotlib.ft2font import FT2Font
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.lines import Line2D
 from matplotlib.path import Path
 from matplotlib.text import Text
+from matplotlib.textpath import TextPath
 from matplotlib.transforms import Affine2D
 
+from reportgen.render.drawing.fonts import font_for
 from reportgen.render.drawing.marks import Cloud, Label, Mark, Shape
-from reportgen.render.drawing.text import in_default_font
+from reportgen.render.scripts import isolated
 
 _SETTINGS = {
     "svg.hashsalt": "reportgen",
     "svg.fonttype": "none",
     "pdf.fonttype": 42,
-    "font.sans-serif": ["Helvetica", "Arial", "Liberation Sans"],
+    "font.sans-serif": ["Helvetica", "Arial", "Liberation Sans", "DejaVu Sans"],
 }
 _METADATA: dict[str, dict[str, None]] = {
     "svg": {"Creator": None, "Date": None, "Format": None, "Type": None},
@@ -36,62 +41,45 @@ _DOTS_PER_INCH = {"svg": 200, "pdf": 300, "png": 300}
 
 
 def save(marks: Sequence[Mark], width: float, height: float, extension: str) -> bytes:
-    painter = _Painter(marks, extension)
-    with matplotlib.rc_context(_all_settings()):
-        if extension != "svg":
-            return _through_figure(painter, width, height, extension)
-        # Every report needs SVG, and matplotlib's Figure would add half as much time again.
-        file = io.StringIO()
-        dpi, metadata = _DOTS_PER_INCH["svg"], _METADATA["svg"]
-        renderer = RendererSVG(width, height, file, image_dpi=dpi, metadata=metadata)
-        painter.draw(renderer)
-        renderer.finalize()
-        return file.getvalue().encode()
-
-
-def _through_figure(painter: Artist, width: float, height: float, extension: str) -> bytes:
-    from matplotlib.figure import Figure
-
-    file, figure = io.BytesIO(), Figure((width / 72, height / 72))
-    figure.add_artist(painter)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+    file = io.BytesIO()
+    with _own_settings():
+        figure = Figure((width / 72, height / 72), frameon=False)
+        figure.add_artist(_Painter(marks, extension))
         dpi, metadata = _DOTS_PER_INCH[extension], _METADATA[extension]
         figure.savefig(file, format=extension, dpi=dpi, metadata=metadata)
     return file.getvalue()
 
 
-@cache
-def _all_settings() -> dict[Any, Any]:
-    """Ours over the defaults, so that nothing is left of the user's matplotlibrc."""
-    defaults = matplotlib.rcParamsDefault
-    return {key: defaults[key] for key in defaults if key != "backend"} | _SETTINGS
+def outline(label: Label) -> Shape:
+    """The shapes of a label's letters, joined and in reading order."""
+    with _own_settings():
+        font = font_for(label.text, label.size, label.bold)
+        letters = TextPath((0, 0), label.text.replace("$", r"\$"), prop=font)
+    shift = letters.get_extents().x1 * {"left": 0, "center": 0.5, "right": 1}[label.align]
+    place = Affine2D().translate(-shift, 0).rotate_deg(label.angle).translate(label.x, label.y)
+    return Shape(Path(place.transform(letters.vertices).round(2), letters.codes), label.colour)
 
 
-@cache
-def _font_with(character: str) -> str:
-    """An installed font for a character that the default font lacks, such as a Chinese one."""
-    for entry in sorted(fontManager.ttflist, key=lambda entry: (entry.name, entry.fname)):
-        if "Last Resort" not in entry.name and FT2Font(entry.fname).get_char_index(ord(character)):
-            return entry.name
-    return "DejaVu Sans"
-
-
-@cache
-def _font(families: tuple[str, ...], size: float, bold: bool) -> FontProperties:
-    return FontProperties(family=list(families), size=size, weight="bold" if bold else "normal")
+@contextmanager
+def _own_settings() -> Iterator[None]:
+    """Nothing is left of the user's matplotlibrc. Missing glyphs are reported once, by script."""
+    with matplotlib.style.context(["default", _SETTINGS]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        yield
 
 
 class _Painter(Artist):
-    """In an SVG file, text stays text, and the viewer picks the font and aligns it."""
+    """One artist for all the marks, at a fraction of the cost of one for each."""
 
     def __init__(self, marks: Sequence[Mark], extension: str) -> None:
         super().__init__()
         self._marks = marks
         self._extension = extension
-        self._anchor = Text(rotation_mode="anchor")
+        self._text = Text(rotation_mode="anchor", verticalalignment="baseline", parse_math=False)
 
-    def draw(self, renderer: Any) -> None:
+    def draw(self, renderer: RendererBase) -> None:
+        self._text.set_figure(self.get_figure())
+        self._text.set_transform(Affine2D().scale(renderer.points_to_pixels(1)))
         for mark in self._marks:
             match mark:
                 case Shape() if len(mark.path):
@@ -101,7 +89,7 @@ class _Painter(Artist):
                 case Label():
                     self._paint_label(renderer, mark)
 
-    def _paint_shape(self, renderer: Any, shape: Shape) -> None:
+    def _paint_shape(self, renderer: RendererBase, shape: Shape) -> None:
         pen = renderer.new_gc()
         pen.set_foreground(shape.stroke or "black")
         pen.set_alpha(shape.opacity)
@@ -113,39 +101,38 @@ class _Painter(Artist):
         renderer.draw_path(pen, shape.path, Affine2D().scale(renderer.points_to_pixels(1)), fill)
         pen.restore()
 
-    def _paint_cloud(self, renderer: Any, cloud: Cloud) -> None:
-        dpi = _DOTS_PER_INCH[self._extension]
+    def _paint_cloud(self, renderer: RendererBase, cloud: Cloud) -> None:
         corner = np.floor(cloud.centres.min(axis=0) - 1)
-        width, height = np.ceil((cloud.centres.max(axis=0) + 1 - corner) * dpi / 72).astype(int)
-        pixels = RendererAgg(width, height, dpi)
-        pen = pixels.new_gc()
-        pen.set_linewidth(0)
-        dot, places = Affine2D().scale(cloud.radius * dpi / 72), Affine2D().scale(dpi / 72)
-        centres, colour = Path(cloud.centres - corner), to_rgba(cloud.colour, cloud.opacity)
-        pixels.draw_markers(pen, Path.unit_circle(), dot, centres, places, colour)
-        image = np.array(pixels.buffer_rgba())[::-1]
+        width, height = np.ceil(cloud.centres.max(axis=0) + 1 - corner) / 72
+        figure = Figure((width, height), _DOTS_PER_INCH[self._extension], frameon=False)
+        dots = Line2D(*((cloud.centres - corner).T / 72), transform=figure.dpi_scale_trans)
+        dots.set(linestyle="none", marker="o", markersize=2 * cloud.radius, markeredgewidth=0)
+        dots.set(color=cloud.colour, alpha=cloud.opacity, snap=False)
+        figure.add_artist(dots)
+        canvas = FigureCanvasAgg(figure)
+        canvas.draw()
+        image = np.array(canvas.buffer_rgba())[::-1]
         # One colour, in 16 strengths, compresses to a fraction of the size.
-        image[..., :3] = np.round(np.multiply(colour[:3], 255))
+        image[..., :3] = np.round(np.multiply(to_rgba(cloud.colour)[:3], 255))
         image[..., 3] = np.round(image[..., 3] / 17) * 17
         pen = renderer.new_gc()
-        renderer.draw_image(pen, *(corner * renderer.points_to_pixels(1)), image)
+        left, bottom = corner * renderer.points_to_pixels(1)
+        renderer.draw_image(pen, left, bottom, image)
         pen.restore()
 
-    def _paint_label(self, renderer: Any, label: Label) -> None:
-        x, y = (renderer.points_to_pixels(round(each, 1)) for each in (label.x, label.y))
+    def _paint_label(self, renderer: RendererBase, label: Label) -> None:
+        text = self._text
         if self._extension == "svg":
-            font, anchor = _font(("sans-serif",), label.size, label.bold), self._anchor
-            anchor.set_position((x, y))
-            anchor.set_horizontalalignment(label.align)
+            # It stays text, and the viewer picks the font and aligns it.
+            weight = "bold" if label.bold else "normal"
+            font = FontProperties(family=["sans-serif"], size=label.size, weight=weight)
+            text.set_text(label.text if label.text.isalpha() else isolated(label.text))
         else:
-            extra = sorted({_font_with(each) for each in label.text if not in_default_font(each)})
-            font, anchor = _font(("DejaVu Sans", *extra), label.size, label.bold), None
-            length = renderer.get_text_width_height_descent(label.text, font, False)[0]
-            shift = length * {"left": 0, "center": 0.5, "right": 1}[label.align]
-            x, y = (x, y - shift) if label.angle else (x - shift, y)
-        if renderer.flipy():
-            y = renderer.get_canvas_width_height()[1] - y
-        pen = renderer.new_gc()
-        pen.set_foreground(label.colour)
-        renderer.draw_text(pen, x, y, label.text, font, label.angle, False, anchor)
-        pen.restore()
+            font = font_for(label.text, label.size, label.bold)
+            text.set_text(label.text)
+        text.set_fontproperties(font)
+        text.set_position((round(label.x, 1), round(label.y, 1)))
+        text.set_horizontalalignment(label.align)
+        text.set_rotation(label.angle)
+        text.set_color(label.colour)
+        text.draw(renderer)
