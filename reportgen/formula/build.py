@@ -1,6 +1,7 @@
 """A formula applied to a table: response, fixed terms, offsets and random terms."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import pandas as pd
 
@@ -10,6 +11,7 @@ from reportgen.formula.expression import compute, factor_columns, per_row, requi
 from reportgen.formula.formula import Formula, parse_formula
 from reportgen.formula.labels import underlying
 from reportgen.formula.matrix import finite_column, model_matrix
+from reportgen.formula.processes import build_process
 from reportgen.formula.syntax import Node, unique
 from reportgen.formula.terms import Bar, Predictors, TermList, expand
 from reportgen.formula.values import as_factor, cross, numbers
@@ -29,8 +31,9 @@ def build_design(
 def design_at(
     formula: Formula, frame: pd.DataFrame, changed: pd.DataFrame, dot_columns: Sequence[str] = ()
 ) -> Design:
-    """The design for predicting at the rows of `changed`, with no response. Its columns are those
-    of `frame`'s design: centres, scales, knots and levels are learnt from `frame` alone."""
+    """The design for predicting at the rows of `changed`, with no response or processes. Its
+    columns are those of `frame`'s design: centres, scales, knots and levels are learnt from `frame`
+    alone."""
     return _design(formula, pd.concat([frame, changed]), {}, dot_columns, seen=len(frame))
 
 
@@ -50,6 +53,7 @@ def _design(
     response = _response(formula, frame) if seen is None else None
     fixed = model_matrix(predictors.fixed, frame, labels, seen)
     factors, numerics = _roles(predictors.fixed, frame)
+    processes = predictors.processes if seen is None else ()
     return Design(
         response=response,
         matrix=fixed.values,
@@ -61,6 +65,7 @@ def _design(
         reference_levels=fixed.reference_levels,
         factors=factors,
         numerics=numerics,
+        processes=tuple(build_process(term, frame) for term in processes),
     )
 
 
@@ -69,11 +74,8 @@ def _check_response_is_apart(formula: Formula, predictors: Predictors) -> None:
     outcome = formula.response_parts[0].columns if formula.has_response else ()
     if len(outcome) != 1:
         return
-    nodes = [*predictors.fixed.variables, *predictors.offsets]
-    for bar in predictors.bars:
-        nodes += [*bar.effects.variables, *bar.factors]
     alone = formula.response_variables == outcome
-    for node in nodes:
+    for node in predictors.expressions:
         if node.columns == outcome or (alone and outcome[0] in node.columns):
             raise FormulaError(
                 f"The response '{outcome[0]}' is also among the predictors.",
@@ -131,12 +133,19 @@ def _random_terms(
             )
         effects = model_matrix(bar.effects, frame, {}, seen)
         variables = unique(name for node in bar.factors for name in node.columns)
-        terms.append(
-            RandomTerm(
-                bar.group, variables, group.levels, group.data[seen:], effects.names, effects.values
-            )
+        term = RandomTerm(
+            bar.group, variables, group.levels, group.data[seen:], effects.names, effects.values
         )
+        terms += _structured(term, bar.covariance)
     return tuple(terms)
+
+
+def _structured(term: RandomTerm, covariance: str) -> list[RandomTerm]:
+    if covariance == "diag":
+        names = enumerate(term.names)
+        return [replace(term, names=(name,), matrix=term.matrix[:, [k]]) for k, name in names]
+    # Two effects have only one correlation to share.
+    return [replace(term, compound=covariance == "cs" and len(term.names) > 2)]
 
 
 def _roles(fixed: TermList, frame: pd.DataFrame) -> tuple[tuple[str, ...], tuple[str, ...]]:

@@ -61,6 +61,10 @@ class Process:
 
     A tree's root has no value. `parents` (size,) come before their children, and are -1 below it.
     `group` names the series, and `variables` are the columns that define them, if any.
+
+    `axes` are the columns of the times, coordinates or species. Positions are in their units, or in
+    `unit` for dates and degrees, except that one of an ar1 term's steps is `step` of those.
+    `levels` name the species, or the times where an ar1 term takes each category as one step.
     """
 
     name: str
@@ -71,6 +75,10 @@ class Process:
     series: Array
     positions: Array
     parents: Array | None = None
+    axes: tuple[str, ...] = ()
+    unit: str = ""
+    step: float = 1.0
+    levels: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Container
 from dataclasses import dataclass
+from itertools import chain
 
 from reportgen.formula.errors import syntax_error
 from reportgen.formula.expression import factor_columns, numeric_columns, optional_columns
@@ -30,7 +31,7 @@ class Formula:
 
     @property
     def has_random(self) -> bool:
-        return bool(self.predictors.bars)
+        return bool(self.predictors.bars or self.predictors.processes)
 
     @property
     def response_parts(self) -> tuple[Node, ...]:
@@ -55,14 +56,18 @@ class Formula:
 
     @property
     def grouping_variables(self) -> tuple[str, ...]:
-        factors = (node for bar in self.predictors.bars for node in bar.factors)
+        """The columns that define clusters, series and species."""
+        factors = [node for bar in self.predictors.bars for node in bar.factors]
+        for process in self.predictors.processes:
+            factors += process.call.axes if process.call.kind == "phylo" else process.factors
         return unique(name for node in factors for name in node.columns)
 
     @property
     def numeric_variables(self) -> tuple[str, ...]:
         """The columns that cannot be text. Dates and truth values count as numbers."""
         counts = self.response_parts if len(self.response_parts) == 2 else ()
-        plain = (node.bare for node in (*counts, *self.predictors.offsets))
+        maps = (each.call.axes for each in self.predictors.processes if len(each.call.axes) > 1)
+        plain = (node.bare for node in chain(counts, self.predictors.offsets, *maps))
         names = tuple(node.symbol for node in plain if node.kind == "name")
         return unique(names + numeric_columns(self._expressions))
 
@@ -72,10 +77,7 @@ class Formula:
 
     @property
     def _expressions(self) -> list[Node]:
-        nodes = [*self.response_parts, *self.predictors.fixed.variables, *self.predictors.offsets]
-        for bar in self.predictors.bars:
-            nodes += [*bar.effects.variables, *bar.factors]
-        return nodes
+        return [*self.response_parts, *self.predictors.expressions]
 
 
 def parse_formula(text: str, columns: Container[str] = ()) -> Formula:

@@ -185,9 +185,23 @@ FUNCTIONS: dict[str, Function] = {
 _NOT_SUPPORTED = {
     **dict.fromkeys(("s", "te", "ti", "lo", "cr", "rcs"), "For a curve, use ns(x, df = 4)."),
     **dict.fromkeys(
-        ("ar1", "us", "cs", "diag", "toep", "ou", "mat", "gau", "rr", "Error"),
-        "Random effects are written (1 | g), (1 + x | g) or (1 + x || g).",
+        ("ar1", "ou", "spatial", "mat", "phylo", "us", "cs", "diag"),
+        "It is a term of its own, added to the predictors with +.",
     ),
+    **dict.fromkeys(
+        ("toep", "homtoep", "hetar1"),
+        "This covariance cannot be fitted. The nearest are ar1(time | g) and us(time + 0 | g).",
+    ),
+    **dict.fromkeys(
+        ("rr", "equalto"),
+        "This covariance cannot be fitted. The nearest are us(), cs() and diag().",
+    ),
+    "gau": 'This covariance cannot be fitted. The nearest is spatial(x, y, covariance = "matern").',
+    "homdiag": "For one variance over the levels of f, write (1 | g:f).",
+    "homcs": "For one variance and one positive correlation, write (1 | g) + (1 | g:f).",
+    "propto": "For a tree's covariance, write phylo(species) and give the model a `tree`.",
+    "numFactor": "It gives the positions in ou(), exp() or mat(), as in ou(numFactor(t) + 0 | g).",
+    "Error": "Random effects are written (1 | g), (1 + x | g) or (1 + x || g).",
     "offset": "offset() is a term of its own, added to the predictors with +.",
     "cbind": "cbind(successes, failures) can only be the whole response.",
     "trials": "Write the response as cbind(successes, trials - successes).",

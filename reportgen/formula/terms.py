@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from reportgen.formula.errors import FormulaError, syntax_error
 from reportgen.formula.functions import check_calls
+from reportgen.formula.process_terms import ProcessCall, is_process, read_process
 from reportgen.formula.syntax import Node, binary_node, name_node
 from reportgen.limits import MAX_TERMS
 
@@ -13,6 +14,7 @@ from reportgen.limits import MAX_TERMS
 _Terms = list[int]
 _Sized = TypeVar("_Sized", bound=Sized)
 _OPERATORS = ("+", "-", "*", ":", "/", "^", "%in%")
+COVARIANCES = ("us", "diag", "cs")
 
 
 @dataclass(frozen=True)
@@ -34,9 +36,20 @@ class TermList:
 
 @dataclass(frozen=True)
 class Bar:
-    """`(effects | group)`, where the group is the combination of `factors`."""
+    """`(effects | group)`, where the group is the combination of `factors`. `covariance` is
+    glmmTMB's name: the effects have any correlations, none (diag), or one in common (cs)."""
 
     effects: TermList
+    group: str
+    factors: tuple[Node, ...]
+    covariance: str = "us"
+
+
+@dataclass(frozen=True)
+class Dependence:
+    """A process, which is drawn anew for each combination of `factors`, if there are any."""
+
+    call: ProcessCall
     group: str
     factors: tuple[Node, ...]
 
@@ -46,13 +59,34 @@ class Predictors:
     fixed: TermList
     offsets: tuple[Node, ...]
     bars: tuple[Bar, ...]
+    processes: tuple[Dependence, ...]
+
+    @property
+    def expressions(self) -> list[Node]:
+        """All that is computed from the data, in terms of any kind."""
+        nodes = [*self.fixed.variables, *self.offsets]
+        for bar in self.bars:
+            nodes += [*bar.effects.variables, *bar.factors]
+        for process in self.processes:
+            nodes += [*process.call.axes, *process.factors]
+        return nodes
 
 
 def expand(right: Node, source: str, dot_columns: Sequence[str] | None) -> Predictors:
     """The terms of a formula's right side. `dot_columns` is None while the data is unknown."""
     expander = _Expander(source, dot_columns)
     fixed = expander.term_list(right)
-    return Predictors(fixed, tuple(expander.offsets.values()), tuple(expander.bars.values()))
+    return Predictors(
+        fixed=fixed,
+        offsets=tuple(expander.offsets.values()),
+        bars=tuple(expander.bars.values()),
+        processes=tuple(expander.processes.values()),
+    )
+
+
+def stands_apart(node: Node) -> bool:
+    """Whether a term is of another kind than the fixed ones."""
+    return node.is_binary("|", "||") or node.is_call("offset", *COVARIANCES) or is_process(node)
 
 
 def _protected(node: Node) -> str:
@@ -68,6 +102,7 @@ class _Expander:
         self.bits: dict[str, tuple[int, Node]] = {}
         self.offsets: dict[str, Node] = {}
         self.bars: dict[tuple[str, frozenset[str]], Bar] = {}
+        self.processes: dict[tuple[str, str], Dependence] = {}
         self.specials = 0
 
     def error(self, message: str, node: Node, fix: str = "") -> FormulaError:
@@ -146,6 +181,10 @@ class _Expander:
             return []
         if node.is_call("offset"):
             return self.offset(node)
+        if node.is_call(*COVARIANCES):
+            return self.structured(node)
+        if is_process(node):
+            return self.process(node)
         if node.kind == "literal" and node.symbol != "pi":
             return self.literal(node)
         self.check_variable(node)
@@ -184,7 +223,24 @@ class _Expander:
         self.specials += 1
         return []
 
-    def random(self, bar: Node) -> _Terms:
+    def structured(self, call: Node) -> _Terms:
+        if any(call.keywords) or len(call.children) != 1 or not call.children[0].is_binary("|"):
+            fix = f"Write {call.symbol}(1 + x | group)."
+            raise self.error(f"{call.symbol}() takes one random term.", call, fix)
+        return self.random(call.children[0], call.symbol)
+
+    def process(self, node: Node) -> _Terms:
+        call = read_process(node, self.source)
+        if call.series is None or call.series.text == "1":
+            self.processes[call.name, ""] = Dependence(call, "", ())
+        else:
+            for group in self.groups(call.series):
+                process = Dependence(call, group.text, self.factors(group))
+                self.processes[call.name, group.text] = process
+        self.specials += 1
+        return []
+
+    def random(self, bar: Node, covariance: str = "us") -> _Terms:
         left, right = bar.children
         inner = _Expander(self.source, ())
         effects = inner.term_list(left)
@@ -200,7 +256,7 @@ class _Expander:
             for group in self.groups(right):
                 factors = self.factors(group)
                 key = (block.text, frozenset(node.text for node in factors))
-                self.bars.setdefault(key, Bar(block, group.text, factors))
+                self.bars.setdefault(key, Bar(block, group.text, factors, covariance))
             _limited(list(self.bars))
         self.specials += 1
         return []

@@ -66,9 +66,7 @@ class Table:
         roots = [*self.data_conditions, *self.model_conditions]
         roots += [self.parse(self.spec.derived[n]) for n in self.needed if n in self.spec.derived]
         for formula in self.formulas.values():
-            predictors = formula.predictors
-            roots += [*formula.response_parts, *predictors.fixed.variables, *predictors.offsets]
-            roots += [n for bar in predictors.bars for n in (*bar.effects.variables, *bar.factors)]
+            roots += [*formula.response_parts, *formula.predictors.expressions]
         return [node for root in roots for node in root.walk()]
 
     @cached_property

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from reportgen.formula import Formula, Response
 from reportgen.formula.syntax import Node, binary_node, name_node
-from reportgen.formula.terms import Bar, expand
+from reportgen.formula.terms import Bar, expand, stands_apart
 from reportgen.rcall import code
 from reportgen.rcall.expressions import Translator
 
@@ -49,7 +49,7 @@ class FormulaWriter:
         for node in reversed(nodes):
             if _combines_terms(node):
                 done[node] = _combined(node, [done.pop(child) for child in node.children])
-            elif node.is_binary("|", "||") or node.is_call("offset"):
+            elif stands_apart(node):
                 done[node] = None
             elif node.kind == "literal" and node.symbol == ".":
                 done[node] = f"({' + '.join(self._term(name_node(name)) for name in self.dots)})"
@@ -65,7 +65,8 @@ class FormulaWriter:
         """`||` and `/` are written out, since glmmTMB and lme4 read `||` differently."""
         terms = [":".join(map(self._effect, term)) for term in bar.effects.terms]
         effects = " + ".join(["1" if bar.effects.intercept else "0", *terms])
-        return f"({effects} | {':'.join(map(self._grouping, bar.factors))})"
+        covariance = bar.covariance.removeprefix("us")
+        return f"{covariance}({effects} | {':'.join(map(self._grouping, bar.factors))})"
 
     def _effect(self, node: Node) -> str:
         text = self._term(node)

@@ -50,7 +50,7 @@ def refusal(text, frame):
         ("y ~ (1 | g + h)", "(1 | a) + (1 | b)"),
         ("y ~ (0 | g)", "no effects"),
         ("y ~ ((1 | h) | g)", "another random term"),
-        ("y ~ ar1(x | g)", "Random effects are written"),
+        ("y ~ toep(x + 0 | g)", "cannot be fitted"),
         ("y ~ log(.)", "dot"),
         ("y ~ .", "no columns"),
         ("y | trials(n) ~ x", "cbind"),
