@@ -132,7 +132,8 @@ def _problem(error: Exception, place: str) -> Problem:
         case jinja2.exceptions.SecurityError():
             return Problem(f"Templates run in a sandbox: {error}", place)
     fix = "The manual's page on templates lists the names that a template may use."
-    return Problem(f"The template has a mistake: {error}", place, fix)
+    message = str(error).replace(f"'{Record.__module__}.Record object'", "the record")
+    return Problem(f"The template has a mistake: {message}", place, fix)
 
 
 class Wording:

@@ -69,13 +69,14 @@ class PlainCopies:
 
     def _record(self, value: Any) -> Record:
         if id(value) not in self._copies:
-            entries = {key: self(getattr(value, name)) for key, name in _keys(type(value)).items()}
+            kind: Any = type(value)
+            entries = {key: self(getattr(value, name)) for key, name in _keys(kind).items()}
             self._copies[id(value)] = value, Record(entries)
         return self._copies[id(value)][1]
 
 
 @cache
-def _keys(kind: type) -> dict[str, str]:
+def _keys(kind: Any) -> dict[str, str]:
     """The attribute behind each key: a class's public fields, and a dataclass's properties."""
     if issubclass(kind, BaseModel):
         return {name: name for name in kind.model_fields}

@@ -63,7 +63,8 @@ def missing_font_advice(characters: Iterable[str]) -> str:
     by_script: dict[str, list[str]] = {}
     for character in sorted(characters):
         by_script.setdefault(_script(character), []).append(character)
-    lacking, fonts = [], {}
+    lacking = []
+    fonts: dict[str, str] = {}
     for script, own in sorted(by_script.items()):
         examples = " ".join(own[:_MOST_CHARACTERS_SHOWN])
         is_script = script not in ("Common", "Inherited", "Unknown")

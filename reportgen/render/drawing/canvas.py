@@ -7,6 +7,7 @@ import io
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import cast
 
 import matplotlib.style
 import numpy as np
@@ -44,7 +45,7 @@ def save(marks: Sequence[Mark], width: float, height: float, extension: str) -> 
     file = io.BytesIO()
     with _own_settings():
         figure = Figure((width / 72, height / 72), frameon=False)
-        figure.add_artist(_Painter(marks, extension))
+        figure.add_artist(_Painter(marks, extension, figure))
         dpi, metadata = _DOTS_PER_INCH[extension], _METADATA[extension]
         figure.savefig(file, format=extension, dpi=dpi, metadata=metadata)
     return file.getvalue()
@@ -68,18 +69,22 @@ def _own_settings() -> Iterator[None]:
         yield
 
 
+def _from_points(renderer: RendererBase) -> Affine2D:
+    return Affine2D().scale(cast(float, renderer.points_to_pixels(1)))
+
+
 class _Painter(Artist):
     """One artist for all the marks, at a fraction of the cost of one for each."""
 
-    def __init__(self, marks: Sequence[Mark], extension: str) -> None:
+    def __init__(self, marks: Sequence[Mark], extension: str, figure: Figure) -> None:
         super().__init__()
         self._marks = marks
         self._extension = extension
         self._text = Text(rotation_mode="anchor", verticalalignment="baseline", parse_math=False)
+        self._text.set_figure(figure)
 
     def draw(self, renderer: RendererBase) -> None:
-        self._text.set_figure(self.get_figure())
-        self._text.set_transform(Affine2D().scale(renderer.points_to_pixels(1)))
+        self._text.set_transform(_from_points(renderer))
         for mark in self._marks:
             match mark:
                 case Shape() if len(mark.path):
@@ -98,7 +103,7 @@ class _Painter(Artist):
         pen.set_dashes(0, shape.dashes or None)
         pen.set_snap(False)
         fill = to_rgba(shape.fill) if shape.fill else None
-        renderer.draw_path(pen, shape.path, Affine2D().scale(renderer.points_to_pixels(1)), fill)
+        renderer.draw_path(pen, shape.path, _from_points(renderer), fill)
         pen.restore()
 
     def _paint_cloud(self, renderer: RendererBase, cloud: Cloud) -> None:
@@ -116,7 +121,7 @@ class _Painter(Artist):
         image[..., :3] = np.round(np.multiply(to_rgba(cloud.colour)[:3], 255))
         image[..., 3] = np.round(image[..., 3] / 17) * 17
         pen = renderer.new_gc()
-        left, bottom = corner * renderer.points_to_pixels(1)
+        left, bottom = _from_points(renderer).transform(corner)
         renderer.draw_image(pen, left, bottom, image)
         pen.restore()
 
