@@ -20,13 +20,17 @@ _AS_NEWICK = "Save one tree in Newick format, as ape::write.tree does."
 @dataclass(frozen=True)
 class Tree:
     """Tips in the file's order, with their `depths` below the root. `forks` are the depths at which
-    each tip parts from the next."""
+    each tip parts from the next. `tips` are their places among all the nodes, in which `parents`
+    come before their children."""
 
     source: Source
     names: tuple[str, ...]
     depths: Array
     forks: Array
     branch_lengths: bool
+    tips: Array
+    parents: Array
+    node_depths: Array
 
     def distances(self, tips: Array) -> Array:
         """Along the branches, among tips in increasing order."""
@@ -130,4 +134,5 @@ def read_newick(content: bytes, source: Source) -> Tree:
         found.append(found[parent] + length)
     depths, tips = np.array(found), np.setdiff1d(np.arange(len(found)), parser.parents)
     names = tuple(parser.names[tip] for tip in tips)
-    return Tree(source, names, depths[tips], depths[parser.forks], not lacking)
+    forks, parents = depths[parser.forks], np.array(parser.parents)
+    return Tree(source, names, depths[tips], forks, not lacking, tips, parents, depths)

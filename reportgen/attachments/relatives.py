@@ -40,10 +40,10 @@ def read_relatives(options: PhylogeneticOptions, dataset: Dataset, files: Attach
         raise InputError(Problem(message, files.config.place(*_KEYS), fix))
 
     def match(names: Sequence[str], source: Source) -> tuple[Array, pd.Series]:
-        places = _places(levels, names, source)
+        places = places_among(levels, names, source)
         if lost := [level for level, place in zip(levels, places, strict=True) if place < 0]:
             rows = dataset.frame.index[np.isin(codes, np.flatnonzero(places < 0))]
-            raise InputError(_unmatched(lost, names, source, dataset.place(rows)))
+            raise InputError(unmatched(lost, names, source, dataset.place(rows)))
         used, inverse = np.unique(places, return_inverse=True)
         return used, pd.Series(np.append(inverse, -1)[codes], dataset.frame.index)
 
@@ -61,7 +61,7 @@ def _key(name: str) -> str:
     return fold(name.replace("_", " ").strip("'\""))
 
 
-def _places(levels: Sequence[str], names: Sequence[str], source: Source) -> Array:
+def places_among(levels: Sequence[str], names: Sequence[str], source: Source) -> Array:
     """Each level's place among the names: as it is spelt, or else in any case. -1 if nowhere."""
     keys = [_key(name) for name in names]
     exact, loose = ({name: k for k, name in enumerate(own)} for own in (names, keys))
@@ -72,7 +72,7 @@ def _places(levels: Sequence[str], names: Sequence[str], source: Source) -> Arra
     return np.array([exact.get(level, loose.get(_key(level), -1)) for level in levels], dtype=int)
 
 
-def _unmatched(lost: list[str], names: Sequence[str], source: Source, place: str) -> Problem:
+def unmatched(lost: list[str], names: Sequence[str], source: Source, place: str) -> Problem:
     near = closest(lost[0], names[:50_000])
     hint = f"Is {quote(lost[0])} its {quote(near)}? " if near else ""
     return Problem(

@@ -140,7 +140,7 @@ def _on_shared_rows(
         for model in (fitted.model for fitted in larger):
             dataset = study.dataset.of(model.name).restricted(rows)
             shared[model.name] = fit_model(
-                build_model(model.name, model.spec, study.config, dataset)
+                build_model(model.name, model.spec, study.config, dataset, model.tree)
             )
     except (InputError, FitError):
         return None

@@ -92,6 +92,11 @@ class ModelSpec(Section):
         default=None,
         description="Points of adaptive quadrature; 1 is Laplace. Default: where it matters.",
     )
+    tree: Name | None = Field(
+        default=None,
+        validate_default=True,
+        description="The Newick file for a phylo() term, relative to the config.",
+    )
 
     def formulas(self) -> dict[str, Formula]:
         """The formulas that are set, by key."""
@@ -152,11 +157,6 @@ class ModelSpec(Section):
         formula, key = _parse(text), info.field_name
         if formula.has_response:
             raise SpecError(f"`{key}` takes no response.", "Remove what stands before the ~.")
-        if formula.has_random:
-            raise SpecError(
-                f"Random terms are supported only in `formula`, not in `{key}`.",
-                "Remove the term, or enter the grouping as a fixed factor.",
-            )
         return text.strip()
 
     @field_validator("zero_inflation", "hurdle")
@@ -185,6 +185,22 @@ class ModelSpec(Section):
                 f"The families with one are {_families_with('dispersion_name')}.",
             )
         return text
+
+    @field_validator("tree")
+    @classmethod
+    def _goes_with_phylo(cls, tree: str | None, info: ValidationInfo) -> str | None:
+        if not all(key in info.data for key in FORMULA_KEYS):
+            return tree
+        formulas = (parse_formula(info.data[key]) for key in FORMULA_KEYS if info.data[key])
+        kinds = {term.call.kind for formula in formulas for term in formula.predictors.processes}
+        if "phylo" in kinds and not tree:
+            raise SpecError("A phylo() term needs a tree.", "Add `tree: FILE.nwk` to the model.")
+        if tree and "phylo" not in kinds:
+            raise SpecError(
+                "The model has a `tree`, but no term that uses it.",
+                "Add + phylo(species) to the formula, or move the tree to `checks: phylogenetic`.",
+            )
+        return tree
 
 
 class SuppliedModelSpec(Section):

@@ -1,12 +1,14 @@
 """One model of the config, bound to its rows and checked against them."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Array
+from reportgen.attachments.ancestry import on_tree
+from reportgen.attachments.newick import Tree
 from reportgen.config import Config, ModelSpec
 from reportgen.data import Dataset
 from reportgen.errors import InputError, Problem
@@ -27,6 +29,7 @@ class Model:
     response: Response
     designs: Mapping[str, Design]
     dot_columns: Sequence[str]
+    tree: Tree | None = None
 
     @property
     def family(self) -> Family:
@@ -51,7 +54,10 @@ def canonical_order(frame: pd.DataFrame, leading: Iterable[str]) -> pd.DataFrame
     return frame.take(np.lexsort([key.to_numpy() for key in keys]))
 
 
-def build_model(name: str, spec: ModelSpec, config: Config, dataset: Dataset) -> Model:
+def build_model(
+    name: str, spec: ModelSpec, config: Config, dataset: Dataset, tree: Tree | None = None
+) -> Model:
+    """`tree` is the one that the spec names, for its phylo() terms."""
     formulas = spec.formulas()
     used = {variable for formula in formulas.values() for variable in formula.variables}
     if any(formula.has_dot for formula in formulas.values()):
@@ -71,12 +77,20 @@ def build_model(name: str, spec: ModelSpec, config: Config, dataset: Dataset) ->
             if len(error.rows):
                 place = f"{dataset.place(sorted(np.array(error.rows).tolist()))} ({place})"
             problems.append(Problem(error.message, place, error.fix))
+    if tree:
+        designs = {part: _related(own, tree, dataset, frame) for part, own in designs.items()}
     if "m" in designs and (response := designs["m"].response):
-        model = Model(name, spec, frame, response, designs, others)
+        model = Model(name, spec, frame, response, designs, others, tree=tree)
         problems += _response_problems(model, config, dataset)
     if problems:
         raise InputError(*problems)
     return model
+
+
+def _related(design: Design, tree: Tree, dataset: Dataset, frame: pd.DataFrame) -> Design:
+    rows = frame.index.to_numpy()
+    terms = (on_tree(t, tree, dataset, rows) if t.kind == "phylo" else t for t in design.processes)
+    return replace(design, processes=tuple(terms))
 
 
 def _response_problems(model: Model, config: Config, dataset: Dataset) -> Iterator[Problem]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from reportgen.attachments.newick import Tree, read_newick
 from reportgen.attachments.relatives import Relatives, read_relatives
 from reportgen.attachments.store import Attachments
 from reportgen.config import Config, ModelSpec, PhylogeneticOptions
@@ -37,7 +38,7 @@ def prepare(config: Config, dataset: Dataset, files: Attachments | None = None) 
         try:
             own = dataset.of(name)
             model = (
-                build_model(name, spec, config, own)
+                build_model(name, spec, config, own, _tree(name, spec, files))
                 if isinstance(spec, ModelSpec)
                 else build_supplied(name, spec, own, files)
             )
@@ -50,3 +51,7 @@ def prepare(config: Config, dataset: Dataset, files: Attachments | None = None) 
         raise InputError(*dict.fromkeys(p for error in unusable.values() for p in error.problems))
     dataset = replace(dataset, summary=shown_summary(config, dataset))
     return Study(config, dataset, models, dict(files.hashes), relatives, unusable)
+
+
+def _tree(name: str, spec: ModelSpec, files: Attachments) -> Tree | None:
+    return files.read(spec.tree, read_newick, "models", name, "tree") if spec.tree else None
