@@ -14,6 +14,7 @@ from reportgen.inference.variances import constant_dispersion, variance_componen
 from reportgen.model import Model
 from reportgen.model.study import Study
 from reportgen.model.supplied import SuppliedModel, are_counts
+from reportgen.model.traits import family_traits
 from reportgen.rcall.glmmtmb import glmmtmb_call, glmmtmb_data
 from reportgen.results import Coefficient, ModelResult, Note, Replicates, Verdict
 from reportgen.results.charts import Axis, Figure, Panel, Ranges, Rule
@@ -31,6 +32,7 @@ def defined(study: Study, model: Model | SuppliedModel) -> ModelResult:
         n=len(model.frame),
         event=model.response.event,
         dropped=list(dataset.own_dropped),
+        family=family_traits(model.spec),
     )
     if isinstance(model, SuppliedModel):
         notes = [Note("not_refitted", {"target": model.spec.replication})]
@@ -53,7 +55,14 @@ def unusable(study: Study, name: str) -> ModelResult:
     spec = study.config.models[name]
     response = spec.formula.partition("~")[0] if isinstance(spec, ModelSpec) else spec.response
     definition = study.config.to_dict()["models"][name]
-    return ModelResult(definition, response.strip(), "error", 0, str(study.unusable[name]))
+    return ModelResult(
+        definition,
+        response.strip(),
+        "error",
+        0,
+        str(study.unusable[name]),
+        family=family_traits(spec),
+    )
 
 
 def with_fit(result: ModelResult, study: Study, fitted: Fitted) -> ModelResult:

@@ -51,7 +51,7 @@ def faults(subject: Subject, fitted: Fitted) -> Iterator[Fault]:
     """Those that make sense for this model."""
     if subject.counts and not subject.binary:
         yield from (Fault("zeros", share) for share in _ZERO_SHARES)
-    if not subject.binary and fitted.model.spec.family != "gaussian":
+    if not subject.binary and not fitted.model.family.fits_variance:
         for ratio in _VARIANCE_RATIOS:
             if noise := _noise_for(fitted, ratio):
                 yield Fault("overdispersion", ratio, noise=noise)

@@ -15,10 +15,11 @@ from reportgen.fitting import Fitted, fit_model
 from reportgen.model import Model
 from reportgen.model.provenance import provenance
 from reportgen.model.study import Study
+from reportgen.model.traits import family_traits
 from reportgen.parallel import Workers
 from reportgen.parallel.progress import Progress
 from reportgen.replication.streams import Purpose, Streams
-from reportgen.results import DataSummary, Provenance
+from reportgen.results import DataSummary, FamilyTraits, Provenance
 from reportgen.results.charts import Cell
 
 # Power needs less precision than a rate near 5%.
@@ -34,6 +35,7 @@ class ModelCalibration:
     `datasets` that could be analysed. The first of `false_alarms` is for the whole verdict."""
 
     definition: Mapping[str, Any]
+    family: FamilyTraits | None = None
     error: str | None = None
     false_alarms: Sequence[Row] = field(default_factory=list)
     power: Sequence[Row] = field(default_factory=list)
@@ -62,7 +64,7 @@ class Trial(NamedTuple):
 def calibrate(study: Study, datasets: int, workers: Workers, progress: Progress) -> Calibration:
     config, models = study.config, {}
     for name, model in study.models.items():
-        found = ModelCalibration(config.to_dict()["models"][name])
+        found = ModelCalibration(config.to_dict()["models"][name], family_traits(model.spec))
         try:
             if not isinstance(model, Model):
                 raise FitError("It is known only by its replicates, so it cannot be refitted.")

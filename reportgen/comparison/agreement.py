@@ -52,7 +52,7 @@ def compare_effects(
     predictors = Predictors([fitted.model for fitted in fits], lineup.rows, study.config.labels)
     if not (wanted := predictors.changes()):
         return notes, [], []
-    as_ratio = all(fitted.model.spec.family != "gaussian" for fitted in fits)
+    as_ratio = all(fitted.model.family.support[0] >= 0 for fitted in fits)
     rows, unavailable = effect_rows(fits, lineup.rows, wanted[:MOST_EFFECTS], as_ratio)
     if unavailable:
         notes.append(Note("effects_unavailable", {"models": unavailable}))

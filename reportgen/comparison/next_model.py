@@ -15,8 +15,6 @@ from reportgen.formula import quote_name
 from reportgen.model import Model
 from reportgen.results import ModelResult
 
-_WIDER = {"poisson": "negative_binomial", "binomial": "beta_binomial"}
-_OTHER_VARIANCE = {"negative_binomial": "nbinom1", "nbinom1": "negative_binomial"}
 _MOST_FIXED_LEVELS = 8
 _ABOUT_THE_DISTRIBUTION = (
     *("dispersion", "zeros", "zero_tail", "spread"),
@@ -129,12 +127,12 @@ def _zero_steps(model: Model, inflated: bool) -> Iterator[Step]:
 
 
 def _family_steps(model: Model) -> Iterator[Step]:
-    family = model.spec.family
-    if family in _WIDER and (not model.family.has_trials or model.trials.max() > 1):
-        yield "widen_family", {"family": _WIDER[family]}
-    if family in _OTHER_VARIANCE:
-        yield "other_variance", {"family": _OTHER_VARIANCE[family]}
-    if family == "gaussian" and model.response.values.min() > 0:
-        yield "skewed_family", {"family": "gamma", "link": "log"}
+    family = model.family
+    if family.wider and (not family.has_trials or model.trials.max() > 1):
+        yield "widen_family", {"family": family.wider[0]}
+    if family.other_variance:
+        yield "other_variance", {"family": family.other_variance}
+    if family.skewed and model.response.values.min() > 0:
+        yield "skewed_family", {"family": family.skewed, "link": "log"}
     if model.family.dispersion_name and not model.spec.dispersion and _main_terms(model):
         yield "model_dispersion", {"dispersion": _own_terms(model)}

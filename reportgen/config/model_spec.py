@@ -28,9 +28,7 @@ _OTHER_WAYS = {
     "hurdle|truncated": "Name the count family, and add `hurdle: ~ 1`.",
     "quasi_?poisson": "`nbinom1` has the same variance, and a likelihood to simulate from.",
     "quasi_?binomial": "`beta_binomial` allows for overdispersion, and has a likelihood.",
-    "logistic|logit|bernoulli|binary": "Did you mean 'binomial'?",
-    "normal|linear|ols": "Did you mean 'gaussian'?",
-    "nb$|neg_?bin": "Did you mean 'negative_binomial'?",
+    **{f.resembles: f"Did you mean '{name}'?" for name, f in FAMILIES.items() if f.resembles},
     r"\w+\(": "Give the family's name alone, and the link on a line of its own: `link: log`.",
 }
 

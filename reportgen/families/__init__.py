@@ -1,4 +1,4 @@
-"""Response families. A new one is a module, and a line in `FAMILIES`."""
+"""Response families. A new one is a module, and a line in `_REGISTRY`."""
 
 from reportgen.families.base import Family
 from reportgen.families.beta import Beta
@@ -10,14 +10,15 @@ from reportgen.families.nbinom1 import NBinom1
 from reportgen.families.negative_binomial import NegativeBinomial
 from reportgen.families.poisson import Poisson
 
-FAMILIES: dict[str, type[Family]] = {
-    "poisson": Poisson,
-    "negative_binomial": NegativeBinomial,
-    "nbinom1": NBinom1,
-    "binomial": Binomial,
-    "beta_binomial": BetaBinomial,
-    "gaussian": Gaussian,
-    "gamma": Gamma,
-    "beta": Beta,
-}
-ALIASES = {"nbinom2": "negative_binomial"}
+_REGISTRY: tuple[type[Family], ...] = (
+    Poisson,
+    NegativeBinomial,
+    NBinom1,
+    Binomial,
+    BetaBinomial,
+    Gaussian,
+    Gamma,
+    Beta,
+)
+FAMILIES = {family.name: family for family in _REGISTRY}
+ALIASES = {alias: family.name for family in _REGISTRY for alias in family.aliases}

@@ -2,13 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 from scipy import special
 
 from reportgen.arrays import Array
-from reportgen.families.jets import Depth, Jet
+from reportgen.families.jets import Depth, Jet, Shapes
 
 LARGEST_MEAN = 1e15  # counts stay exact as floats, and NumPy's samplers accept it
 
@@ -39,28 +39,59 @@ class Violation(NamedTuple):
     fix: str
 
 
-class Family(ABC):
-    """`links[0]` is the default link, and the working scale on which the family is derived."""
+class InStatsmodels(NamedTuple):
+    """The twin that `verify` fits. `kind` is the class of a GLM's family, or the power of a
+    negative binomial. statsmodels' scale or alpha is our dispersion to the power `scale_power`."""
 
+    model: Literal["GLM", "NegativeBinomialP", "BetaModel"]
+    kind: str | int | None = None
+    scale_power: int | None = None
+
+
+class Family(ABC):
+    """Other code asks for these traits, and never for a family by name."""
+
+    # In a config, in a sentence, and the variance in words.
+    name: ClassVar[str]
+    title: ClassVar[str]
+    variance: ClassVar[str]
+    # Other names that a config may use, and a pattern for those that earn "Did you mean ...?".
+    aliases: ClassVar[tuple[str, ...]] = ()
+    resembles: ClassVar[str | None] = None
+    # glmmTMB's family, and the one that it takes under a hurdle.
+    in_glmmtmb: ClassVar[str | None] = None
+    truncated_in_glmmtmb: ClassVar[str | None] = None
+    in_statsmodels: ClassVar[InStatsmodels | None] = None
+
+    # The family that remains when the dispersion runs to its boundary.
+    simpler: ClassVar[str | None] = None
+    # What to try for more spread, for a variance that grows otherwise, and for a skewed response.
+    wider: ClassVar[tuple[str, ...]] = ()
+    other_variance: ClassVar[str | None] = None
+    skewed: ClassVar[str | None] = None
+
+    # The first is the default link, and the working scale on which the family is derived.
     links: ClassVar[tuple[str, ...]]
-    # The open interval in which a continuous response lies.
+    # The response's range. A continuous one lies strictly inside it.
     support: ClassVar[tuple[float, float]] = (-np.inf, np.inf)
     discrete: ClassVar[bool] = False
     counts: ClassVar[bool] = False
+    has_trials: ClassVar[bool] = False
     # Whether the log-likelihood is quadratic in the working predictor.
     quadratic: ClassVar[bool] = False
-    # Parameters beyond the mean and the dispersion, which all rows share.
-    shape_count = 0
-    has_trials: ClassVar[bool] = False
-    dispersion_name: ClassVar[str | None] = None
-    # The family that remains when the dispersion runs to its boundary.
-    simpler: ClassVar[str | None] = None
-    negligible_dispersion: ClassVar[float] = 1e12
+    # Whether the spread is fitted apart from the mean, so that no overdispersion is possible.
+    fits_variance: ClassVar[bool] = False
     # Whether glm() would estimate the scale from Pearson residuals, and use t intervals.
     pearson_scale: ClassVar[bool] = False
+    dispersion_name: ClassVar[str | None] = None
+    negligible_dispersion: ClassVar[float] = 1e12
+    # Parameters beyond the mean and the dispersion, which all rows share.
+    shape_count = 0
 
     @abstractmethod
-    def jet(self, y: Array, eta: Array, delta: Array, trials: Array, depth: Depth) -> Jet:
+    def jet(
+        self, y: Array, eta: Array, delta: Array, trials: Array, depth: Depth, shapes: Shapes = ()
+    ) -> Jet:
         """The log-likelihood less `constant`, in the working predictor and log dispersion."""
 
     @abstractmethod
@@ -98,6 +129,7 @@ class Family(ABC):
 
 class CountFamily(Family):
     links: ClassVar[tuple[str, ...]] = ("log", "sqrt", "identity")
+    support = (0, np.inf)
     discrete = True
     counts = True
     has_deviance: ClassVar[bool] = False

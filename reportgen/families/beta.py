@@ -7,8 +7,8 @@ from scipy import special
 
 from reportgen.arrays import Array
 from reportgen.families import jets
-from reportgen.families.base import Family, Parameters, Violation
-from reportgen.families.jets import Depth, Jet, Slopes
+from reportgen.families.base import Family, InStatsmodels, Parameters, Violation
+from reportgen.families.jets import Depth, Jet, Shapes, Slopes
 from reportgen.families.special import log_gamma, logistic
 
 ShapeTerm = Callable[[Array], tuple[Array, Slopes]]
@@ -41,11 +41,19 @@ def _density_term(log_share: Array | float) -> ShapeTerm:
 
 
 class Beta(Family):
+    name = "beta"
+    title = "beta"
+    variance = "m(1 - m) / (1 + precision), for a mean m"
+    aliases = ("beta_family",)
+    in_glmmtmb = "beta_family"
+    in_statsmodels = InStatsmodels("BetaModel")
     links = ("logit", "probit", "cloglog")
     support = (0, 1)
     dispersion_name = "precision"
 
-    def jet(self, y: Array, eta: Array, delta: Array, trials: Array, depth: Depth) -> Jet:
+    def jet(
+        self, y: Array, eta: Array, delta: Array, trials: Array, depth: Depth, shapes: Shapes = ()
+    ) -> Jet:
         terms = _density_term(np.log(y)), _density_term(np.log1p(-y)), _density_term(0.0)
         return jet_of_shapes(eta, delta, *terms)
 

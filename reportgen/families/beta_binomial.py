@@ -11,7 +11,7 @@ from reportgen.families import jets
 from reportgen.families.base import Parameters
 from reportgen.families.beta import beta_shapes, jet_of_shapes
 from reportgen.families.binomial import Binomial, Trials
-from reportgen.families.jets import Depth, Jet
+from reportgen.families.jets import Depth, Jet, Shapes
 from reportgen.families.special import log_rising
 
 # The distribution function has no closed form. It is summed from the nearer end, up to this many
@@ -20,10 +20,17 @@ _LONGEST_SUM = 1000
 
 
 class BetaBinomial(Trials):
+    name = "beta_binomial"
+    title = "beta-binomial"
+    variance = "the binomial variance, times (precision + trials) / (precision + 1)"
+    aliases = ("betabinomial",)
+    in_glmmtmb = "betabinomial"
     dispersion_name = "precision"
     simpler = "binomial"
 
-    def jet(self, y: Array, eta: Array, delta: Array, trials: Array, depth: Depth) -> Jet:
+    def jet(
+        self, y: Array, eta: Array, delta: Array, trials: Array, depth: Depth, shapes: Shapes = ()
+    ) -> Jet:
         terms = (partial(log_rising, y=count) for count in (y, trials - y, trials))
         excess = jet_of_shapes(eta, delta, *terms)
         return jets.add(Binomial().jet(y, eta, delta, trials, Depth.LAPLACE), excess)

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import special
 
 from reportgen.arrays import Array
-from reportgen.families.base import CountFamily, Parameters, Violation
-from reportgen.families.jets import Depth, Jet
+from reportgen.families.base import CountFamily, InStatsmodels, Parameters, Violation
+from reportgen.families.jets import Depth, Jet, Shapes
 from reportgen.families.special import logistic
 
 _USE_CBIND = "Write the response as cbind(successes, failures), or code it as 0/1 or yes/no."
@@ -38,9 +38,18 @@ class Trials(CountFamily):
 
 
 class Binomial(Trials):
+    name = "binomial"
+    title = "binomial"
+    variance = "the trials times p(1 - p), for a probability p"
+    resembles = "logistic|logit|bernoulli|binary"
+    in_glmmtmb = "binomial"
+    in_statsmodels = InStatsmodels("GLM", "Binomial")
+    wider = ("beta_binomial",)
     has_deviance = True
 
-    def jet(self, y: Array, eta: Array, delta: Array, trials: Array, depth: Depth) -> Jet:
+    def jet(
+        self, y: Array, eta: Array, delta: Array, trials: Array, depth: Depth, shapes: Shapes = ()
+    ) -> Jet:
         p, q, minus_log_q = logistic(eta)
         mm = -trials * p * q
         # y q - (n - y) p keeps its precision at both ends, where y - n p does not.

@@ -6,18 +6,25 @@ import numpy as np
 from scipy import special
 
 from reportgen.arrays import Array
-from reportgen.families.base import Family, Parameters, Violation
-from reportgen.families.jets import Depth, Jet
+from reportgen.families.base import Family, InStatsmodels, Parameters, Violation
+from reportgen.families.jets import Depth, Jet, Shapes
 from reportgen.families.special import log_gamma
 
 
 class Gamma(Family):
+    name = "gamma"
+    title = "gamma"
+    variance = "the square of the mean, over the shape"
+    in_glmmtmb = "Gamma"
+    in_statsmodels = InStatsmodels("GLM", "Gamma", scale_power=-1)
     links = ("log", "inverse", "identity")
     support = (0, np.inf)
     dispersion_name = "shape"
     pearson_scale = True
 
-    def jet(self, y: Array, eta: Array, delta: Array, trials: Array, depth: Depth) -> Jet:
+    def jet(
+        self, y: Array, eta: Array, delta: Array, trials: Array, depth: Depth, shapes: Shapes = ()
+    ) -> Jet:
         shape = np.exp(delta)
         log_ratio = np.log(y) - eta
         scaled = shape * np.exp(log_ratio)

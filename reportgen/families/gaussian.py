@@ -6,17 +6,27 @@ import numpy as np
 from scipy import special
 
 from reportgen.arrays import Array
-from reportgen.families.base import Family, Parameters, Violation
-from reportgen.families.jets import Depth, Jet
+from reportgen.families.base import Family, InStatsmodels, Parameters, Violation
+from reportgen.families.jets import Depth, Jet, Shapes
 
 
 class Gaussian(Family):
+    name = "gaussian"
+    title = "Gaussian"
+    variance = "independent of the mean"
+    resembles = "normal|linear|ols"
+    in_glmmtmb = "gaussian"
+    in_statsmodels = InStatsmodels("GLM", "Gaussian", scale_power=2)
+    skewed = "gamma"
+    fits_variance = True
     links = ("identity", "log", "inverse")
     quadratic = True
     dispersion_name = "sd"
     pearson_scale = True
 
-    def jet(self, y: Array, eta: Array, delta: Array, trials: Array, depth: Depth) -> Jet:
+    def jet(
+        self, y: Array, eta: Array, delta: Array, trials: Array, depth: Depth, shapes: Shapes = ()
+    ) -> Jet:
         residual = y - eta
         precision = np.broadcast_to(np.exp(-2 * delta), residual.shape)
         m = residual * precision

@@ -2,7 +2,8 @@
 
 A key spells the derivative: m is the mean's predictor, z the zero part's and d the dispersion's.
 So "" is the value, and "mmd" is taken twice in m and once in d. A family's shape parameters follow,
-each with a letter of `SHAPES`. A key that is absent stands for zero.
+each with a letter of `SHAPES`. A key that is absent stands for zero, but a jet with
+"md" must have "mmd" at the depth that needs it, and likewise for each shape.
 """
 
 from enum import IntEnum
@@ -13,7 +14,7 @@ from reportgen.arrays import Array
 
 Jet = dict[str, Array]
 Slopes = tuple[Array, Array, Array]  # the first three derivatives of a function of one variable
-
+Shapes = tuple[Array, ...]  # the shape parameters, each on a scale that is free of bounds
 
 SHAPES = ascii_uppercase
 
@@ -32,25 +33,31 @@ class Depth(IntEnum):
     LAPLACE = 3  # also "mm" with each predictor, for the log determinant
 
 
+def other_predictors(jet: Jet) -> list[str]:
+    """Those in which a jet has a slope, besides the mean's."""
+    return [name for name in jet if len(name) == 1 and name != "m"]
+
+
 def apply_outer(inner: Jet, value: Array, slopes: Slopes, depth: Depth) -> Jet:
     """The jet of g(inner), given g's value and slopes there."""
     first, second, third = slopes
     m, mm = inner["m"], inner["mm"]
     m_squared = m * m
     jet = {"": value, "m": first * m, "mm": first * mm + second * m_squared}
-    dispersed = depth >= Depth.FIXED and "d" in inner
-    if dispersed:
-        d = inner["d"]
-        second_d = second * d
-        jet["d"] = first * d
-        jet["md"] = first * inner["md"] + second_d * m
-        jet["dd"] = first * inner["dd"] + second_d * d
+    others = other_predictors(inner) if depth >= Depth.FIXED else []
+    for index, other in enumerate(others):
+        jet[other] = first * inner[other]
+        bent = second * inner[other]
+        for earlier in ("m", *others[: index + 1]):
+            pair = key(earlier, other)
+            jet[pair] = first * inner.get(pair, 0) + bent * inner[earlier]
     if depth >= Depth.LAPLACE:
         bend = second * mm
         shared = bend + third * m_squared
         jet["mmm"] = first * inner["mmm"] + (shared + 2 * bend) * m
-        if dispersed:
-            jet["mmd"] = first * inner["mmd"] + 2 * second * m * inner["md"] + shared * d
+        for other in others:
+            crossed = 2 * second * m * inner.get(f"m{other}", 0)
+            jet[f"mm{other}"] = first * inner.get(f"mm{other}", 0) + crossed + shared * inner[other]
     return jet
 
 
@@ -58,7 +65,7 @@ def apply_inner(outer: Jet, slopes: Slopes) -> Jet:
     """The jet in a new mean predictor, given the old predictor's slopes in the new one."""
     first, second, third = slopes
     jet = dict(outer)
-    for other in ("", "z", "d"):
+    for other in ("", *other_predictors(outer)):
         once, twice = f"m{other}", f"mm{other}"
         if once in outer:
             jet[once] = outer[once] * first

@@ -85,11 +85,13 @@ class Likelihood:
 
     def _analytic_jet(self, y: Array, predictors: Predictors, depth: Depth) -> Jet:
         eta, slopes = self._working(predictors.m)
-        jet = self.family.jet(y, eta, predictors.d, self.trials, depth)
+        jet = self.family.jet(y, eta, predictors.d, self.trials, depth, predictors.shapes)
         if self.zero_part == "inflation":
             jet = zeros.inflate(jet, y, predictors.z, depth)
         elif self.zero_part is not None:
-            at_zero = self.family.jet(np.zeros((1, 1)), eta, predictors.d, self.trials, depth)
+            at_zero = self.family.jet(
+                np.zeros((1, 1)), eta, predictors.d, self.trials, depth, predictors.shapes
+            )
             jet = zeros.truncate(jet, at_zero, y, depth)
             if self.zero_part == "hurdle" and depth >= Depth.FIXED:
                 jet = jets.add(jet, zeros.any_zero(y, predictors.z))

@@ -3,20 +3,29 @@
 import numpy as np
 
 from reportgen.arrays import Array
-from reportgen.families.base import Parameters
-from reportgen.families.jets import Depth, Jet
+from reportgen.families.base import InStatsmodels, Parameters
+from reportgen.families.jets import Depth, Jet, Shapes
 from reportgen.families.negative_binomial import GammaPoisson
 from reportgen.families.special import log_rising, logistic
 
 
 class NBinom1(GammaPoisson):
+    name = "nbinom1"
+    title = "negative binomial (linear variance)"
+    variance = "the mean, times one plus the dispersion parameter"
+    in_glmmtmb = "nbinom1"
+    truncated_in_glmmtmb = "truncated_nbinom1"
+    in_statsmodels = InStatsmodels("NegativeBinomialP", 1, scale_power=1)
+    other_variance = "negative_binomial"
     dispersion_name = "phi"
     negligible_dispersion = 1e-12
 
     def shape_and_scale(self, p: Parameters) -> tuple[Array, Array]:
         return p.mu / p.phi, p.phi
 
-    def jet(self, y: Array, eta: Array, delta: Array, trials: Array, depth: Depth) -> Jet:
+    def jet(
+        self, y: Array, eta: Array, delta: Array, trials: Array, depth: Depth, shapes: Shapes = ()
+    ) -> Jet:
         shape = np.exp(eta - delta)
         p, q, log_spread = logistic(delta)
         rising, (first, second, third) = log_rising(shape, y)

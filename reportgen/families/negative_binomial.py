@@ -6,8 +6,8 @@ import numpy as np
 from scipy import special
 
 from reportgen.arrays import Array
-from reportgen.families.base import LARGEST_MEAN, CountFamily, Parameters
-from reportgen.families.jets import Depth, Jet
+from reportgen.families.base import LARGEST_MEAN, CountFamily, InStatsmodels, Parameters
+from reportgen.families.jets import Depth, Jet, Shapes
 from reportgen.families.special import log_rising
 
 
@@ -42,10 +42,21 @@ class GammaPoisson(CountFamily):
 
 
 class NegativeBinomial(GammaPoisson):
+    name = "negative_binomial"
+    title = "negative binomial"
+    variance = "the mean, plus its square over the size"
+    aliases = ("nbinom2",)
+    resembles = "nb$|neg_?bin"
+    in_glmmtmb = "nbinom2"
+    truncated_in_glmmtmb = "truncated_nbinom2"
+    in_statsmodels = InStatsmodels("NegativeBinomialP", 2, scale_power=-1)
+    other_variance = "nbinom1"
     dispersion_name = "size"
     has_deviance = True
 
-    def jet(self, y: Array, eta: Array, delta: Array, trials: Array, depth: Depth) -> Jet:
+    def jet(
+        self, y: Array, eta: Array, delta: Array, trials: Array, depth: Depth, shapes: Shapes = ()
+    ) -> Jet:
         size = np.exp(delta)
         scale = np.exp(eta - delta)
         log_spread = np.log1p(scale)

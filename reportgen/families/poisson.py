@@ -6,14 +6,23 @@ import numpy as np
 from scipy import special
 
 from reportgen.arrays import Array
-from reportgen.families.base import LARGEST_MEAN, CountFamily, Parameters
-from reportgen.families.jets import Depth, Jet
+from reportgen.families.base import LARGEST_MEAN, CountFamily, InStatsmodels, Parameters
+from reportgen.families.jets import Depth, Jet, Shapes
 
 
 class Poisson(CountFamily):
+    name = "poisson"
+    title = "Poisson"
+    variance = "equal to the mean"
+    in_glmmtmb = "poisson"
+    truncated_in_glmmtmb = "truncated_poisson"
+    in_statsmodels = InStatsmodels("GLM", "Poisson")
+    wider = ("negative_binomial", "nbinom1")
     has_deviance = True
 
-    def jet(self, y: Array, eta: Array, delta: Array, trials: Array, depth: Depth) -> Jet:
+    def jet(
+        self, y: Array, eta: Array, delta: Array, trials: Array, depth: Depth, shapes: Shapes = ()
+    ) -> Jet:
         minus_mu = -np.exp(eta)
         return {"": y * eta + minus_mu, "m": y + minus_mu, "mm": minus_mu, "mmm": minus_mu}
 

@@ -21,8 +21,7 @@ def inflate(counts: Jet, y: Array, zeta: Array, depth: Depth) -> Jet:
     mixed = jets.apply_outer(base, base[""] + gain, (drawn, variance, skew), depth)
     if depth >= Depth.FIXED:
         mixed |= {"z": extra, "zz": variance, "mz": -variance * base["m"]}
-        if "d" in base:
-            mixed["zd"] = -variance * base["d"]
+        mixed |= {f"z{other}": -variance * base[other] for other in jets.other_predictors(base)}
     if depth >= Depth.LAPLACE:
         mixed["mmz"] = -variance * base["mm"] - skew * base["m"] ** 2
     jet = {}
@@ -37,7 +36,7 @@ def truncate(counts: Jet, at_zero: Jet, y: Array, depth: Depth) -> Jet:
     value, slopes = minus_log1m_exp(np.minimum(at_zero[""], _NEAREST_CERTAIN))
     positive = np.minimum(y, 1.0)
     correction = jets.apply_outer(at_zero, value, slopes, depth)
-    return {key: (counts[key] + part) * positive for key, part in correction.items()}
+    return {key: (counts.get(key, 0) + part) * positive for key, part in correction.items()}
 
 
 def any_zero(y: Array, zeta: Array) -> Jet:

@@ -11,6 +11,7 @@ import jinja2
 from markupsafe import Markup
 
 from reportgen.errors import InputError, Problem
+from reportgen.families import FAMILIES
 from reportgen.formula import quote_name
 from reportgen.render.columns import column
 from reportgen.render.findings import by_id, check_file, checks_with, shown_status
@@ -81,7 +82,13 @@ def _environment(folders: Sequence[Path]) -> jinja2.Environment:
         """The name in terms.html of a check, a family or the like."""
         files = ["terms.html", check_file(code)] if kind == "check" else ["terms.html"]
         terms, block = Wording(environment, files, {}), f"{kind}_{code}"
-        return terms(block) if block in terms else code.replace("_", " ")
+        if block in terms:
+            return terms(block)
+        return (
+            FAMILIES[code].title
+            if kind == "family" and code in FAMILIES
+            else code.replace("_", " ")
+        )
 
     environment.filters.update(FILTERS, term=term, by_id=by_id, check_file=check_file)
     environment.filters.update(

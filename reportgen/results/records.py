@@ -100,6 +100,23 @@ class Replicates:
 
 
 @dataclass(frozen=True)
+class FamilyTraits:
+    """What wording needs to know of a model's family. `variance` is in words. `wider`,
+    `other_variance` and `skewed` name families to try in its place."""
+
+    name: str
+    title: str
+    variance: str
+    counts: bool
+    has_trials: bool
+    dispersion_name: str | None
+    pearson_scale: bool
+    wider: Sequence[str]
+    other_variance: str | None
+    skewed: str | None
+
+
+@dataclass(frozen=True)
 class ModelResult:
     """`definition` holds the model's config keys. `leading` lists flagged checks, most specific
     first. `dispersion` is the family's own parameter where it is constant: name and value.
@@ -134,6 +151,7 @@ class ModelResult:
     quadrature_points: int | None = None
     figures: Sequence[Figure] = ()
     dropped: Sequence["DroppedRows"] = field(default_factory=list)
+    family: FamilyTraits | None = None
 
 
 @dataclass(frozen=True)

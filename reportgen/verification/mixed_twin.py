@@ -21,7 +21,7 @@ _RIDGE = 1e-9
 
 def mixed_twin(model: Model, record: Record) -> Twin:
     spec, terms = model.spec, model.designs["m"].random
-    if (spec.family, spec.link, spec.dispersion) != ("gaussian", "identity", None):
+    if not model.family.quadratic or spec.link != model.family.links[0] or spec.dispersion:
         raise NoTwinError("fits random effects by maximum likelihood only in plain gaussian models")
     if spec.estimation == "reml":
         raise NoTwinError("is compared at maximum-likelihood estimates, and these are by REML")

@@ -13,6 +13,7 @@ from statsmodels.genmod.generalized_linear_model import GLM
 from statsmodels.othermod.betareg import BetaModel
 
 from reportgen.arrays import Array
+from reportgen.families import FAMILIES
 from reportgen.formula import Design
 from reportgen.model import Model
 from reportgen.verification.likelihoods import at_best_scale
@@ -28,13 +29,13 @@ LINKS = {
     "inverse": families.links.InversePower,
     "sqrt": families.links.Sqrt,
 }
+_TWINS = {name: twin for name, family in FAMILIES.items() if (twin := family.in_statsmodels)}
 GLM_FAMILIES = {
-    "poisson": families.Poisson,
-    "binomial": families.Binomial,
-    "gaussian": families.Gaussian,
-    "gamma": families.Gamma,
+    name: getattr(families, str(twin.kind)) for name, twin in _TWINS.items() if twin.model == "GLM"
 }
-VARIANCE_POWERS = {"negative_binomial": 2, "nbinom1": 1}
+VARIANCE_POWERS = {
+    name: twin.kind for name, twin in _TWINS.items() if twin.model == "NegativeBinomialP"
+}
 # Below this, statsmodels' negative binomial likelihood is mostly rounding error.
 _SMALLEST_ALPHA = 1e-7
 
@@ -83,21 +84,23 @@ def fixed_twins(model: Model, record: Record, family: str, inflated: bool) -> li
     """`family` and `inflated` are the model's, or the simpler ones that its fit reduces to."""
     spec, y = model.spec, model.response.values
     mean, link = Part.of(model.designs["m"], record, "mean"), str(spec.link)
-    if family == "beta":
+    traits = FAMILIES[family]
+    if (twin := traits.in_statsmodels) is None:
+        raise NoTwinError(f"has no {traits.title} model")
+    scale = twin.scale_power and dispersion_of(record) ** twin.scale_power
+    if twin.model == "BetaModel":
         return [_beta(model, record, mean)]
-    if family == "beta_binomial":
-        raise NoTwinError("has no beta-binomial model")
     if spec.dispersion and family == spec.family:
         raise NoTwinError(f"has no dispersion formula for the {family} family")
-    if family in GLM_FAMILIES and not (inflated or spec.hurdle):
-        return [_glm(y, model.trials, mean, family, link, dispersion_of(record))]
-    if family == "binomial":
-        raise NoTwinError("has no binomial model with a zero part")
+    if twin.model == "GLM" and not (inflated or spec.hurdle):
+        distribution = GLM_FAMILIES[family](LINKS[link](), check_link=False)
+        return [_glm(y, model.trials, mean, distribution, scale)]
+    if traits.has_trials:
+        raise NoTwinError(f"has no {traits.title} model with a zero part")
     if link != "log":
         raise NoTwinError(f"has no {link} link for this model")
     power = VARIANCE_POWERS.get(family)
-    alpha = {None: [], 1: [dispersion_of(record)], 2: [1 / dispersion_of(record)]}[power]
-    ours = np.append(mean.estimates, alpha)
+    ours = np.append(mean.estimates, [scale] if scale else [])
     options: dict[str, Any] = {"p": power} if power else {}
     if not (inflated or spec.hurdle):
         return [_direct(NegativeBinomialP(y, mean.matrix, offset=mean.offset, p=power), ours, True)]
@@ -105,7 +108,7 @@ def fixed_twins(model: Model, record: Record, family: str, inflated: bool) -> li
     if spec.hurdle:
         kind, rows = TruncatedLFNegativeBinomialP if power else TruncatedLFPoisson, y > 0
         positive = kind(y[rows], mean.matrix[rows], offset=mean.offset[rows], **options)
-        zeros = _glm(1.0 - rows, np.ones(1), zero, "binomial", "logit", np.nan)
+        zeros = _glm(1.0 - rows, np.ones(1), zero, families.Binomial(), None)
         return [zeros, _direct(positive, ours, bool(power))]
     if zero.offset.any():
         raise NoTwinError("has no offset for zero inflation")
@@ -114,12 +117,12 @@ def fixed_twins(model: Model, record: Record, family: str, inflated: bool) -> li
     return [_direct(whole, np.append(zero.estimates, ours), bool(power))]
 
 
-def _glm(y: Array, trials: Array, part: Part, family: str, link: str, dispersion: float) -> Twin:
+def _glm(y: Array, trials: Array, part: Part, distribution: Any, scale: float | None) -> Twin:
     rows = np.broadcast_to(trials > 0, len(y))
-    response = np.column_stack([y, trials - y]) if family == "binomial" else y
-    distribution = GLM_FAMILIES[family](LINKS[link](), check_link=False)
+    response = (
+        np.column_stack([y, trials - y]) if isinstance(distribution, families.Binomial) else y
+    )
     glm = GLM(response[rows], part.matrix[rows], distribution, offset=part.offset[rows])
-    scale = {"gaussian": dispersion**2, "gamma": 1 / dispersion}.get(family)
 
     def at_ours() -> float:
         mean = glm.predict(part.estimates)

@@ -10,17 +10,8 @@ from reportgen.families.jets import Depth
 from reportgen.families.likelihood import Likelihood, Predictors
 from reportgen.families.links import LINK
 from reportgen.families.special import log_rising
+from tests.families import twins
 
-SCIPY = {
-    "poisson": lambda mu, phi, n: stats.poisson(mu),
-    "negative_binomial": lambda mu, phi, n: stats.nbinom(phi, phi / (phi + mu)),
-    "nbinom1": lambda mu, phi, n: stats.nbinom(mu / phi, 1 / (1 + phi)),
-    "binomial": lambda mu, phi, n: stats.binom(n.astype(int), mu),
-    "beta_binomial": lambda mu, phi, n: stats.betabinom(n.astype(int), mu * phi, (1 - mu) * phi),
-    "gaussian": lambda mu, phi, n: stats.norm(mu, phi),
-    "gamma": lambda mu, phi, n: stats.gamma(phi, scale=mu / phi),
-    "beta": lambda mu, phi, n: stats.beta(mu * phi, (1 - mu) * phi),
-}
 CASES = [
     (name, link, zero_part)
     for name, family in FAMILIES.items()
@@ -42,7 +33,12 @@ def example(name, link, zero_part, rows=60, constant_dispersion=False):
     delta = rng.normal(0.7, 0.4, (1, 1 if constant_dispersion else rows))
     predictors = Predictors(LINK[link](mu), rng.normal(-1, 0.5, (1, rows)), delta)
     y = likelihood.draw(rng, Parameters(mu[0], np.exp(delta[0]), trials), zero(predictors)[0])
-    return likelihood, predictors, y[None].astype(float), SCIPY[name](mu, np.exp(delta), trials)
+    return (
+        likelihood,
+        predictors,
+        y[None].astype(float),
+        getattr(twins, name)(mu, np.exp(delta), trials),
+    )
 
 
 def zero(predictors):

@@ -62,7 +62,7 @@ class Dispersion(Check):
         super().__init__(subject, options)
         if subject.binary:
             raise NotApplicable("binary")
-        if subject.fitted and subject.fitted.model.spec.family == "gaussian":
+        if subject.fitted and subject.fitted.model.family.fits_variance:
             raise NotApplicable("variance_is_fitted")
 
     def measure(self, batch: Batch) -> Measures:
