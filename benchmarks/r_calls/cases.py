@@ -335,8 +335,17 @@ def _families() -> dict[str, Case]:
     return cases
 
 
+WEIGHTED = {
+    "weights, gaussian": Case("mass ~ x + (1 | g)", {"family": "gaussian", "weights": "u"}),
+    "weights, gamma": Case("mass ~ x", {"family": "gamma", "weights": "u", "dispersion": "~ z"}),
+    "weights as trials": Case(
+        "p ~ x", BINOMIAL | {"weights": "n"}, file=csv(n=12, p=(SURVEY.hits / 12).round(2))
+    ),
+    "frequencies": Case("y ~ scale(x)", {"frequencies": "f"}, {"derived": {"f": "k - 1"}}),
+}
 CASES = {
     **_families(),
+    **WEIGHTED,
     **{f"y ~ {terms}": Case(f"y ~ {terms}") for terms in TERMS},
     **{f"y ~ {terms}": Case(f"y ~ {terms}", data=DATES) for terms in DATE_TERMS},
     **{

@@ -30,6 +30,7 @@ def defined(study: Study, model: Model | SuppliedModel) -> ModelResult:
         response=model.response.name,
         verdict="error",
         n=len(model.frame),
+        source_rows=len(dataset.frame),
         event=model.response.event,
         dropped=list(dataset.own_dropped),
         family=family_traits(model.spec),

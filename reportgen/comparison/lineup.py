@@ -3,6 +3,7 @@
 Notes on the models that are kept apart, each with their names as `models`:
   not_comparable: they give densities and these give probabilities, or the reverse.
   no_jacobian: a transformation between them and these has a slope of zero or infinity.
+  other_frequencies: their rows stand for other numbers of units.
   too_few_shared {rows}: these and they cannot all be fitted to the `rows` that they share.
 """
 
@@ -64,6 +65,8 @@ def line_up(study: Study, fits: Mapping[str, Fitted]) -> list[Lineup]:
         return _same_origin(first, second, origins)
 
     def comparable(first: Model, second: Model) -> bool:
+        if first.spec.frequencies != second.spec.frequencies:
+            return False
         if first.family.counts != second.family.counts:
             return False
         if not first.family.counts and {first.name, second.name} <= scalable:
@@ -163,6 +166,10 @@ def _apart(lineup: Lineup, comparable: Sequence[Model], related: Sequence[Model]
         yield Note("too_few_shared", {"models": [m.name for m in others], "rows": rows})
     counts, seen = lineup.models[0].family.counts, {model.name for model in comparable}
     rest = [model for model in related if model.name not in seen]
+    frequencies = lineup.models[0].spec.frequencies
+    if names := [model.name for model in rest if model.spec.frequencies != frequencies]:
+        yield Note("other_frequencies", {"models": names})
+        rest = [model for model in rest if model.name not in names]
     if names := [model.name for model in rest if model.family.counts != counts]:
         yield Note("not_comparable", {"models": names})
     if not counts and (names := [model.name for model in rest if not model.family.counts]):

@@ -17,6 +17,7 @@ from reportgen.formula.functions import bind
 from reportgen.formula.syntax import Node
 from reportgen.formula.values import numbers
 from reportgen.model import Model
+from reportgen.model.frequencies import source_rows
 from reportgen.model.study import Study
 
 # Each takes the function's argument and its value.
@@ -141,7 +142,7 @@ class _Tracer:
         if root.bare.kind == "name" and self.inputs[root.bare.symbol].dtype.kind != "f":
             return None
         inner = replace(self, frame=self.inputs)
-        rows = self.inputs.index.get_indexer(self.frame.index)
+        rows = self.inputs.index.get_indexer(source_rows(self.frame.index))
         found = inner.trace(root)
         if found is None or not np.allclose(inner._numbers(root)[rows], values, 1e-9, 0, True):
             return None

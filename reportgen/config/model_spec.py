@@ -82,6 +82,14 @@ class ModelSpec(Section):
         default=None, description="A condition. This model keeps only the rows that meet it."
     )
 
+    weights: Name | None = Field(
+        default=None,
+        description="A column that divides each row's variance, or the trials of a proportion.",
+    )
+    frequencies: Name | None = Field(
+        default=None, description="A column. Each row stands for that many like rows."
+    )
+
     estimation: Annotated[Literal["ml", "reml"], Lower] | None = Field(
         default=None,
         description="Maximum likelihood, the default, or REML, the default with a smooth.",
@@ -105,6 +113,9 @@ class ModelSpec(Section):
         for key, formula in self.formulas().items():
             for name, need in _needs(formula).items():
                 yield ColumnUse(name, need, (key,))
+        for key in ("weights", "frequencies"):
+            if name := getattr(self, key):
+                yield ColumnUse(name, "number", (key,))
 
     @field_validator("formula")
     @classmethod
@@ -199,6 +210,32 @@ class ModelSpec(Section):
                 "Add + phylo(species) to the formula, or move the tree to `checks: phylogenetic`.",
             )
         return tree
+
+    @field_validator("weights")
+    @classmethod
+    def _has_meaning(cls, column: str | None, info: ValidationInfo) -> str | None:
+        family = FAMILIES.get(info.data.get("family", ""))
+        if column and family and not (family.weight_power or family.has_trials):
+            rate = "For a rate, model the count and add offset(log(exposure)). " * family.counts
+            raise SpecError(
+                f"`weights` have no meaning in the {info.data['family']} family. They divide the "
+                f"variance in {_families_with('weight_power')}, and give the trials in "
+                f"{_families_with('has_trials')}.",
+                f"If each row stands for several like rows, use `frequencies`. {rate}"
+                "Sampling weights cannot be used, since nothing can be simulated from them.",
+            )
+        return column
+
+    @field_validator("frequencies")
+    @classmethod
+    def _is_not_the_weights(cls, column: str | None, info: ValidationInfo) -> str | None:
+        if column and column == info.data.get("weights"):
+            raise SpecError(
+                f"Column {quote(column)} is both the `weights` and the `frequencies`.",
+                "Keep `weights` if a row is an average or a proportion, and `frequencies` if it "
+                "stands for several rows with that very response.",
+            )
+        return column
 
 
 class SuppliedModelSpec(Section):

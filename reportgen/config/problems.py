@@ -56,10 +56,7 @@ _ADVICE = {
     **dict.fromkeys(
         ["offset", "exposure"], "Put it in the formula, as in y ~ x + offset(log(time))."
     ),
-    **dict.fromkeys(
-        ["weights", "trials"],
-        "Weights are not supported. For binomial trials, write cbind(successes, failures) ~ x.",
-    ),
+    "trials": "Write cbind(successes, failures) ~ x, or model the proportion and name `weights`.",
     "random": "Put random terms in the formula, as in y ~ x + (1 | site).",
 }
 _EXAMPLES = {

@@ -12,6 +12,7 @@ from reportgen.config.suggest import listing, quote
 from reportgen.data.numerals import looks_numeric
 from reportgen.data.plan import Plan
 from reportgen.data.recoding import Recoding
+from reportgen.data.row_weights import counted_rows
 from reportgen.data.selection import Selection
 from reportgen.data.table import Source
 from reportgen.errors import InputError, Problem
@@ -59,7 +60,8 @@ class Dataset:
 
     def place(self, rows: Iterable[int]) -> str:
         """'counts.csv, lines 4, 9 and 12 more'."""
-        return Source(self.summary.source, self.summary.row_numbering).place(rows)
+        source = Source(self.summary.source, self.summary.row_numbering)
+        return source.place(dict.fromkeys(map(int, rows)))
 
 
 def build_dataset(
@@ -71,6 +73,7 @@ def build_dataset(
       filter {expression}: the filter was false.
       filter_missing {expression}: the filter met a missing value.
       missing {column}: the first column that the model needs and the row lacks.
+      zero_frequency {column}, zero_weight {column}: the row counts for nothing.
     """
     plan, table = selection.plan, selection.table
     optional = sorted(plan.optional.intersection([*table.header, *plan.spec.derived]))
@@ -78,6 +81,7 @@ def build_dataset(
     checked = [use.name for use in plan.uses if use.keys[0] == "checks"]
     whole = selection.frame([*required, *checked])
     keep, incomplete = _complete_rows(whole[required], table.source)
+    keep, uncounted = counted_rows(whole, keep, plan, table.source)
     frame = pd.DataFrame({name: _settled(whole[name][keep]) for name in whole}, whole.index[keep])
     _refuse_words_as_measures(frame, plan)
     columns = [_describe(name, frame[name], whole[name], selection) for name in frame]
@@ -88,7 +92,7 @@ def build_dataset(
         if plan.spec.id not in frame:
             columns.append(_describe(plan.spec.id, ids, ids.mask(ids == ""), selection))
 
-    dropped = [entry for entry in (*dropped, *incomplete) if entry.rows]
+    dropped = [entry for entry in (*dropped, *incomplete, *uncounted) if entry.rows]
     summary = DataSummary(
         source=table.source.name,
         sha256=table.sha256,

@@ -33,7 +33,15 @@ class Plan:
         """Two plans of one config that are equal in this give the same rows and columns."""
         needs = tuple(dict.fromkeys((use.name, use.need, use.keys[0]) for use in self.uses))
         filters = tuple(model.filter for model in self.config.models.values())
-        return needs, filters, self.has_dot, frozenset(self.optional), tuple(self.response_inputs)
+        inputs = tuple(self.response_inputs)
+        return needs, filters, self.has_dot, frozenset(self.optional), inputs, self.weighting
+
+    @cached_property
+    def weighting(self) -> tuple[tuple[str, str], ...]:
+        """The key and the column of the models' frequencies, and then of their weights."""
+        uses = [use for use in self.uses if use.keys[0] == "models"]
+        keys = "frequencies", "weights"
+        return tuple((key, use.name) for key in keys for use in uses if use.keys[2] == key)
 
     @cached_property
     def response_inputs(self) -> list[str]:

@@ -119,6 +119,13 @@ class Subject:
         found = [self._covariate(column, "numeric") for column in dict.fromkeys([*own, *extra])]
         return [covariate for covariate in (*found, *self._offsets) if covariate.size > 1]
 
+    def weights(self) -> list[Covariate]:
+        """The weights that divide the variance, unless they are a predictor too."""
+        model = self.fitted.model if self.fitted else None
+        if not model or not model.weights_offset.any() or self.in_model(str(model.spec.weights)):
+            return []
+        return [self._covariate(str(model.spec.weights), "numeric")]
+
     def factors(self, extra: Sequence[str] = ()) -> list[Covariate]:
         own = [column for design in self.designs.values() for column in design.factors]
         found = [self._covariate(column, "factor") for column in dict.fromkeys([*own, *extra])]

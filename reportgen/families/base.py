@@ -84,6 +84,8 @@ class Family(ABC):
     # Whether glm() would estimate the scale from Pearson residuals, and use t intervals.
     pearson_scale: ClassVar[bool] = False
     dispersion_name: ClassVar[str | None] = None
+    # The dispersion times w to this power has the variance over w. None where no power does that.
+    weight_power: ClassVar[float | None] = None
     negligible_dispersion: ClassVar[float] = 1e12
     # Parameters beyond the mean and the dispersion, which all rows share.
     shape_count = 0

@@ -20,6 +20,7 @@ class Gamma(Family):
     links = ("log", "inverse", "identity")
     support = (0, np.inf)
     dispersion_name = "shape"
+    weight_power = 1.0
     pearson_scale = True
 
     def jet(

@@ -22,6 +22,7 @@ class Gaussian(Family):
     links = ("identity", "log", "inverse")
     quadratic = True
     dispersion_name = "sd"
+    weight_power = -0.5
     pearson_scale = True
 
     def jet(

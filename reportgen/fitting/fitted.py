@@ -135,6 +135,8 @@ def build_structure(model: Model) -> Structure:
     }
     constants = "d" * bool(family.dispersion_name) + SHAPES[: family.shape_count]
     bases |= {part: Basis.of(np.ones((1, 1))) for part in constants if part not in bases}
+    if model.weights_offset.any():
+        bases["d"] = replace(bases["d"], offset=bases["d"].offset + model.weights_offset)
     if link in SCALED_LINKS:
         bases["m"] = bases["m"].scaled(_residual_unit(model, likelihood, bases["m"]))
     random = RandomEffects(designs, bases["m"].unit) if latent else None

@@ -39,6 +39,7 @@ def sampling_covariance(fitted: Fitted) -> tuple[Array, float]:
     basis, predictors = structure.bases["m"], fitted.predictors
     mu = likelihood.parameters(predictors).mu[0]
     variance = likelihood.family.moments(Parameters(mu, np.ones(1), np.ones(1)))[1]
+    variance = variance / fitted.model.weights
     df = structure.rows - basis.size
     scale = np.sum((fitted.model.response.values - mu) ** 2 / variance) / df
     weights = likelihood.mean_slope(predictors.m[0]) ** 2 / variance

@@ -18,6 +18,11 @@ _VANISHED = 1e-5
 def design_notes(model: Model) -> Iterator[Note]:
     """What can be said without a fit, and may explain a failed one."""
     design = model.designs["m"]
+    if model.spec.frequencies:
+        counts = {"rows": model.source_rows.nunique(), "units": len(model.frame)}
+        yield Note("frequencies", {"column": model.spec.frequencies, **counts})
+    if model.spec.weights and not model.family.has_trials:
+        yield Note("weights", {"column": model.spec.weights, "hurdle": bool(model.spec.hurdle)})
     for offset in design.offsets:
         values = offset.values
         whole = np.all(values == np.round(values)) and np.ptp(values) > 0

@@ -9,6 +9,7 @@ import pandas as pd
 from reportgen.arrays import Array
 from reportgen.config import Config, ModelSpec
 from reportgen.data import Dataset
+from reportgen.model.frequencies import source_rows
 from reportgen.results import ColumnSummary, DataSummary
 
 _MOST_COUNTED = 60
@@ -24,11 +25,11 @@ def shown_levels(
         config: Says whether to name them.
         levels: Their own names.
         codes: Each row's place in `levels`, or -1 where it has none.
-        rows: Each row's number in the source, which is a model's `frame.index`.
+        rows: The index of a model's frame.
     """
     if config.report.identifiers == "show":
         return levels
-    first = pd.Series(rows).groupby(codes).min().reindex(range(len(levels)))
+    first = pd.Series(source_rows(rows)).groupby(codes).min().reindex(range(len(levels)))
     return [f"row {row:.0f}" for row in first]
 
 

@@ -14,14 +14,17 @@ from reportgen.data import Dataset
 from reportgen.errors import InputError, Problem
 from reportgen.families import FAMILIES, Family
 from reportgen.formula import Design, FormulaError, Response, build_design
+from reportgen.model.frequencies import expanded, source_rows
+from reportgen.model.proportions import with_trials
 
 PART_OF_KEY = {"formula": "m", "zero_inflation": "z", "hurdle": "z", "dispersion": "d"}
 
 
 @dataclass(frozen=True)
 class Model:
-    """`frame` is in canonical order, and its index holds the source's row numbers. `designs` is
-    keyed "m" for the mean, and "z" and "d" where there is a zero or a dispersion formula."""
+    """`frame` is in canonical order, and its unique index holds the source's row numbers, plus a
+    fraction for the further units of a row under `frequencies`. `designs` is keyed "m" for the
+    mean, and "z" and "d" where there is a zero or a dispersion formula."""
 
     name: str
     spec: ModelSpec
@@ -45,10 +48,28 @@ class Model:
     def trials(self) -> Array:
         return np.ones(1) if self.response.trials is None else self.response.trials
 
+    @property
+    def source_rows(self) -> pd.Index:
+        """Each row's number in the source. Under `frequencies` they repeat."""
+        return source_rows(self.frame.index)
 
-def canonical_order(frame: pd.DataFrame, leading: Iterable[str]) -> pd.DataFrame:
+    @property
+    def weights(self) -> Array:
+        """What divides each row's variance: (n,), or (1,) if nothing does."""
+        if self.spec.weights is None or self.family.has_trials:
+            return np.ones(1)
+        return np.asarray(self.frame[self.spec.weights], dtype=float)
+
+    @property
+    def weights_offset(self) -> Array:
+        """What the weights add to the dispersion's predictor."""
+        return (self.family.weight_power or 0) * np.log(self.weights)
+
+
+def canonical_order(frame: pd.DataFrame, leading: Iterable[str], ignored: str = "") -> pd.DataFrame:
     """Sort by content, so that the order of the file's rows cannot change a result."""
-    names = dict.fromkeys([*(name for name in leading if name in frame), *sorted(frame.columns)])
+    rest = sorted(name for name in frame if name != ignored)
+    names = dict.fromkeys([*(name for name in leading if name in frame), *rest])
     columns = (frame[name] for name in reversed(names))
     keys = [c.cat.codes if isinstance(c.dtype, pd.CategoricalDtype) else c for c in columns]
     return frame.take(np.lexsort([key.to_numpy() for key in keys]))
@@ -61,17 +82,23 @@ def build_model(
     formulas = spec.formulas()
     used = {variable for formula in formulas.values() for variable in formula.variables}
     if any(formula.has_dot for formula in formulas.values()):
-        used.update(dataset.dot_columns)
+        used.update(set(dataset.dot_columns) - {spec.frequencies})
     main = formulas["formula"]
-    predictors = sorted(used.difference(main.response_variables))
+    predictors = sorted(used.union(filter(None, [spec.weights])) - set(main.response_variables))
     leading = [*main.grouping_variables, *predictors, *main.response_variables]
-    frame = canonical_order(dataset.frame, leading)
-    others = [column for column in dataset.dot_columns if column not in main.response_variables]
+    if spec.frequencies:
+        units = expanded(dataset.frame, dataset.frame[spec.frequencies])
+        frame = canonical_order(units, leading, ignored=spec.frequencies)
+    else:
+        frame = canonical_order(dataset.frame, leading)
+    apart = (*main.response_variables, spec.weights, spec.frequencies)
+    others = [column for column in dataset.dot_columns if column not in apart]
 
     designs, problems = {}, []
     for key, formula in formulas.items():
         try:
-            designs[PART_OF_KEY[key]] = build_design(formula, frame, config.labels, others)
+            design = build_design(formula, frame, config.labels, others)
+            designs[PART_OF_KEY[key]] = _with_response_read(design, spec, frame)
         except FormulaError as error:
             place = config.place("models", name, key)
             if len(error.rows):
@@ -91,6 +118,13 @@ def _related(design: Design, tree: Tree, dataset: Dataset, frame: pd.DataFrame) 
     rows = frame.index.to_numpy()
     terms = (on_tree(t, tree, dataset, rows) if t.kind == "phylo" else t for t in design.processes)
     return replace(design, processes=tuple(terms))
+
+
+def _with_response_read(design: Design, spec: ModelSpec, frame: pd.DataFrame) -> Design:
+    """The design, with its response as the model's family understands it."""
+    if design.response and spec.weights and FAMILIES[spec.family].has_trials:
+        return replace(design, response=with_trials(design.response, frame[spec.weights]))
+    return design
 
 
 def _response_problems(model: Model, config: Config, dataset: Dataset) -> Iterator[Problem]:

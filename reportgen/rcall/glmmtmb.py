@@ -41,17 +41,25 @@ def glmmtmb_call(model: Model, study: Study, fitted: Fitted | None = None) -> st
     writer = FormulaWriter(translator, model.dot_columns, table.needed)
     start = starting_values(fitted) if fitted and needs_start(model.spec) else {}
     arguments, held = [], {}
+    weights, power = model.spec.weights and code.name(model.spec.weights), model.family.weight_power
+    # glmmTMB's own `weights` multiply the log-likelihood, as frequencies do.
+    offsets = {"d": f" + offset({power:g} * log({weights}))"} if weights and power else {}
     for key, formula in table.formulas.items():
         if (part := PART_OF_KEY[key]) == "m":
             response = writer.response(formula, model.response)
+            if weights and model.family.has_trials:
+                successes = f"round(({response}) * {weights})"
+                response = f"cbind({successes}, {weights} - {successes})"
             arguments.append(f"{response} ~ {writer.predictors(formula)}")
             continue
         argument, coefficients = _ARGUMENTS[part], COEFFICIENTS[part]
         # To glmmTMB, ~ 0 switches a part off. Here it is a predictor of zero.
         empty = not model.designs[part].names
-        arguments.append(f"{argument} = ~ {writer.predictors(formula, constant=empty)}")
+        terms = writer.predictors(formula, constant=empty) + offsets.pop(part, "")
+        arguments.append(f"{argument} = ~ {terms}")
         if empty:
             start[coefficients], held[coefficients] = "0", "factor(NA)"
+    arguments += [f"{_ARGUMENTS[part]} = ~ 1{offset}" for part, offset in offsets.items()]
     arguments.append(f"family = {family}")
     lists = {"start": start, "map": held}
     arguments += [f"{key} = {code.call('list', **each)}" for key, each in lists.items() if each]

@@ -43,6 +43,11 @@ def preparation(table: Table, last: Sequence[str]) -> list[str]:
         every = list(table.variables) == table.needed
         used = "rows" if every else f"rows[{code.vector(table.variables)}]"
         steps.append(f"rows <- na.omit({used})")
+    if weights := table.model.spec.weights:
+        steps.append(f"rows <- subset(rows, {code.name(weights)} > 0)")
+    if frequencies := table.model.spec.frequencies:
+        times = f"round(rows${code.name(frequencies)})"
+        steps.append(f"rows <- rows[rep(seq_len(nrow(rows)), {times}), ]")
     return [*steps, *_within(last), f"stopifnot(nrow(na.omit(rows)) == {len(table.model.frame)})"]
 
 

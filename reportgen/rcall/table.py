@@ -35,7 +35,8 @@ class Table:
         """The columns in which a row must be complete."""
         formulas = self.formulas.values()
         dots = self.model.dot_columns if any(each.has_dot for each in formulas) else ()
-        return unique([*(name for each in formulas for name in each.variables), *dots])
+        weighting = filter(None, [self.model.spec.weights, self.model.spec.frequencies])
+        return unique([*(name for each in formulas for name in each.variables), *dots, *weighting])
 
     @cached_property
     def data_conditions(self) -> list[Node]:

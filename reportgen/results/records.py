@@ -153,6 +153,8 @@ class ModelResult:
     dropped: Sequence["DroppedRows"] = field(default_factory=list)
     family: FamilyTraits | None = None
 
+    source_rows: int = 0  # those that it uses, which under `frequencies` stand for `n`
+
 
 @dataclass(frozen=True)
 class Comparison:

@@ -27,9 +27,10 @@ def quietly() -> Iterator[None]:
 def at_best_scale(glm: Any, coefficients: Array) -> float:
     """A gaussian or gamma GLM's log-likelihood. Its own `llf` uses a scale from moments."""
     mean = glm.predict(coefficients)
-    start = np.log(np.mean((glm.endog - mean) ** 2 / glm.family.variance(mean)))
+    weights = glm.var_weights, glm.freq_weights
+    start = np.log(np.mean(weights[0] * (glm.endog - mean) ** 2 / glm.family.variance(mean)))
     best = minimize_scalar(
-        lambda shift: -glm.family.loglike(glm.endog, mean, scale=np.exp(start + shift)),
+        lambda shift: -glm.family.loglike(glm.endog, mean, *weights, scale=np.exp(start + shift)),
         bounds=(-10, 10),
         options={"xatol": 1e-8},
     )

@@ -23,6 +23,8 @@ def mixed_twin(model: Model, record: Record) -> Twin:
     spec, terms = model.spec, model.designs["m"].random
     if not model.family.quadratic or spec.link != model.family.links[0] or spec.dispersion:
         raise NoTwinError("fits random effects by maximum likelihood only in plain gaussian models")
+    if spec.weights:
+        raise NoTwinError("has no weights for a mixed model")
     if spec.estimation == "reml":
         raise NoTwinError("is compared at maximum-likelihood estimates, and these are by REML")
     if any(row["sd"] is None for row in record["variance_components"]):

@@ -94,7 +94,7 @@ def fixed_twins(model: Model, record: Record, family: str, inflated: bool) -> li
         raise NoTwinError(f"has no dispersion formula for the {family} family")
     if twin.model == "GLM" and not (inflated or spec.hurdle):
         distribution = GLM_FAMILIES[family](LINKS[link](), check_link=False)
-        return [_glm(y, model.trials, mean, distribution, scale)]
+        return [_glm(y, model.trials, mean, distribution, scale, model.weights)]
     if traits.has_trials:
         raise NoTwinError(f"has no {traits.title} model with a zero part")
     if link != "log":
@@ -117,16 +117,24 @@ def fixed_twins(model: Model, record: Record, family: str, inflated: bool) -> li
     return [_direct(whole, np.append(zero.estimates, ours), bool(power))]
 
 
-def _glm(y: Array, trials: Array, part: Part, distribution: Any, scale: float | None) -> Twin:
+def _glm(
+    y: Array,
+    trials: Array,
+    part: Part,
+    distribution: Any,
+    scale: float | None,
+    weights: Array | float = 1.0,
+) -> Twin:
     rows = np.broadcast_to(trials > 0, len(y))
     response = (
         np.column_stack([y, trials - y]) if isinstance(distribution, families.Binomial) else y
     )
-    glm = GLM(response[rows], part.matrix[rows], distribution, offset=part.offset[rows])
+    known = {"offset": part.offset[rows], "var_weights": np.broadcast_to(weights, len(y))[rows]}
+    glm = GLM(response[rows], part.matrix[rows], distribution, **known)
 
     def at_ours() -> float:
         mean = glm.predict(part.estimates)
-        return distribution.loglike(glm.endog, mean, scale=scale or 1.0)
+        return distribution.loglike(glm.endog, mean, glm.var_weights, scale=scale or 1.0)
 
     def climb(from_ours: bool) -> float:
         fit = glm.fit(start_params=part.estimates if from_ours else None)

@@ -23,6 +23,7 @@ from reportgen.diagnostics.statistics.units import (
 )
 from reportgen.diagnostics.subject import Subject
 from reportgen.errors import CheckError
+from reportgen.model.frequencies import source_rows
 from reportgen.replication.batch import Batch
 from reportgen.replication.evidence import strongest, surprise
 from reportgen.replication.runner import Measures
@@ -57,7 +58,8 @@ class Phylogenetic(Check):
         size = len(self.relatives.distances)
         if size < _FEWEST_SPECIES:
             raise CheckError(f"It needs {_FEWEST_SPECIES} species, and the data has {size}.")
-        self.species = Units(subject, self.relatives.codes[subject.frame.index].to_numpy())
+        codes = self.relatives.codes[source_rows(subject.frame.index)]
+        self.species = Units(subject, codes.to_numpy())
         free = self.species.free
         if free.sum() < _FEWEST_SPECIES:
             raise NotApplicable("units_are_fitted", columns=[options.species])

@@ -67,6 +67,7 @@ class Spread(Check):
         if subject.binary:
             raise NotApplicable("binary")
         covariates = [subject.fitted_value, *subject.numeric_covariates(options.columns)]
+        covariates += [each for each in subject.weights() if each.name not in options.columns]
         self.covariates = [covariate for covariate in covariates if covariate.size > 1]
         if not self.covariates:
             raise NotApplicable("no_covariate")

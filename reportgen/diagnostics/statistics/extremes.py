@@ -10,6 +10,7 @@ from reportgen.arrays import Array
 from reportgen.diagnostics.check import row_of
 from reportgen.diagnostics.statistics.panels import thinned
 from reportgen.diagnostics.subject import Subject
+from reportgen.model.frequencies import source_rows
 from reportgen.results.charts import Layer, Points, Table
 
 _FEWEST_LISTED, _MOST_LISTED = 5, 50
@@ -37,10 +38,12 @@ class Extremes:
 
     def __init__(self, subject: Subject, sizes: Array, maxima: Array) -> None:
         self.subject = subject
-        self.order = np.argsort(-sizes.astype(np.float32), kind="stable")
+        order = np.argsort(-sizes.astype(np.float32), kind="stable")
+        # Under frequencies, a row of the source is named once for all its units.
+        self.order = order[~source_rows(subject.frame.index)[order].duplicated()]
         self.threshold = float(np.quantile(maxima[1:], 1 - subject.config.alpha))
         self.beyond = sizes > self.threshold * (1 + 1e-9)
-        self.count = int(self.beyond.sum())
+        self.count = int(self.beyond[self.order].sum())
 
     def rows(self, kind: type[Row], *columns: Array) -> list[Row]:
         """The most extreme rows. `columns` (n,) fill the fields that `kind` adds."""
