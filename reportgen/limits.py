@@ -11,6 +11,7 @@ MAX_FORMULA_LENGTH = 20_000  # characters
 MAX_FORMULA_DEPTH = 50
 MAX_TERMS = 1_000  # after `*`, `^`, `/` and `.` are expanded
 MAX_COLUMNS = 1_000  # of one design matrix
+MAX_BASIS_SIZE = 500  # k, of one smooth
 MAX_DESIGN_CELLS = 200_000_000  # rows times columns
 MAX_CROSSED_CELLS = 50_000_000  # all random effects times those crossed with the largest factor
 

@@ -46,7 +46,8 @@ def _families_with(attribute: str) -> str:
 
 def _needs(formula: Formula) -> dict[str, Need]:
     parts = [formula.predictors.fixed, *(bar.effects for bar in formula.predictors.bars)]
-    nodes = (node.bare for part in parts for node in part.variables)
+    nodes = [node.bare for part in parts for node in part.variables]
+    nodes += [smooth.by.bare for smooth in formula.smooths if smooth.by]
     # A later role overrides an earlier one: in year + (1 | year), year is more than a label.
     roles: list[tuple[Iterable[str], Need]] = [
         (formula.variables, "any"),

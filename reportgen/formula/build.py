@@ -12,6 +12,7 @@ from reportgen.formula.formula import Formula, parse_formula
 from reportgen.formula.labels import underlying
 from reportgen.formula.matrix import finite_column, model_matrix
 from reportgen.formula.processes import build_process
+from reportgen.formula.smooths import matrix_and_smooths
 from reportgen.formula.syntax import Node, unique
 from reportgen.formula.terms import Bar, Predictors, TermList, expand
 from reportgen.formula.values import as_factor, cross, numbers
@@ -51,7 +52,7 @@ def _design(
     predictors = expand(formula.right, formula.text, others)
     _check_response_is_apart(formula, predictors)
     response = _response(formula, frame) if seen is None else None
-    fixed = model_matrix(predictors.fixed, frame, labels, seen)
+    fixed, smooths = matrix_and_smooths(predictors.fixed, frame, labels, seen)
     factors, numerics = _roles(predictors.fixed, frame)
     processes = predictors.processes if seen is None else ()
     return Design(
@@ -65,6 +66,7 @@ def _design(
         reference_levels=fixed.reference_levels,
         factors=factors,
         numerics=numerics,
+        smooths=smooths,
         processes=tuple(build_process(term, frame) for term in processes),
     )
 

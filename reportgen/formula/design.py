@@ -4,7 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from reportgen.arrays import Array
+from reportgen.formula.smooth_terms import SmoothCall
+from reportgen.formula.splines import Spline
 
 
 @dataclass(frozen=True)
@@ -82,6 +86,37 @@ class Process:
 
 
 @dataclass(frozen=True)
+class Curve:
+    """A smooth as a function of its `points` (n, d), whose `axes` are labels for readers.
+
+    Each row takes the function times its `multiplier`: 1, the value of a numeric `by`, or whether
+    the row is in this `level` of a factor. `free` picks the columns of `free_at` that are the
+    smooth's own, since another term may hold its slope.
+    """
+
+    call: SmoothCall
+    spline: Spline
+    axes: tuple[str, ...]
+    dated: tuple[bool, ...]
+    points: Array
+    multiplier: Array
+    free: tuple[int, ...]
+    by: str | None = None
+    level: str | None = None
+
+    @property
+    def label(self) -> str:
+        axes = " and ".join(self.axes)
+        if self.level is not None:
+            return f"{axes} ({self.by}: {self.level})"
+        return axes if self.by is None else f"{axes} × {self.by}"
+
+    def free_at(self, points: Array) -> Array:
+        """A constant, and then the straight columns."""
+        return np.column_stack([np.ones(len(points)), self.spline.straight(points)])
+
+
+@dataclass(frozen=True)
 class Smooth:
     """A penalised curve or surface. Its `matrix` (n, k) is scaled so that the penalty is the sum of
     squared coefficients. What the penalty leaves free is in `columns` of the design's matrix."""
@@ -90,6 +125,7 @@ class Smooth:
     variables: tuple[str, ...]
     matrix: Array
     columns: tuple[int, ...]
+    curve: Curve
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from reportgen.formula.errors import syntax_error
 from reportgen.formula.expression import factor_columns, numeric_columns, optional_columns
 from reportgen.formula.functions import check_calls
 from reportgen.formula.parser import parse_sides
+from reportgen.formula.smooth_terms import SmoothCall, is_smooth, read_smooth
 from reportgen.formula.syntax import Node, unique
 from reportgen.formula.terms import Predictors, expand
 
@@ -32,6 +33,10 @@ class Formula:
     @property
     def has_random(self) -> bool:
         return bool(self.predictors.bars or self.predictors.processes)
+
+    @property
+    def smooths(self) -> list[SmoothCall]:
+        return [read_smooth(node) for node in self.predictors.fixed.variables if is_smooth(node)]
 
     @property
     def response_parts(self) -> tuple[Node, ...]:
@@ -67,7 +72,8 @@ class Formula:
         """The columns that cannot be text. Dates and truth values count as numbers."""
         counts = self.response_parts if len(self.response_parts) == 2 else ()
         maps = (each.call.axes for each in self.predictors.processes if len(each.call.axes) > 1)
-        plain = (node.bare for node in chain(counts, self.predictors.offsets, *maps))
+        curves = (smooth.axes for smooth in self.smooths)
+        plain = (node.bare for node in chain(counts, self.predictors.offsets, *maps, *curves))
         names = tuple(node.symbol for node in plain if node.kind == "name")
         return unique(names + numeric_columns(self._expressions))
 

@@ -183,9 +183,14 @@ FUNCTIONS: dict[str, Function] = {
 }
 
 _NOT_SUPPORTED = {
-    **dict.fromkeys(("s", "te", "ti", "lo", "cr", "rcs"), "For a curve, use ns(x, df = 4)."),
+    **dict.fromkeys(("lo", "cr", "rcs"), "For a curve, use s(x) or ns(x, df = 4)."),
     **dict.fromkeys(
-        ("ar1", "ou", "spatial", "mat", "phylo", "us", "cs", "diag"),
+        ("te", "ti", "t2"),
+        "For a surface, use s(x, y), or s(scale(x), scale(y)) where their units differ. "
+        "For an effect of y that changes with x, use s(x, by = y).",
+    ),
+    **dict.fromkeys(
+        ("s", "ar1", "ou", "spatial", "mat", "phylo", "us", "cs", "diag"),
         "It is a term of its own, added to the predictors with +.",
     ),
     **dict.fromkeys(

@@ -108,12 +108,13 @@ def _predictors(terms: TermList, frame: pd.DataFrame, seen: int | None) -> dict[
         value = finite_column(node, frame, seen)
         cells += value.data.size
         _check_size(cells // len(frame), len(frame), [])
-        value = _categories(value) if value.coded or value.kind == "logical" else value
+        value = categories(value) if value.coded or value.kind == "logical" else value
         values[node.text] = replace(value, data=value.data[seen:])
     return values
 
 
-def _categories(value: Value) -> Value:
+def categories(value: Value) -> Value:
+    """A predictor as a factor, which must have levels that can be compared."""
     factor = as_factor(value)
     require_seen_levels(factor)
     count = len(factor.levels)

@@ -7,6 +7,7 @@ from typing import TypeVar
 from reportgen.formula.errors import FormulaError, syntax_error
 from reportgen.formula.functions import check_calls
 from reportgen.formula.process_terms import ProcessCall, is_process, read_process
+from reportgen.formula.smooth_terms import as_random_term, is_random_effect, is_smooth, read_smooth
 from reportgen.formula.syntax import Node, binary_node, name_node
 from reportgen.limits import MAX_TERMS
 
@@ -86,7 +87,8 @@ def expand(right: Node, source: str, dot_columns: Sequence[str] | None) -> Predi
 
 def stands_apart(node: Node) -> bool:
     """Whether a term is of another kind than the fixed ones."""
-    return node.is_binary("|", "||") or node.is_call("offset", *COVARIANCES) or is_process(node)
+    is_random = node.is_binary("|", "||") or node.is_call(*COVARIANCES) or is_random_effect(node)
+    return is_random or node.is_call("offset") or is_process(node)
 
 
 def _protected(node: Node) -> str:
@@ -136,6 +138,9 @@ class _Expander:
             return [term for term in left if term not in removed]
         right = left if operator == "^" else self.terms(operand)
         if self.specials > specials:
+            if any(is_smooth(node) for node in step.walk()):
+                fix = "For a curve in each level of f, write f + s(x, by = f)."
+                raise self.error(f"A smooth cannot be combined with '{operator}'.", step, fix)
             message = f"An offset or random term cannot be combined with '{operator}'."
             raise self.error(message, step, "Add it to the other terms with +.")
         if not (left and right):
@@ -155,6 +160,8 @@ class _Expander:
         specials = self.specials
         terms = self.terms(node)
         if self.specials > specials:
+            if any(is_smooth(each) for each in node.walk()):
+                raise self.error("A smooth cannot be subtracted.", node, "Delete it.")
             fix = "Delete it, or for a negative offset write + offset(-x)."
             raise self.error("An offset or random term cannot be subtracted.", node, fix)
         self.adding = not self.adding
@@ -185,6 +192,8 @@ class _Expander:
             return self.structured(node)
         if is_process(node):
             return self.process(node)
+        if node.is_call("s"):
+            return self.smooth(node)
         if node.kind == "literal" and node.symbol != "pi":
             return self.literal(node)
         self.check_variable(node)
@@ -223,6 +232,15 @@ class _Expander:
         self.specials += 1
         return []
 
+    def smooth(self, call: Node) -> _Terms:
+        """A smooth stays among the fixed terms, as one variable that nothing multiplies."""
+        if is_random_effect(call):
+            term = as_random_term(call, self.source)
+            return self.structured(term) if term.kind == "call" else self.random(term)
+        read_smooth(call, self.source)
+        self.specials += 1
+        return [self.bit(call)]
+
     def structured(self, call: Node) -> _Terms:
         if any(call.keywords) or len(call.children) != 1 or not call.children[0].is_binary("|"):
             fix = f"Write {call.symbol}(1 + x | group)."
@@ -244,6 +262,9 @@ class _Expander:
         left, right = bar.children
         inner = _Expander(self.source, ())
         effects = inner.term_list(left)
+        if any(is_smooth(node) for node in effects.variables):
+            fix = "For a curve in each level, write g + s(x, by = g), or (ns(x, df = 2) | g)."
+            raise self.error("A random term cannot hold a smooth.", bar, fix)
         if inner.specials:
             raise self.error("A random term cannot hold an offset or another random term.", bar)
         if not (effects.intercept or effects.terms):

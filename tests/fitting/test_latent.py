@@ -64,7 +64,7 @@ def structure_with(formula, family="gaussian", kinds=(), smooth=False, shared=""
     known, mean = terms(rng), model.designs["m"]
     mean = replace(mean, processes=tuple(known[kind][0] for kind in kinds))
     if smooth:
-        mean = replace(mean, smooths=(Smooth("s", (), rng.normal(size=(ROWS, 6)), ()),))
+        mean = replace(mean, smooths=(Smooth("s", (), rng.normal(size=(ROWS, 6)), (), None),))
     if "cs" in shared:
         mean = replace(mean, random=tuple(replace(t, compound=True) for t in mean.random))
     designs = {p: replace(d, random=mean.random * (p in shared)) for p, d in model.designs.items()}

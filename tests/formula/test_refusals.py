@@ -34,7 +34,7 @@ def refusal(text, frame):
         ("y ~ x \u2212 1", "hyphen"),
         ("y ~ d$x", "without its table"),
         ("y ~ np.log(t)", "'log'"),
-        ("y ~ s(x)", "ns(x"),
+        ("y ~ te(x, z)", "s(x, y)"),
         ("y ~ log(t, bass = 2)", "cannot take 'bass'"),
         ("y ~ poly(x, z)", "written as a number"),
         ("y ~ poly(h, 3)", "3 distinct values"),

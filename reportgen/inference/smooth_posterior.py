@@ -1,0 +1,113 @@
+"""What the data say about one smooth's coefficients, with the rest of the model free to adjust.
+
+Everything is of the likelihood's quadratic approximation at the fit, and takes the smoothness and
+the other variances as known.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from reportgen.arrays import Array
+from reportgen.families.jets import Depth, key
+from reportgen.fitting import Fitted
+from reportgen.fitting.integrators.joint import weights_of
+from reportgen.fitting.precision import Precision
+from reportgen.fitting.random_effects import SmoothBlock
+
+_NO_INFORMATION = 1e-10  # as a share of the best determined direction's
+
+
+@dataclass(frozen=True)
+class SmoothPosterior:
+    """The coefficients are those of the smooth's `straight` columns, and then of its bent ones,
+    which have the prior standard deviation `scale`. `information` and `score` are the data's
+    alone, without the penalty, and the score is at a smooth of zero."""
+
+    straight: int
+    scale: float
+    estimates: Array
+    information: Array
+    score: Array
+
+    @cached_property
+    def covariance(self) -> Array:
+        """The Bayesian one, which allows for the bias of smoothing (Wahba 1983)."""
+        bent = np.arange(len(self.score)) >= self.straight
+        own = np.sqrt(np.maximum(np.diag(self.information), 1e-300))
+        units = np.where(bent, self.scale / np.hypot(1, self.scale * own), 1 / own)
+        penalty = np.where(bent, 1 / (1 + (self.scale * own) ** 2), 0)
+        scaled = self.information * np.outer(units, units) + np.diag(penalty)
+        return np.linalg.pinv(scaled, hermitian=True) * np.outer(units, units)
+
+    @property
+    def effective_df(self) -> float:
+        return max(float(np.sum(self.covariance * self.information)), 0.0)
+
+
+def smooth_posterior(fitted: Fitted, block: SmoothBlock) -> SmoothPosterior:
+    """For one of `fitted.structure.random.smooths`."""
+    structure, fit, smooth = fitted.structure, fitted.fit, block.term
+    random, basis = structure.random, structure.bases[block.part]
+    assert random is not None
+    jet = structure.likelihood.jet(
+        fitted.model.response.values[None], fitted.predictors, Depth.FIXED
+    )
+    theta = structure.theta(fit.parameters)[None].copy()
+    scale = float(theta[0, block.theta] * block.scale)
+    theta[0, block.theta] = 0  # its columns enter below, unpenalised
+
+    own = [basis.kept.index(column) for column in smooth.columns if column in basis.kept]
+    straight = fitted.model.designs[block.part].matrix[:, [basis.kept[k] for k in own]]
+    # In the basis, the other columns are whatever leaves these coefficients alone.
+    others = np.linalg.qr(basis.to_original[own].T, mode="complete").Q[:, len(own) :]
+    groups = [(block.part, np.vstack([straight.T, smooth.matrix.T]))]
+    groups.append((block.part, others.T @ basis.columns))
+    for part, other in structure.bases.items():
+        # The dispersion is all but orthogonal to a mean, and would only add noise.
+        if part != block.part and "d" not in (part, block.part):
+            groups.append((part, other.columns))
+    information = _information(fitted, theta, jet, groups)
+
+    size = len(groups[0][1])
+    crossed, rest = information[:size, size:], information[size:, size:]
+    adjustment = crossed @ np.linalg.pinv(rest, _NO_INFORMATION, hermitian=True) @ crossed.T
+    information = _not_negative(information[:size, :size] - adjustment, information[:size, :size])
+    slopes = basis.to_original[own] @ fit.parameters[structure.places[block.part]]
+    estimates = np.append(slopes, scale * fit.modes[random.effects[block.effect].place])
+    pull = np.append(0 * slopes, jet[block.part][0] @ smooth.matrix)
+    score = information @ estimates + pull
+    return SmoothPosterior(len(own), abs(scale), estimates, information, score)
+
+
+def _information(
+    fitted: Fitted, theta: Array, jet: dict[str, Array], groups: list[tuple[str, Array]]
+) -> Array:
+    """About the coefficients of groups of columns (k, n), each in one predictor, less what the
+    latent values take."""
+    random, rows = fitted.structure.random, fitted.structure.rows
+    assert random is not None
+    groups = [(part, np.broadcast_to(each, (len(each), rows))) for part, each in groups]
+
+    def weight(first: str, second: str) -> Array:
+        return -np.broadcast_to(jet.get(key(first, second), 0.0), (1, rows))
+
+    held = np.block([[a * weight(p, q) @ b.T for q, b in groups] for p, a in groups])
+    coupling = np.concatenate(
+        [
+            sum(random.crossprod(theta, own[:, None] * weight(p, q), q) for q in random.parts)
+            for p, own in groups
+        ]
+    )
+    solved = Precision(random, theta, weights_of(jet, random.parts)).solve(coupling)
+    return held - coupling[:, 0] @ solved[:, 0].T
+
+
+def _not_negative(information: Array, before: Array) -> Array:
+    """Rounding, or rows with negative weights, can leave a little less than none. `before` is the
+    information ahead of the subtraction, and sets the scale."""
+    units = np.sqrt(np.maximum(np.abs(np.diag(before)), 1e-300))
+    sizes, axes = np.linalg.eigh(information / np.outer(units, units))
+    axes = units[:, None] * axes
+    return axes * np.where(sizes > _NO_INFORMATION, sizes, 0) @ axes.T
