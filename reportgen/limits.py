@@ -20,6 +20,7 @@ MAX_LINE_LENGTH = 1_000_000  # characters
 MAX_ROWS = 10_000_000
 MAX_DATA_CELLS = 100_000_000  # rows times the columns that are loaded
 MAX_TOTAL_FREQUENCY = 1_000_000  # the rows that `frequencies` stand for
+MAX_CATEGORIES = 25  # of an ordinal response
 MAX_GROUPS = 1_000  # reports from one `by` column
 
 MAX_MATRIX_CELLS = 50_000_000  # in a file of replicates or distances

@@ -15,12 +15,13 @@ from reportgen.parallel.progress import Progress
 DATA = Path(__file__).parents[1] / "examples" / "data"
 
 
-def study_of(data, models, **options):
-    """`data` is a frame, a mapping of columns, or a file."""
+def study_of(data, models, reading=None, **options):
+    """`data` is a frame, a mapping of columns, or a file. `reading` has options for a frame."""
     if isinstance(data, str | Path):
         options["data"], frame = str(DATA / data), None
     else:
         frame = pd.DataFrame(data)
+        options |= {"data": reading} if reading else {}
     config = load_config({"models": models, **options})
     return prepare(config, load_dataset(config, frame))
 

@@ -8,6 +8,10 @@ run <- function() {
   table <- scope$d
   fit <- eval(parse("call.R", encoding = "UTF-8"), scope)
   stopifnot(identical(table, scope$d))
+  if (inherits(fit, c("clm", "clmm"))) {
+    return(list(log_likelihood = fit$logLik, parameters = attr(logLik(fit), "df"), n = nobs(fit),
+                estimates = list(beta = unname(fit$beta), alpha = unname(fit$alpha))))
+  }
   estimates <- fit$obj$env$parList(fit$fit$par, fit$fit$parfull)[c("beta", "betazi", "betadisp")]
   list(log_likelihood = -fit$fit$objective, parameters = length(fit$fit$par), n = nobs(fit),
        estimates = estimates)

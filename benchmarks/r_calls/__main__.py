@@ -1,7 +1,7 @@
 """Runs each case's printed code in R, and compares the fits: python -m benchmarks.r_calls [WORD]
 
-It needs Rscript on PATH, with glmmTMB and jsonlite. A case whose reader R lacks (readxl, haven or
-nanoparquet) is skipped. Add cases in cases.py.
+It needs Rscript on PATH, with glmmTMB and jsonlite. A case whose package R lacks (ordinal, readxl,
+haven or nanoparquet) is skipped. Add cases in cases.py.
 """
 
 import argparse
@@ -25,7 +25,7 @@ from reportgen.rcall.glmmtmb import glmmtmb_call, glmmtmb_data
 SCRIPT = Path(__file__).parents[1] / "peer" / "calls.R"
 LOG_LIKELIHOOD_TOLERANCE = 1e-3
 ESTIMATE_TOLERANCE = 0.02  # standard errors
-R_PARTS = {"mean": "beta", "zero": "betazi", "dispersion": "betadisp"}
+R_PARTS = {"mean": "beta", "zero": "betazi", "dispersion": "betadisp", "threshold": "alpha"}
 
 
 def write_case(case: Case, folder: Path) -> Fitted:
@@ -49,7 +49,7 @@ def gaps(fitted: Fitted, found: dict) -> tuple[float, float]:
     sizes = len(fitted.model.frame), fitted.structure.size
     if sizes != (theirs := (*found["n"], *found["parameters"])):
         raise ValueError(f"rows and parameters are {sizes} here and {theirs} in R")
-    estimates = {part: iter(found["estimates"][name]) for part, name in R_PARTS.items()}
+    estimates = {part: iter(found["estimates"].get(name, ())) for part, name in R_PARTS.items()}
     pairs = [(each, next(estimates[each.part])) for each in coefficients(fitted)]
     errors = [abs(each.estimate - r) / each.std_error for each, r in pairs if not each.unbounded]
     difference = fitted.fit.log_likelihood - np.array(found["log_likelihood"], float)[0]

@@ -40,6 +40,7 @@ RESPONSES = {
     "gaussian": "mass",
     "gamma": "mass",
     "beta": "share",
+    "ordinal": "cut(hits, c(-1, 1, 3, 6, 10))",
 }
 PLOTS = coded("g", *(f"1.{number}" for number in range(1, 13)))
 SPANS = pd.to_timedelta(SURVEY.big + 86_400 * (SURVEY.k - 1), "s")
@@ -341,6 +342,12 @@ WEIGHTED = {
     "weights as trials": Case(
         "p ~ x", BINOMIAL | {"weights": "n"}, file=csv(n=12, p=(SURVEY.hits / 12).round(2))
     ),
+    "ordinal words with frequencies": Case(
+        "arm ~ x + offset(z / 4)",
+        {"family": "ordinal", "frequencies": "k"},
+        {"levels": {"arm": ["low", "mid", "High"]}},
+    ),
+    "ordinal numbers": Case("hits ~ x + (1 | g) + (1 | site)", {"family": "ordinal"}),
     "frequencies": Case("y ~ scale(x)", {"frequencies": "f"}, {"derived": {"f": "k - 1"}}),
 }
 CASES = {

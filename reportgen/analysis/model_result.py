@@ -32,6 +32,7 @@ def defined(study: Study, model: Model | SuppliedModel) -> ModelResult:
         n=len(model.frame),
         source_rows=len(dataset.frame),
         event=model.response.event,
+        categories=list(model.response.categories),
         dropped=list(dataset.own_dropped),
         family=family_traits(model.spec),
     )

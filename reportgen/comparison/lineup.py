@@ -3,6 +3,7 @@
 Notes on the models that are kept apart, each with their names as `models`:
   not_comparable: they give densities and these give probabilities, or the reverse.
   no_jacobian: a transformation between them and these has a slope of zero or infinity.
+  not_both_ordinal: either they or these are ordinal.
   other_frequencies: their rows stand for other numbers of units.
   too_few_shared {rows}: these and they cannot all be fitted to the `rows` that they share.
 """
@@ -67,6 +68,8 @@ def line_up(study: Study, fits: Mapping[str, Fitted]) -> list[Lineup]:
     def comparable(first: Model, second: Model) -> bool:
         if first.spec.frequencies != second.spec.frequencies:
             return False
+        if first.family.ordered or second.family.ordered:
+            return first.family.ordered == second.family.ordered and _alike(first, second)
         if first.family.counts != second.family.counts:
             return False
         if not first.family.counts and {first.name, second.name} <= scalable:
@@ -154,7 +157,8 @@ def _on_shared_rows(
     origins = {model.name: origin_of(study, model) for model in refitted}
     jacobians = {n: j for n, each in origins.items() if (j := each.log_jacobian) is not None}
     if len(jacobians) < len(origins) or not all(
-        not model.family.counts and _same_origin(refitted[0], model, origins) for model in refitted
+        not model.family.discrete and _same_origin(refitted[0], model, origins)
+        for model in refitted
     ):
         return None
     return Lineup(origins[refitted[0].name].name, models, rows, own, shared, jacobians)
@@ -169,6 +173,9 @@ def _apart(lineup: Lineup, comparable: Sequence[Model], related: Sequence[Model]
     frequencies = lineup.models[0].spec.frequencies
     if names := [model.name for model in rest if model.spec.frequencies != frequencies]:
         yield Note("other_frequencies", {"models": names})
+        rest = [model for model in rest if model.name not in names]
+    if names := [m.name for m in rest if m.family.ordered != lineup.models[0].family.ordered]:
+        yield Note("not_both_ordinal", {"models": names})
         rest = [model for model in rest if model.name not in names]
     if names := [model.name for model in rest if model.family.counts != counts]:
         yield Note("not_comparable", {"models": names})

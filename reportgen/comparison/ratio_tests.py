@@ -14,6 +14,7 @@ from scipy import special
 
 from reportgen.arrays import Array
 from reportgen.comparison.nesting import ON_BOUNDARY, Addition, additions, reordered, row_map
+from reportgen.families.jets import SHAPES
 from reportgen.fitting import Fitted
 from reportgen.fitting.newton import Objective, maximise
 from reportgen.fitting.starts import warm_start
@@ -69,6 +70,7 @@ class RatioTest:
         """Each replicate's null fit, with what the larger model adds set just off its boundary."""
         small, big, solution = self.null.structure, self.larger.structure, batch.solution
         fixed = small.predictors(solution.parameters)._asdict()
+        fixed |= zip(SHAPES, fixed["shapes"], strict=False)
         if "zero_inflation" in self.added:
             fixed["z"] = fixed["z"] + _SLIGHT_INFLATION
         if "dispersion" in self.added:

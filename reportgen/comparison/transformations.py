@@ -71,7 +71,7 @@ def origin_of(study: Study, model: Model) -> Origin:
     """The response itself, unless it is a transformation. Rows are in the model's order."""
     response = model.response
     itself = Origin(response.name, response.values, np.ones(len(response.values)))
-    if response.trials is not None or response.event is not None:
+    if response.trials is not None or response.event is not None or response.categories:
         return itself
     derived = study.config.data.derived if study.config.data else {}
     inputs = study.dataset.of(model.name).response_inputs

@@ -88,7 +88,8 @@ def series_cells(column: pd.Series, spec: DataSpec) -> Cells:
     if isinstance(column.dtype, pd.CategoricalDtype):
         labels = [tidy(cell_text(level, DataSpec())) for level in column.cat.categories]
         codes, levels = pd.factorize(np.array(labels, object))
-        return pd.Categorical.from_codes(np.append(codes, -1)[column.cat.codes], list(levels))
+        codes = np.append(codes, -1)[column.cat.codes]
+        return pd.Categorical.from_codes(codes, list(levels), column.cat.ordered)
     if column.dtype == object and pd.api.types.infer_dtype(column) in ("date", "datetime"):
         column = pd.to_datetime(column, utc=True)
     if column.dtype == object and pd.api.types.infer_dtype(column) == "timedelta":

@@ -110,7 +110,10 @@ def _factor(values: Any, attributes: Any) -> pd.Categorical:
     names = ["<NA>" if level is None else str(level) for level in attributes["levels"]]
     positions, levels = pd.factorize(np.array(names, object))
     codes = np.nan_to_num(_floats(values)).astype(int) - 1
-    return pd.Categorical.from_codes(np.append(positions, -1)[codes.clip(-1)], list(levels))
+    ordered = "ordered" in attributes.get("class", ())
+    return pd.Categorical.from_codes(
+        np.append(positions, -1)[codes.clip(-1)], list(levels), ordered
+    )
 
 
 def _moments(seconds: np.ndarray) -> np.ndarray:

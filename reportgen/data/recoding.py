@@ -32,7 +32,7 @@ class Recoding:
     what they became, where that is something else: all of them for a factor, and a sample
     otherwise. `plain` says that the source holds nothing but ordinary numbers, or that a factor's
     levels stand in the order in which they were stored. A duration has a `unit`, and also a
-    `stored_unit` if it was stored as a number.
+    `stored_unit` if it was stored as a number. `ordered` says that the source marks a factor so.
     """
 
     header: str | None
@@ -44,6 +44,7 @@ class Recoding:
     plain: bool = False
     unit: str | None = None
     stored_unit: str | None = None
+    ordered: bool = False
 
     def after(self, earlier: "Recoding | None") -> "Recoding":
         """With what an earlier reading of more rows met, as a filter's does."""
@@ -87,7 +88,8 @@ def _compared(header: str | None, stored: Cells, positions: Any, typed: Cells) -
     levels = tuple(typed.categories)
     changed = {cell: level for cell, level in values.items() if _name(cell) != level}
     plain = storage == "factor" and levels == tuple(cells.remove_unused_categories().categories)
-    return Recoding(header, storage, kind, levels, missing, changed, plain)
+    ordered = storage == "factor" and bool(cells.ordered)
+    return Recoding(header, storage, kind, levels, missing, changed, plain, ordered=ordered)
 
 
 def _ordinary_numbers(cells: Cells) -> np.ndarray | None:

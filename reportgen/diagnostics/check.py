@@ -53,6 +53,11 @@ class Check(ABC):
     def __init__(self, subject: Subject, options: Any) -> None:
         self.subject = subject
 
+    @classmethod
+    def concerns(cls, subject: Subject) -> bool:
+        """False where the check is about something that the model lacks, and so is not listed."""
+        return True
+
     @abstractmethod
     def measure(self, batch: Batch) -> Measures:
         """A few numbers for each data set. This runs in workers, and must not change the check."""

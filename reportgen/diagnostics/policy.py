@@ -8,9 +8,9 @@ from dataclasses import dataclass
 class Policy:
     """`weight` is a check's share of alpha, against the weights of the other checks that run.
 
-    `binary_weight` replaces it for a binary response, where only the mean can be wrong, and
-    `zero_part_weight` where a zero part all but fits the number of zeros. A `symptom` is a general
-    sign of misfit, which the report gives in brief when another flag comes before it.
+    `binary_weight` replaces it for a binary or ordinal response, where little but the mean can be
+    wrong, and `zero_part_weight` where a zero part all but fits the number of zeros. A `symptom`
+    is a general sign of misfit, which the report gives in brief when another flag comes before it.
     """
 
     weight: float
@@ -27,6 +27,7 @@ _CONFIGURED = Policy(6.0)
 POLICIES = {
     "trend": Policy(7.0),  # a wrong mean biases the coefficients, and no other check sees it well
     "categorical": Policy(2.5),  # most factors are already fitted level by level
+    "proportional_odds": Policy(10.0),  # stands where an ordinal model has no dispersion or spread
     "temporal": _CONFIGURED,
     "spatial": _CONFIGURED,
     "phylogenetic": _CONFIGURED,
@@ -81,6 +82,7 @@ CORRELATION = 0.05  # at lag one, this too moves the standard error of a mean by
 INVERSE_DISTANCE_MORANS_I = 0.01  # weights spread over a whole tree keep this statistic small
 MISSING_CURVE = 0.05  # its root mean square, in residual SDs
 LEVEL_SHIFT = 0.1  # in residual SDs; a level holds only some of the rows, so twice a curve's size
+THRESHOLD_SHIFT = 0.05  # between thresholds, as a root mean square on the link scale: 5% in odds
 LEVEL_SPREAD = 0.03  # in relative spread, which a 5% change in a level's SD moves about this far
 SUMMARY_SHIFT = 0.05  # in SDs of the response
 COUNT_SHARE_OF_EXPECTED = 0.1  # a number of rows must be within both this and the next

@@ -64,6 +64,16 @@ class Subject:
             return self.fitted.model.family.has_trials and self.fitted.model.trials.max() == 1
         return self.counts and not self.observed.distribution.at_least(2).any()
 
+    @property
+    def ordered(self) -> bool:
+        """Whether the response is the rank of a category."""
+        return bool(self.response.categories)
+
+    @property
+    def has_spread(self) -> bool:
+        """Whether a row's spread can be wrong in a way of its own, apart from its predictor."""
+        return not (self.binary or self.ordered)
+
     @cached_property
     def exact_zeros(self) -> bool:
         """Whether zero has a probability of its own, as in counts or a Tweedie response."""
@@ -111,6 +121,8 @@ class Subject:
             predictors = structure.predictors(self.fitted.fit.parameters[None])
             linked = predictors.m[0]
             mean = structure.likelihood.parameters(predictors).mu[0]
+            if self.ordered:
+                mean = structure.likelihood.distribution(predictors).moments[0][0]
         return binned("(fitted)", "Fitted value", linked, shown=mean, kind="fitted")
 
     def numeric_covariates(self, extra: Sequence[str] = ()) -> list[Covariate]:

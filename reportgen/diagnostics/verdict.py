@@ -51,7 +51,9 @@ class CheckRun:
         }
 
     def weight(self, name: str) -> float:
-        return policy.weight_of(name, binary=self.subject.binary, zero_part=self.subject.zero_part)
+        return policy.weight_of(
+            name, binary=not self.subject.has_spread, zero_part=self.subject.zero_part
+        )
 
     def describe(self, name: str) -> Description[Any]:
         description = self.checks[name].describe(self.measured.measures[name])
@@ -143,7 +145,7 @@ def run_checks(
 def _set_up(subject: Subject) -> tuple[dict[str, Check], dict[str, Finding]]:
     checks, skipped = {}, {}
     for name, check in CHECKS.items():
-        if (options := subject.config.check_options(name)) is None:
+        if (options := subject.config.check_options(name)) is None or not check.concerns(subject):
             continue
         try:
             with np.errstate(all="ignore"):
@@ -156,7 +158,11 @@ def _set_up(subject: Subject) -> tuple[dict[str, Check], dict[str, Finding]]:
 
 
 def _all_separated(subject: Subject) -> dict[str, Finding]:
-    wanted = (name for name in CHECKS if subject.config.check_options(name))
+    wanted = (
+        name
+        for name in CHECKS
+        if subject.config.check_options(name) and CHECKS[name].concerns(subject)
+    )
     return dict.fromkeys(wanted, Finding("not_applicable", reason=Note("all_separated")))
 
 

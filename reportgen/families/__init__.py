@@ -8,6 +8,7 @@ from reportgen.families.gamma import Gamma
 from reportgen.families.gaussian import Gaussian
 from reportgen.families.nbinom1 import NBinom1
 from reportgen.families.negative_binomial import NegativeBinomial
+from reportgen.families.ordinal import Ordinal
 from reportgen.families.poisson import Poisson
 
 _REGISTRY: tuple[type[Family], ...] = (
@@ -19,6 +20,7 @@ _REGISTRY: tuple[type[Family], ...] = (
     Gaussian,
     Gamma,
     Beta,
+    Ordinal,
 )
 FAMILIES = {family.name: family for family in _REGISTRY}
 ALIASES = {alias: family.name for family in _REGISTRY for alias in family.aliases}

@@ -43,7 +43,7 @@ class InStatsmodels(NamedTuple):
     """The twin that `verify` fits. `kind` is the class of a GLM's family, or the power of a
     negative binomial. statsmodels' scale or alpha is our dispersion to the power `scale_power`."""
 
-    model: Literal["GLM", "NegativeBinomialP", "BetaModel"]
+    model: Literal["GLM", "NegativeBinomialP", "BetaModel", "OrderedModel"]
     kind: str | int | None = None
     scale_power: int | None = None
 
@@ -77,6 +77,8 @@ class Family(ABC):
     discrete: ClassVar[bool] = False
     counts: ClassVar[bool] = False
     has_trials: ClassVar[bool] = False
+    # Whether the response is the rank of an ordered category.
+    ordered: ClassVar[bool] = False
     # Whether the log-likelihood is quadratic in the working predictor.
     quadratic: ClassVar[bool] = False
     # Whether the spread is fitted apart from the mean, so that no overdispersion is possible.

@@ -11,6 +11,7 @@ from reportgen.families.edge import Edge
 from reportgen.families.jets import SHAPES
 from reportgen.families.likelihood import Likelihood, Predictors, ZeroPart
 from reportgen.families.links import EDGE_SIDES, LINK, SCALED_LINKS
+from reportgen.families.ordinal import CumulativeLikelihood
 from reportgen.fitting.basis import Basis
 from reportgen.fitting.estimate import Fit, estimate
 from reportgen.fitting.identification import Identification, identify
@@ -127,7 +128,8 @@ def build_structure(model: Model) -> Structure:
         zero_part = "inflation"
     latent = any(d.random or d.processes or d.smooths for d in designs.values())
     link = spec.link or family.links[0]
-    likelihood = Likelihood(family, link, zero_part, model.trials, _edge(model, link, latent))
+    kind = CumulativeLikelihood if family.ordered else Likelihood
+    likelihood = kind(family, link, zero_part, model.trials, _edge(model, link, latent))
     bases = {
         part: Basis.of(designs[part].matrix, total_offset(designs[part]))
         for part in "mzd"

@@ -27,9 +27,10 @@ def cold_starts(structure: Structure, y: Array) -> Array:
     likelihood, bases = structure.likelihood, structure.bases
     family = likelihood.family
     mean = family.starting_mean(y, likelihood.trials)
-    coefficients = bases["m"].nearest(linked_response(likelihood.link, mean))
+    linked = mean if family.ordered else linked_response(likelihood.link, mean)
+    coefficients = bases["m"].nearest(linked)
     options = {"m": [coefficients]}
-    if likelihood.link != family.links[0]:
+    if likelihood.link != family.links[0] and not family.ordered:
         level = linked_response(likelihood.link, mean.mean(keepdims=True))
         options["m"].append(bases["m"].nearest(level))
     if "z" in bases:

@@ -24,9 +24,12 @@ def build_design(
     frame: pd.DataFrame,
     labels: Mapping[str, str] | None = None,
     dot_columns: Sequence[str] = (),
+    *,
+    ordered: bool = False,
 ) -> Design:
-    """A dot stands for `dot_columns`, less those in the formula's own response."""
-    return _design(formula, frame, labels or {}, dot_columns, seen=None)
+    """A dot stands for `dot_columns`, less those in the formula's own response. An `ordered`
+    response is read as the ranks of its distinct values."""
+    return _design(formula, frame, labels or {}, dot_columns, seen=None, ordered=ordered)
 
 
 def design_at(
@@ -44,6 +47,7 @@ def _design(
     labels: Mapping[str, str],
     dot_columns: Sequence[str],
     seen: int | None,
+    ordered: bool = False,
 ) -> Design:
     if not len(frame):
         raise FormulaError("The data has no rows.", "Check the filter and the missing values.")
@@ -51,7 +55,7 @@ def _design(
     others = [name for name in dot_columns if name not in formula.response_variables]
     predictors = expand(formula.right, formula.text, others)
     _check_response_is_apart(formula, predictors)
-    response = _response(formula, frame) if seen is None else None
+    response = _response(formula, frame, ordered) if seen is None else None
     fixed, smooths = matrix_and_smooths(predictors.fixed, frame, labels, seen)
     factors, numerics = _roles(predictors.fixed, frame)
     processes = predictors.processes if seen is None else ()
@@ -85,7 +89,7 @@ def _check_response_is_apart(formula: Formula, predictors: Predictors) -> None:
             )
 
 
-def _response(formula: Formula, frame: pd.DataFrame) -> Response | None:
+def _response(formula: Formula, frame: pd.DataFrame, ordered: bool) -> Response | None:
     if formula.left is None:
         return None
     left, variables = formula.left.bare, formula.response_variables
@@ -93,6 +97,9 @@ def _response(formula: Formula, frame: pd.DataFrame) -> Response | None:
     value, *failures = (finite_column(node, frame) for node in formula.response_parts)
     if failures:
         return Response(name, numbers(value), value.data + numbers(failures[0]), None, variables)
+    if ordered:
+        ranked = as_factor(value)
+        return Response(name, ranked.data + 1.0, None, None, variables, ranked.levels)
     if not value.coded:
         event = "TRUE" if value.kind == "logical" else None
         return Response(name, numbers(value), None, event, variables)
@@ -106,7 +113,8 @@ def _response(formula: Formula, frame: pd.DataFrame) -> Response | None:
         raise FormulaError(
             f"The response '{name}' has {len(factor.levels):,} categories "
             f"({some_of(factor.levels)}), but must hold numbers or two categories.",
-            f'Correct the entries, or name the event: {left.text} == "{factor.levels[-1]}" ~ ...',
+            f'Correct the entries, or name the event: {left.text} == "{factor.levels[-1]}" ~ ... '
+            "If the categories have an order, use `family: ordinal`.",
         )
     return Response(name, factor.data.astype(float), None, factor.levels[1], variables)
 

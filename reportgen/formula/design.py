@@ -14,13 +14,15 @@ from reportgen.formula.splines import Spline
 @dataclass(frozen=True)
 class Response:
     """`values` are successes where there are `trials` (from `cbind`). `event` is the level coded
-    as 1 where the response is a two-level factor or logical."""
+    as 1 where the response is a two-level factor or logical. Where it has ordered `categories`,
+    `values` are their ranks, from 1."""
 
     name: str
     values: Array
     trials: Array | None
     event: str | None
     variables: tuple[str, ...]
+    categories: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

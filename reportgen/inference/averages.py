@@ -40,7 +40,8 @@ def average_responses(
     def expected(theta: Array, **moved: Array) -> Array:
         sd = _random_sd(fitted, designs["m"], theta)
         own = parts | moved
-        return _expected(fitted, Predictors(own["m"], own["z"], own["d"]), sd, trials)
+        shapes = tuple(own[part] for part in own if part.isupper())
+        return _expected(fitted, Predictors(own["m"], own["z"], own["d"], shapes), sd, trials)
 
     def by_setting(values: Array) -> Array:
         return values.reshape(settings, len(stacked) // settings, -1).mean(axis=1)

@@ -9,6 +9,7 @@ from scipy import special
 from reportgen.arrays import Array
 from reportgen.families.base import Parameters
 from reportgen.fitting.fitted import Fitted
+from reportgen.inference.thresholds import thresholds
 from reportgen.results import Coefficient, Part
 
 PART_NAMES: dict[str, Part] = {"m": "mean", "z": "zero", "d": "dispersion"}
@@ -72,11 +73,22 @@ def coefficients(fitted: Fitted) -> Iterator[Coefficient]:
         free = moves_freely(fitted, gradients)
         for index, column in enumerate(fitted.structure.bases[part].kept):
             names = PART_NAMES[part], design.names[column], design.labels[column]
+            if fitted.model.family.ordered and names[1] == "(Intercept)":
+                continue
             if free[index]:
                 yield Coefficient(*names, None, None, None, None, None, unbounded=True)
             else:
                 kind = _ratio_kind(fitted, part) if names[1] != "(Intercept)" else None
                 yield _coefficient(names, estimates[index], np.sqrt(variances[index]), df, kind)
+    if fitted.model.family.ordered:
+        for name, estimate, gradient in thresholds(fitted, coefficient_gradients(fitted, "m")[0]):
+            error = np.sqrt(gradient @ covariance @ gradient)
+            if moves_freely(fitted, gradient[None])[0]:
+                yield Coefficient(
+                    "threshold", name, name, None, None, None, None, None, unbounded=True
+                )
+            else:
+                yield _coefficient(("threshold", name, name), estimate, error, df, None)
 
 
 RatioKind = Literal["rate", "odds", "mean", "risk"]

@@ -72,6 +72,8 @@ def _constant_levels(model: Model) -> Iterator[Note]:
     outcomes = {"zero": y == 0}
     if model.family.has_trials:
         outcomes["success"] = y == model.trials
+    if model.family.ordered:
+        outcomes = {"lowest": y == 1, "highest": y == len(model.response.categories)}
     if model.spec.hurdle:
         outcomes["one"] = y <= 1
     for column in model.designs["m"].factors:

@@ -13,9 +13,11 @@ from reportgen.config import Config, ModelSpec
 from reportgen.data import Dataset
 from reportgen.errors import InputError, Problem
 from reportgen.families import FAMILIES, Family
+from reportgen.families.ordinal import Ordinal
 from reportgen.formula import Design, FormulaError, Response, build_design
 from reportgen.model.frequencies import expanded, source_rows
 from reportgen.model.proportions import with_trials
+from reportgen.model.ranks import rank_problems
 
 PART_OF_KEY = {"formula": "m", "zero_inflation": "z", "hurdle": "z", "dispersion": "d"}
 
@@ -36,6 +38,8 @@ class Model:
 
     @property
     def family(self) -> Family:
+        if categories := self.response.categories:
+            return Ordinal(str(self.spec.link), len(categories))
         return FAMILIES[self.spec.family]()
 
     @property
@@ -94,10 +98,10 @@ def build_model(
     apart = (*main.response_variables, spec.weights, spec.frequencies)
     others = [column for column in dataset.dot_columns if column not in apart]
 
-    designs, problems = {}, []
+    designs, problems, ordered = {}, [], FAMILIES[spec.family].ordered
     for key, formula in formulas.items():
         try:
-            design = build_design(formula, frame, config.labels, others)
+            design = build_design(formula, frame, config.labels, others, ordered=ordered)
             designs[PART_OF_KEY[key]] = _with_response_read(design, spec, frame)
         except FormulaError as error:
             place = config.place("models", name, key)
@@ -138,6 +142,9 @@ def _response_problems(model: Model, config: Config, dataset: Dataset) -> Iterat
             "Use `family: binomial`.",
         )
         return
+    if family.ordered:
+        formula = spec.formulas()["formula"]
+        yield from rank_problems(model.designs["m"], formula, config, dataset, place)
     for rows, what, fix in family.violations(response.values, model.trials):
         if rows.any():
             numbers = model.frame.index[rows]

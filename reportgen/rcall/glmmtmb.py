@@ -6,6 +6,7 @@ from reportgen.fitting.fitted import Fitted
 from reportgen.model import PART_OF_KEY, Model
 from reportgen.model.study import Study
 from reportgen.rcall import code
+from reportgen.rcall.cumulative import cumulative_call, has_cumulative_call
 from reportgen.rcall.expressions import Translator
 from reportgen.rcall.families import family_code, needs_start
 from reportgen.rcall.reading import reading_code
@@ -28,7 +29,8 @@ def glmmtmb_call(model: Model, study: Study, fitted: Fitted | None = None) -> st
     `d` is the whole table, and is not changed. `fitted` gives starting values where the link
     needs them.
     """
-    if (family := family_code(model.spec)) is None or not _has_parameters(model):
+    family, cumulative = family_code(model.spec), model.family.ordered
+    if not (has_cumulative_call(model) if cumulative else family and _has_parameters(model)):
         return None
     table = Table(model, study.config, study.dataset.of(model.name))
     factors: dict[str, str] = {}
@@ -61,12 +63,15 @@ def glmmtmb_call(model: Model, study: Study, fitted: Fitted | None = None) -> st
             start[coefficients], held[coefficients] = "0", "factor(NA)"
     arguments += [f"{_ARGUMENTS[part]} = ~ 1{offset}" for part, offset in offsets.items()]
     arguments.append(f"family = {family}")
+    function = "glmmTMB"
+    if cumulative:
+        function, arguments = cumulative_call(model, arguments[0], fitted)
     lists = {"start": start, "map": held}
     arguments += [f"{key} = {code.call('list', **each)}" for key, each in lists.items() if each]
 
     made = factors | {name: text for text, name in writer.made.items()}
     lines = preparation(table, [f"{name} <- {text}" for name, text in made.items()])
-    lines += ["glmmTMB(", *(f"  {argument}," for argument in arguments), "  data = rows", ")"]
+    lines += [f"{function}(", *(f"  {argument}," for argument in arguments), "  data = rows", ")"]
     return _with_definitions("\n".join(lines))
 
 

@@ -26,6 +26,9 @@ class FormulaWriter:
         parts = [self.translator.translate(node) for node in formula.response_parts]
         if len(parts) == 2:
             return code.call("cbind", *(part.text for part in parts))
+        if response.categories:
+            levels = f", levels = {code.vector(response.categories)}" if parts[0].coded else ""
+            return f"ordered({parts[0].text}{levels})"
         if parts[0].coded:
             return f"as.numeric({parts[0].text} == {code.value(response.event)})"
         return f"as.numeric({parts[0].text})" if parts[0].kind == "logical" else parts[0].text

@@ -7,6 +7,7 @@ import numpy as np
 
 from reportgen.arrays import Array
 from reportgen.families.distribution import Counts
+from reportgen.families.ordinal import Ranks
 from reportgen.fitting.newton import Objective, Solution, maximise
 from reportgen.fitting.precision import Precision
 from reportgen.fitting.starts import warm_start
@@ -42,6 +43,8 @@ class FittedBatch(Batch):
 
     @cached_property
     def slope(self) -> Array:
+        if isinstance(self.distribution, Ranks):
+            return np.broadcast_to(self.distribution.slope, self.y.shape)
         likelihood = self.structure.likelihood
         slope = self.mean
         if likelihood.link != "log":

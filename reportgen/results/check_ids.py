@@ -12,6 +12,7 @@ CHECK_IDS = (
     "trend",
     "spread",
     "categorical",
+    "proportional_odds",
     "deviance",
     "rootogram",
     "outliers",

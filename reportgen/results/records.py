@@ -14,7 +14,7 @@ SCHEMA_VERSION = 1
 
 Verdict = Literal["pass", "flag", "error"]
 Status = Literal["pass", "minor", "flag", "not_applicable", "error"]
-Part = Literal["mean", "zero", "dispersion"]
+Part = Literal["mean", "zero", "dispersion", "threshold"]
 
 
 @dataclass(frozen=True)
@@ -154,6 +154,7 @@ class ModelResult:
     family: FamilyTraits | None = None
 
     source_rows: int = 0  # those that it uses, which under `frequencies` stand for `n`
+    categories: Sequence[str] = ()  # of an ordinal response, the lowest first
 
 
 @dataclass(frozen=True)

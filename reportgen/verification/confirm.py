@@ -15,6 +15,7 @@ from reportgen.model import Model
 from reportgen.model.study import Study
 from reportgen.verification.likelihoods import quietly, tolerance
 from reportgen.verification.mixed_twin import mixed_twin
+from reportgen.verification.ordered_twin import ordered_twin
 from reportgen.verification.twins import NoTwinError, Record, Twin, fixed_twins
 
 _MOST_CELLS = 20_000_000  # statsmodels keeps many copies of the design
@@ -54,6 +55,8 @@ def _twins(model: Model, record: Record, simpler: Record) -> list[Twin]:
         raise NoTwinError("would need too much memory for this design")
     if model.designs["m"].random:
         return [mixed_twin(model, record)]
+    if model.family.ordered:
+        return [ordered_twin(model, record)]
     family = simpler.get("boundary_dispersion") or model.spec.family
     inflated = bool(model.spec.zero_inflation) and "boundary_zero_inflation" not in simpler
     return fixed_twins(model, record, family, inflated)

@@ -15,6 +15,7 @@ from tests.families import twins
 CASES = [
     (name, link, zero_part)
     for name, family in FAMILIES.items()
+    if not family.ordered  # in test_ordinal.py
     for link in family.links
     for zero_part in ((None, "inflation", "hurdle") if family.counts else (None,))
 ]

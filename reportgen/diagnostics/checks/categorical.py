@@ -98,7 +98,7 @@ class Categorical(Check):
             & (s.weights > 1e-6)
             for s in self.scores
         ]
-        if subject.binary and not any(free.any() for free in self.free):
+        if not subject.has_spread and not any(free.any() for free in self.free):
             raise NotApplicable("levels_are_fitted")
 
     def measure(self, batch: Batch) -> Measures:
@@ -119,7 +119,7 @@ class Categorical(Check):
             aspects: dict[Aspect, Array] = {}
             if self.free[index].any():
                 aspects["location"] = measures["location", index]
-            if not self.subject.binary:
+            if self.subject.has_spread:
                 sums = measures["spread", index]
                 # A level that is fitted exactly has only rounding error to show.
                 sums = np.where(sums.std(axis=0) > 1e-5, sums, 0)
@@ -217,7 +217,7 @@ class Categorical(Check):
         shown = strongest_few(range(len(names)), np.concatenate(sizes).tolist(), _MOST_LEVELS_SHOWN)
         axis = Axis(categories=[names[k] for k in shown])
         aspects = [("Mean quantile residual", 0.5, self._locations)]
-        if not self.subject.binary:
+        if self.subject.has_spread:
             aspects.append(("Relative spread", 1.0, self._spreads))
         panels = []
         for label, centre, summary in aspects:

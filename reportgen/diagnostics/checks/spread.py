@@ -66,6 +66,8 @@ class Spread(Check):
         super().__init__(subject, options)
         if subject.binary:
             raise NotApplicable("binary")
+        if subject.ordered:
+            raise NotApplicable("ordered")
         covariates = [subject.fitted_value, *subject.numeric_covariates(options.columns)]
         covariates += [each for each in subject.weights() if each.name not in options.columns]
         self.covariates = [covariate for covariate in covariates if covariate.size > 1]

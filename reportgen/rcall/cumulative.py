@@ -1,0 +1,24 @@
+"""The call to R's ordinal package, since glmmTMB has no cumulative-link model."""
+
+from reportgen.fitting.fitted import Fitted
+from reportgen.model import Model
+from reportgen.rcall import code
+
+
+def has_cumulative_call(model: Model) -> bool:
+    """clm() and clmm() take fixed terms, offsets and ordinary random terms."""
+    design = model.designs["m"]
+    return not (design.processes or design.smooths or any(t.compound for t in design.random))
+
+
+def cumulative_call(model: Model, formula: str, fitted: Fitted | None) -> tuple[str, list[str]]:
+    """The function, and its arguments other than the data."""
+    terms, link = model.designs["m"].random, model.spec.link
+    # What clm() calls cloglog, clmm() calls loglog.
+    link = "loglog" if terms and link == "cloglog" else link
+    arguments = [formula, f"link = {code.value(link)}"]
+    points = fitted.structure.points if fitted else 1
+    # clmm() has quadrature only for a single effect.
+    if points > 1 and sum(len(term.names) for term in terms) == 1:
+        arguments.append(f"nAGQ = {points}")
+    return "ordinal::clmm" if terms else "ordinal::clm", arguments
