@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.scenarios import SCENARIOS, Scenario
+from benchmarks.weighted_scenarios import WEIGHTED_SCENARIOS
 from reportgen.config import load_config
 from reportgen.data import load_dataset
 from reportgen.diagnostics.subject import subject_of
@@ -66,13 +67,14 @@ def options(description: str) -> argparse.ArgumentParser:
 
 def main() -> None:
     parser = options(__doc__)
-    parser.add_argument("names", nargs="*", default=list(SCENARIOS))
+    scenarios = SCENARIOS | WEIGHTED_SCENARIOS
+    parser.add_argument("names", nargs="*", default=list(scenarios))
     given = parser.parse_args()
     print("| Design | Flagged, % | Matching check, % | Errors | Failed refits, % | Each check, % |")
     print("| --- | --- | --- | --- | --- | --- |")
     with Workers(given.jobs) as workers:
         for name in given.names:
-            run = Run(name, SCENARIOS[name], given.replicates, given.seed)
+            run = Run(name, scenarios[name], given.replicates, given.seed)
             total: Counter[str] = Counter()
             for counts in workers.map(tally, run, range(given.datasets), seconds=60):
                 total.update(counts)

@@ -77,7 +77,6 @@ class Ordinal(Family):
     resembles = "ordered$|ordered_(logi|probit)|polr|clmm?$|proportional_odds"
     in_statsmodels = InStatsmodels("OrderedModel")
     links = tuple(LATENT)
-    support = (1, np.inf)
     discrete = True
     ordered = True
     fits_variance = True

@@ -48,12 +48,14 @@ def results(tmp_path_factory):
         "checks": checks | {"phylogenetic": {"species": "spp", "tree": str(path)}},
         "replicates": 39,
     }
+    config["models"]["ordinal"] = {"formula": "pmin(y, 3) ~ x", "family": "ordinal"}
     return written(config, data)
 
 
 def test_every_check_holds_to_the_schema(validator, results):
     statuses = {name: each["status"] for name, each in results["models"]["mixed"]["checks"].items()}
-    assert set(statuses) == set(CHECKS)
+    ordinal = results["models"]["ordinal"]["checks"]
+    assert set(statuses) | {"proportional_odds"} == set(CHECKS) == set(ordinal)
     assert set(statuses.values()) <= {"pass", "minor", "flag"}
     validator.validate(results)
 
