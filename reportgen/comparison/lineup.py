@@ -29,9 +29,10 @@ _ROWS_PER_PARAMETER = 3
 
 @dataclass(frozen=True)
 class Lineup:
-    """`fits` are the models' own, and `shared_fits` are on `rows`. Adding its `log_jacobians`
-    entry puts a shared fit's log-likelihood on the scale of `response`. A model that could not be
-    fitted is in `models` only. `related` has every model of the response, comparable or not."""
+    """`fits` are the models' own, and `shared_fits` are by maximum likelihood on `rows`. Adding its
+    `log_jacobians` entry puts a shared fit's log-likelihood on the scale of `response`. A model
+    that could not be fitted is in `models` only. `related` has every model of the response,
+    comparable or not."""
 
     response: str
     models: Sequence[Model]
@@ -141,13 +142,13 @@ def _on_shared_rows(
         for f in larger
     ):
         return None
-    shared = dict(own)
+    shared = {name: fitted.by_likelihood for name, fitted in own.items()}
     try:
         for model in (fitted.model for fitted in larger):
             dataset = study.dataset.of(model.name).restricted(rows)
             shared[model.name] = fit_model(
                 build_model(model.name, model.spec, study.config, dataset, model.tree)
-            )
+            ).by_likelihood
     except (InputError, FitError):
         return None
     refitted = [fitted.model for fitted in shared.values()]

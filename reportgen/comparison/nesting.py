@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from reportgen.arrays import Array
+from reportgen.comparison.smooth_nesting import smooth_additions
 from reportgen.fitting import Fitted
 from reportgen.fitting.basis import Basis
 from reportgen.fitting.grouping import Grouping
@@ -20,9 +21,10 @@ Addition = Literal[
     "dispersion",
     "zero_inflation",
     "variance",
+    "smooth",
 ]
 # These vanish only at the edge of their range, where the chi-squared distribution does not hold.
-ON_BOUNDARY = frozenset({"dispersion", "zero_inflation", "variance"})
+ON_BOUNDARY = frozenset({"dispersion", "zero_inflation", "variance", "smooth"})
 
 _TERMS: dict[str, Addition] = {"m": "mean", "z": "zero_terms", "d": "dispersion_terms"}
 
@@ -77,7 +79,10 @@ def additions(null: Fitted, larger: Fitted) -> list[Addition] | None:
         if own.size > basis.size:
             added.append(_TERMS[part])
     random = _random_additions(null, larger, order)
-    return None if random is None else added + random
+    smooths = smooth_additions(null.model, larger.model, order)
+    if random is None or smooths is None:
+        return None
+    return [*added, *random, *(["smooth"] if smooths else [])]
 
 
 def lacks_grouping(model: Model, other: Model) -> Iterator[str]:
@@ -116,10 +121,12 @@ def _random_additions(null: Fitted, larger: Fitted, order: Array) -> list[Additi
         return None
     if sum(len(term.names) for term in big) > sum(len(term.names) for term in small):
         return ["variance"]
-    more = len(larger.structure.theta(larger.fit.parameters)) > len(
-        null.structure.theta(null.fit.parameters)
-    )
-    return ["correlation"] if more else []
+    return ["correlation"] if _covariance_count(larger) > _covariance_count(null) else []
+
+
+def _covariance_count(fitted: Fitted) -> int:
+    random = fitted.structure.random
+    return random.parameter_count - len(random.smooths) if random else 0
 
 
 def _holds(outer: RandomTerm, inner: RandomTerm, order: Array) -> bool:

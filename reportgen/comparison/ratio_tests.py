@@ -4,7 +4,7 @@ Where the null lies on a boundary, the larger model is fitted to each of the nul
 replicates, and the p-value is the observed statistic's rank among theirs.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import permutations
@@ -59,12 +59,25 @@ class RatioTest:
         assert isinstance(batch, FittedBatch)
         objective = Objective(self.larger.structure, batch.y[:, self._order])
         try:
-            found = maximise(objective, *self._start(batch), _TOLERANCE)
+            climbs = [maximise(objective, *start, _TOLERANCE) for start in self._starts(batch)]
         except np.linalg.LinAlgError:
             # These replicates also check the null model, whose verdict must not suffer.
             return {"statistic": np.full(len(batch.y), -1.0)}
-        gain = np.maximum(2 * (found.value - batch.solution.value), 0)
-        return {"statistic": np.where(found.converged & np.isfinite(gain), gain, -1.0)}
+        best = np.max([np.where(each.converged, each.value, -np.inf) for each in climbs], axis=0)
+        gain = 2 * (best - batch.solution.value)
+        return {"statistic": np.where(np.isfinite(gain), np.maximum(gain, 0), -1.0)}
+
+    def _starts(self, batch: FittedBatch) -> Iterator[tuple[Array, Array]]:
+        """The data's own fit sought a smooth among few bends and among many, so these must too."""
+        start, modes = self._start(batch)
+        big = self.larger.structure
+        if "smooth" not in self.added or big.random is None:
+            yield start, modes
+            return
+        for scales in big.random.starts()[0], big.random.starts()[-1]:
+            own = [block.theta for block in big.random.smooths]
+            big.theta(start)[:, own] = scales[own]
+            yield start.copy(), modes
 
     def _start(self, batch: FittedBatch) -> tuple[Array, Array]:
         """Each replicate's null fit, with what the larger model adds set just off its boundary."""
@@ -79,7 +92,7 @@ class RatioTest:
         for part, basis in big.bases.items():
             start[:, big.places[part]] = basis.nearest(reordered(fixed[part], self._order))
         modes = np.zeros((len(batch.y), big.mode_count))
-        if {"variance", "correlation"}.isdisjoint(self.added):
+        if {"variance", "correlation", "smooth"}.isdisjoint(self.added):
             big.theta(start)[:], modes = small.theta(solution.parameters), solution.modes
         elif small.random:
             big.theta(start)[:] = big.theta(self.larger.fit.parameters)

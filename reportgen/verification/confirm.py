@@ -53,6 +53,8 @@ def _confirm(model: object, record: Record) -> Confirmation:
 def _twins(model: Model, record: Record, simpler: Record) -> list[Twin]:
     if sum(design.matrix.size for design in model.designs.values()) > _MOST_CELLS:
         raise NoTwinError("would need too much memory for this design")
+    if any(design.smooths for design in model.designs.values()):
+        raise NoTwinError("has no likelihood that integrates over a smooth's coefficients")
     if model.designs["m"].random:
         return [mixed_twin(model, record)]
     if model.family.ordered:
