@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from reportgen.arrays import Array
-from reportgen.formula.design import RandomTerm
+from reportgen.formula.design import Curve, Design, RandomTerm
 from reportgen.model.model import Model
 
 # What a design and its parts call the arrays that have an entry for each row.
@@ -25,6 +25,8 @@ def _take(part: Any, keep: Array) -> Any:
         return tuple(_take(each, keep) for each in part)
     if not is_dataclass(part) or isinstance(part, type):
         return part
+    if isinstance(part, Curve):
+        return replace(part, points=part.points[keep], multiplier=part.multiplier[keep])
     own = {field.name: getattr(part, field.name) for field in fields(part)}
     taken = {
         name: value[keep] if name in _BY_ROW and value is not None else _take(value, keep)
@@ -33,4 +35,6 @@ def _take(part: Any, keep: Array) -> Any:
     if isinstance(part, RandomTerm):
         present, taken["codes"] = np.unique(taken["codes"], return_inverse=True)
         taken["levels"] = tuple(part.levels[k] for k in present)
+    if isinstance(part, Design):
+        taken["smooths"] = tuple(each for each in taken["smooths"] if each.matrix.any())
     return replace(part, **taken)

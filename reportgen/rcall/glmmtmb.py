@@ -29,6 +29,8 @@ def glmmtmb_call(model: Model, study: Study, fitted: Fitted | None = None) -> st
     `d` is the whole table, and is not changed. `fitted` gives starting values where the link
     needs them.
     """
+    if any(design.smooths for design in model.designs.values()):
+        return None
     family, cumulative = family_code(model.spec), model.family.ordered
     if not (has_cumulative_call(model) if cumulative else family and _has_parameters(model)):
         return None
@@ -72,7 +74,7 @@ def glmmtmb_call(model: Model, study: Study, fitted: Fitted | None = None) -> st
     made = factors | {name: text for text, name in writer.made.items()}
     lines = preparation(table, [f"{name} <- {text}" for name, text in made.items()])
     lines += [f"{function}(", *(f"  {argument}," for argument in arguments), "  data = rows", ")"]
-    return _with_definitions("\n".join(lines))
+    return with_definitions("\n".join(lines))
 
 
 def _has_parameters(model: Model) -> bool:
@@ -81,7 +83,8 @@ def _has_parameters(model: Model) -> bool:
     return bool(constant_dispersion) or any(d.names or d.random for d in model.designs.values())
 
 
-def _with_definitions(script: str) -> str:
+def with_definitions(script: str) -> str:
+    """The script, after the libraries and helpers that it calls."""
     called = set(re.findall(r"([\w.]+)\(", script))
     lines = ["library(splines)"] if called & {"ns", "bs"} else []
     lines += [f"{name} <- {body}" for name, body in code.HELPERS.items() if name in called]
