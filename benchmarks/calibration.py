@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.scenarios import SCENARIOS, Scenario
+from benchmarks.smooth_scenarios import SMOOTH_SCENARIOS
 from benchmarks.weighted_scenarios import WEIGHTED_SCENARIOS
 from reportgen.config import load_config
 from reportgen.data import load_dataset
@@ -67,7 +68,7 @@ def options(description: str) -> argparse.ArgumentParser:
 
 def main() -> None:
     parser = options(__doc__)
-    scenarios = SCENARIOS | WEIGHTED_SCENARIOS
+    scenarios = SCENARIOS | SMOOTH_SCENARIOS | WEIGHTED_SCENARIOS
     parser.add_argument("names", nargs="*", default=list(scenarios))
     given = parser.parse_args()
     print("| Design | Flagged, % | Matching check, % | Errors | Failed refits, % | Each check, % |")

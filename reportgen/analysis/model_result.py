@@ -10,12 +10,15 @@ from reportgen.diagnostics.verdict import CheckRun, leading
 from reportgen.fitting import Fitted
 from reportgen.inference.coefficients import coefficients
 from reportgen.inference.notes import design_notes, fit_notes
+from reportgen.inference.smooth_figures import smooth_figures
+from reportgen.inference.smooths import fitted_smooths, smooth_notes, smooth_results
 from reportgen.inference.variances import constant_dispersion, variance_components
 from reportgen.model import Model
 from reportgen.model.study import Study
 from reportgen.model.supplied import SuppliedModel, are_counts
 from reportgen.model.traits import family_traits
 from reportgen.rcall.glmmtmb import glmmtmb_call, glmmtmb_data
+from reportgen.rcall.mgcv import mgcv_call
 from reportgen.results import Coefficient, ModelResult, Note, Replicates, Verdict
 from reportgen.results.charts import Axis, Figure, Panel, Ranges, Rule
 
@@ -46,9 +49,10 @@ def defined(study: Study, model: Model | SuppliedModel) -> ModelResult:
         result,
         converged=False,
         reference_levels={k: v for design in designs for k, v in design.reference_levels.items()},
-        notes=list(design_notes(model)),
+        notes=[*design_notes(model), *smooth_notes(model)],
         glmmtmb_data=glmmtmb_data(model, study),
         glmmtmb_call=glmmtmb_call(model, study),
+        mgcv_call=mgcv_call(model, study),
     )
 
 
@@ -70,7 +74,7 @@ def unusable(study: Study, name: str) -> ModelResult:
 def with_fit(result: ModelResult, study: Study, fitted: Fitted) -> ModelResult:
     estimates, components = list(coefficients(fitted)), list(variance_components(fitted))
     log_likelihood, parameters = fitted.by_likelihood.fit.log_likelihood, fitted.parameter_count
-    structure = fitted.structure
+    structure, smooths = fitted.structure, fitted_smooths(fitted)
     return replace(
         result,
         converged=True,
@@ -86,7 +90,8 @@ def with_fit(result: ModelResult, study: Study, fitted: Fitted) -> ModelResult:
         quadrature_points=structure.points
         if structure.random and not structure.is_gaussian
         else None,
-        figures=_forest(estimates),
+        smooths=list(smooth_results(fitted, smooths)),
+        figures=[*_forest(estimates), *smooth_figures(smooths, structure.likelihood.link)],
         glmmtmb_call=glmmtmb_call(fitted.model, study, fitted),
     )
 

@@ -86,7 +86,10 @@ def _curves(subject: Subject, fitted: Fitted) -> Iterator[Fault]:
     """A bend that the model lacks, in its first numeric predictor that can have one."""
     basis, information = fitted.structure.bases["m"], subject.observed.weight.sum()
     numeric = [c for c in subject.numeric_covariates() if c.kind == "numeric"]
-    for covariate in (c for c in (*numeric, subject.fitted_value) if c.size > 2):
+    numeric = [c for c in numeric if not subject.is_smoothed(c.name)]
+    # A smooth would follow much of any bend in the fitted value.
+    fallback = [] if fitted.model.designs["m"].smooths else [subject.fitted_value]
+    for covariate in (c for c in (*numeric, *fallback) if c.size > 2):
         x = covariate.centres[covariate.grouping.codes]
         x = (x - x.mean()) / x.std()
         for power in 2, 3:

@@ -5,6 +5,7 @@ from typing import Any
 
 import yaml
 
+from reportgen.diagnostics.checks.basis_size import BasisRow, BasisSizeValues
 from reportgen.diagnostics.checks.categorical import CategoricalValues
 from reportgen.diagnostics.checks.dispersion import DispersionValues
 from reportgen.diagnostics.checks.spread import SpreadValues
@@ -63,7 +64,9 @@ def _steps(model: Model, result: ModelResult, check: str) -> Iterator[Step]:
     pattern = zero_tail.pattern if isinstance(zero_tail, ZeroTailValues) else None
     too_few_zeros = isinstance(values, ZerosValues) and values.direction == "few"
     underdispersed = isinstance(values, DispersionValues) and values.direction == "under"
-    if isinstance(values, TrendValues):
+    if isinstance(values, BasisSizeValues):
+        yield from _basis_steps(model, values.worst)
+    elif isinstance(values, TrendValues):
         yield from _mean_steps(model, values.worst)
     elif isinstance(values, CategoricalValues) and values.worst.aspect == "location":
         column = quote_name(values.worst.factor)
@@ -92,12 +95,21 @@ def _adding(model: Model, change: str, term: str) -> Step:
     return change, {"formula": f"{model.spec.formula} + {term}"}
 
 
+def _basis_steps(model: Model, worst: BasisRow) -> Iterator[Step]:
+    formula = model.spec.formulas()["formula"]
+    if formula.left and worst.written in formula.right.text:
+        right = formula.right.text.replace(worst.written, worst.larger)
+        yield "raise_k", {"formula": f"{formula.left.text} ~ {right}"}
+
+
 def _mean_steps(model: Model, worst: TrendRow) -> Iterator[Step]:
     design, name = model.designs["m"], worst.covariate
     if worst.kind == "offset":
         yield _adding(model, "free_exposure", f"I({name})")
     elif worst.kind == "numeric" and name not in design.numerics:
         yield _adding(model, "add_predictor", quote_name(name))
+    elif worst.smoothed or (design.smooths and worst.kind == "fitted"):
+        return
     elif worst.kind == "numeric" or len(design.numerics + design.factors) == 1:
         column = quote_name(
             name if worst.kind == "numeric" else (design.numerics + design.factors)[0]

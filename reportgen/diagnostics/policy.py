@@ -25,6 +25,7 @@ _CONFIGURED = Policy(6.0)
 # In the order that flags are read. One fault trips several checks, so causes come before symptoms:
 # a wrong mean or dependence inflates the dispersion, which in turn makes zeros and outliers.
 POLICIES = {
+    "basis_size": Policy(5.0),  # for a variable with a smooth, this does the trend's job
     "trend": Policy(7.0),  # a wrong mean biases the coefficients, and no other check sees it well
     "categorical": Policy(2.5),  # most factors are already fitted level by level
     "proportional_odds": Policy(10.0),  # stands where an ordinal model has no dispersion or spread
@@ -71,6 +72,7 @@ ZERO_TAIL_PARTS = {"zeros": 3.0, "high": 3.0, "low": 1.0}
 POSITIVE_SPREAD_SHARE = 0.75
 # The simplest missing shape is the likeliest.
 TREND_PARTS = (2.0, 1.0, 1.0)
+BASIS_PARTS = (1.0, 1.0, 1.0)
 SPREAD_PARTS = {"slope": 2.0, "curve": 1.0}
 
 # Practical sizes. With enough rows every model is detectably wrong, so a departure below its size

@@ -13,6 +13,7 @@ from reportgen.config import Config
 from reportgen.diagnostics.covariates import Covariate, as_numbers, binned, from_codes
 from reportgen.fitting import Fitted
 from reportgen.formula import Design, Response, factor_codes
+from reportgen.inference.smooths import FittedSmooth, bends_df, fitted_smooths
 from reportgen.model.identifiers import hidden_columns, shown_levels
 from reportgen.model.study import Study
 from reportgen.model.supplied import SuppliedModel
@@ -85,12 +86,29 @@ class Subject:
 
     @property
     def residual_df(self) -> int:
-        """Rows, less the coefficients of the mean and zero parts and the variance parameters."""
+        """Rows, less the coefficients of the mean and zero parts and the variance parameters. A
+        smooth counts by its effective degrees of freedom."""
         if self.fitted is None:
             return len(self.y)
         structure = self.fitted.structure
         dispersion = structure.bases["d"].size if "d" in structure.bases else 0
-        return max(structure.rows - structure.size + dispersion, 1)
+        bends = bends_df([each for each in self.smooths if each.block.part != "d"])
+        spare = structure.rows - structure.size + dispersion + len(self.smooths) - bends
+        return max(round(spare), 1)
+
+    @property
+    def draws_effects(self) -> bool:
+        """Whether the model has latent values other than smooths, which replicates draw anew."""
+        random = self.fitted.structure.random if self.fitted else None
+        return bool(random and random.drawn)
+
+    @cached_property
+    def smooths(self) -> list[FittedSmooth]:
+        return fitted_smooths(self.fitted) if self.fitted else []
+
+    def is_smoothed(self, column: str) -> bool:
+        """Whether a smooth already gives the mean a free curve in this column."""
+        return bool(self.designs) and column in self.designs["m"].smoothed
 
     def label(self, column: str) -> str:
         return self.config.labels.get(column, column)
@@ -113,12 +131,11 @@ class Subject:
 
     @cached_property
     def fitted_value(self) -> Covariate:
-        """From the fixed effects alone: residuals rise with a cluster's mode in any mixed model."""
+        """Without cluster effects: residuals rise with a cluster's mode in any mixed model."""
         mean = self.observed.mean[0]
         linked = mean
         if self.fitted:
-            structure = self.fitted.structure
-            predictors = structure.predictors(self.fitted.fit.parameters[None])
+            structure, predictors = self.fitted.structure, self.fitted.population_predictors
             linked = predictors.m[0]
             mean = structure.likelihood.parameters(predictors).mu[0]
             if self.ordered:
@@ -167,7 +184,20 @@ class Subject:
     def mean_columns(self) -> Array:
         """The columns (p, n) whose coefficients absorb residuals, orthonormal in the weights."""
         columns = self.fitted.structure.bases["m"].columns if self.fitted else np.ones((1, 1))
-        columns = np.broadcast_to(columns, (len(columns), len(self.y)))
+        return self._orthonormal(np.broadcast_to(columns, (len(columns), len(self.y))))
+
+    @cached_property
+    def absorbing_columns(self) -> Array:
+        """The same, with every column of the mean's smooths. Smoothing leaves part of the true
+        curve in the data's residuals, and less in the replicates', whose truth is smoothed already.
+        Only what lies outside the whole basis is alike in both."""
+        if not self.designs or not (smooths := self.designs["m"].smooths):
+            return self.mean_columns
+        columns = np.vstack([self.mean_columns, *(smooth.matrix.T for smooth in smooths)])
+        lengths = np.sqrt(columns**2 @ self.observed.weight[0])
+        return self._orthonormal(columns / np.maximum(lengths, 1e-150)[:, None])
+
+    def _orthonormal(self, columns: Array) -> Array:
         sizes, axes = np.linalg.eigh((columns * self.observed.weight[0]) @ columns.T)
         kept = sizes > 1e-10 * sizes.max(initial=0)
         return (axes[:, kept] / np.sqrt(sizes[kept])).T @ columns

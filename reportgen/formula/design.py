@@ -159,3 +159,10 @@ class Design:
     numerics: tuple[str, ...]
     processes: tuple[Process, ...] = ()
     smooths: tuple[Smooth, ...] = ()
+
+    @property
+    def smoothed(self) -> set[str]:
+        """The columns in which a smooth gives a free curve, and not just a number's slope."""
+        curves = (smooth.curve for smooth in self.smooths)
+        calls = (curve.call for curve in curves if curve.by is None or curve.level is not None)
+        return {axis.columns[0] for call in calls for axis in call.axes if len(axis.columns) == 1}

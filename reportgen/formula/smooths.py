@@ -46,7 +46,7 @@ def matrix_and_smooths(
             free = (whole.multiplier[:, None] * whole.free_at(whole.points))[:, list(whole.free)]
             kept = []
             for index, column in enumerate(free[:seen].T):
-                if not _is_spanned(column, spanned):
+                if not is_spanned(column, spanned):
                     spanned = np.column_stack([spanned, column])
                     kept.append(index)
             curve = replace(
@@ -74,7 +74,8 @@ def _with_columns(fixed: ModelMatrix, smooth: Smooth, values: Array) -> ModelMat
     )
 
 
-def _is_spanned(column: Array, matrix: Array) -> bool:
+def is_spanned(column: Array, matrix: Array) -> bool:
+    """Whether a `column` (n,) is a combination of those of a `matrix` (n, p)."""
     scaled = matrix / np.maximum(np.linalg.norm(matrix, axis=0), 1e-300)
     rest = column - scaled @ np.linalg.lstsq(scaled, column)[0]
     return bool(np.linalg.norm(rest) <= _ALIAS_TOLERANCE * np.linalg.norm(column))
@@ -153,7 +154,7 @@ def _subject(axes: Sequence[Node]) -> str:
 
 def _spline(call: SmoothCall, points: Array, size: int, rows: pd.Index) -> Spline:
     centred = points - points.mean(axis=0)
-    if len(call.axes) == 2 and _is_spanned(centred[:, 1], centred[:, :1]) | (
+    if len(call.axes) == 2 and is_spanned(centred[:, 1], centred[:, :1]) | (
         not centred[:, 0].any()
     ):
         raise FormulaError(

@@ -28,7 +28,7 @@ class Spline:
     """A basis of `size` k, learnt from some rows. Over those rows its straight columns have mean
     zero, and its bent columns are orthogonal to them, to a constant and to each other.
 
-    `knots` are a cubic spline's, and a cyclic one joins its first and last.
+    `knots` are a cubic spline's.
     """
 
     kind: SplineKind
@@ -38,6 +38,13 @@ class Spline:
     _centre: Array
     _straight_part: Array
     _rotation: Array
+
+    @property
+    def cycle(self) -> tuple[float, float] | None:
+        """The two ends that a cyclic spline joins."""
+        if self.kind != "cc" or self.knots is None:
+            return None
+        return float(self.knots[0]), float(self.knots[-1])
 
     def straight(self, points: Array) -> Array:
         """The columns that the penalty leaves free, less the constant, at `points` (n, d)."""

@@ -7,6 +7,8 @@ from reportgen.render.formatting import runs
 from reportgen.results import ModelResult, Results
 from reportgen.results.charts import Table
 
+_SMOOTH_KEYS = ("part", "term", "label", "basis", "k", "effective_df", "most_df", "p_value")
+
 
 def overall_tables(results: Results) -> list[Table]:
     return [_grid(results), _columns(results), _dropped_rows(results)]
@@ -31,6 +33,7 @@ def model_tables(model: ModelResult) -> list[Table]:
     return [
         Table("coefficients", [asdict(each) for each in model.coefficients]),
         Table("variance_components", components),
+        Table("smooths", [{k: getattr(each, k) for k in _SMOOTH_KEYS} for each in model.smooths]),
         Table("checks", checks),
     ]
 

@@ -148,7 +148,7 @@ class Unconditional(Simulator):
         return self._held(self.draw(indices, Purpose.REPLICATE, new_clusters=True)[0], indices)
 
     def _held(self, y: Array, indices: Array) -> Batch:
-        if self.structure.random is None:
+        if self.structure.random is None or not self.structure.random.drawn:
             return super()._held(y, indices)
         return Batch(y, self._marginal, indices, self.streams, self.frequencies)
 

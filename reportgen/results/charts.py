@@ -80,7 +80,18 @@ class Rule:
     legend: str = ""
 
 
-Layer = Points | Line | Band | Bars | Ranges | Rule
+@dataclass(frozen=True)
+class Surface:
+    """Heights `z` (len(y), len(x)) over a grid, drawn as contours. NaN is left blank."""
+
+    x: Array
+    y: Array
+    z: Array
+    role: Role = "summary"
+    legend: str = ""
+
+
+Layer = Points | Line | Band | Bars | Ranges | Rule | Surface
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ CHECK_IDS = (
     "zeros",
     "zero_tail",
     "trend",
+    "basis_size",
     "spread",
     "categorical",
     "proportional_odds",

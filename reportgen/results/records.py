@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from reportgen.results.charts import Figure, Table
+from reportgen.results.smooths import SmoothResult
 from reportgen.version import METHOD_REVISION
 
 SCHEMA_VERSION = 1
@@ -149,6 +150,8 @@ class ModelResult:
     glmmtmb_call: str | None = None
     estimation: Literal["ml", "reml"] | None = None
     quadrature_points: int | None = None
+    smooths: Sequence[SmoothResult] = ()
+    mgcv_call: str | None = None
     figures: Sequence[Figure] = ()
     dropped: Sequence["DroppedRows"] = field(default_factory=list)
     family: FamilyTraits | None = None

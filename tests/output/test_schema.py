@@ -48,14 +48,14 @@ def results(tmp_path_factory):
         "checks": checks | {"phylogenetic": {"species": "spp", "tree": str(path)}},
         "replicates": 39,
     }
-    config["models"]["ordinal"] = {"formula": "pmin(y, 3) ~ x", "family": "ordinal"}
+    config["models"]["ordinal"] = {"formula": "pmin(y, 3) ~ x + s(u, k = 4)", "family": "ordinal"}
     return written(config, data)
 
 
 def test_every_check_holds_to_the_schema(validator, results):
     statuses = {name: each["status"] for name, each in results["models"]["mixed"]["checks"].items()}
     ordinal = results["models"]["ordinal"]["checks"]
-    assert set(statuses) | {"proportional_odds"} == set(CHECKS) == set(ordinal)
+    assert set(statuses) | {"proportional_odds", "basis_size"} == set(CHECKS) == set(ordinal)
     assert set(statuses.values()) <= {"pass", "minor", "flag"}
     validator.validate(results)
 

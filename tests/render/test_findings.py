@@ -59,6 +59,8 @@ def faulty(folder):
         checks["phylogenetic"] = {"species": "spp", "tree": str(folder / "tree.nwk")}
         yield analysed(data, "y ~ x", checks=checks, alpha=0.1)
     yield analysed("salamanders.csv", "count ~ mined + spp + (1 | site)")
+    x = np.linspace(0, 12, 80)
+    yield analysed({"x": x, "y": rng.poisson(np.exp(1 + np.sin(x)))}, "y ~ s(x, k = 4)")
 
 
 def assert_quotes_what_fired(results, check):

@@ -6,7 +6,7 @@ components. `se_inflation` is its 2 * df-th root, which compares across terms as
 standard errors grow. Terms in the same variables, such as x and I(x^2), count as one.
 `interactions` with a term of the model are left out, since their overlap depends on where zero
 lies, and so are `aliased` terms, which have no coefficient. `worst` is the table's largest row, and
-`large` lists the terms whose `se_inflation` reaches `limit`.
+`large` lists the terms whose `se_inflation` reaches `limit`. A smooth counts by its straight part.
 """
 
 from collections.abc import Sequence
@@ -71,7 +71,7 @@ class Collinearity(Check):
         if subject.fitted is None:
             raise NotApplicable("needs_fit")
         design, estimated = subject.designs["m"], subject.fitted.structure.bases["m"].kept
-        terms = [term for term in design.terms if term.variables]
+        terms = [term for term in design.terms if term.variables and term.columns]
         self.interactions = [term.name for term in terms if _is_interaction(term, terms)]
         self.aliased = [term.name for term in terms if not set(term.columns) & set(estimated)]
         blocks: dict[frozenset[str], list[Term]] = {}

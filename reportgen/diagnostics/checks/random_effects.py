@@ -85,7 +85,7 @@ class RandomEffectShapes(Check):
         fitted = subject.fitted
         if fitted is None:
             raise NotApplicable("needs_fit")
-        if fitted.structure.random is None:
+        if not subject.draws_effects:
             raise NotApplicable("no_random_effects")
         if not subject.refits:
             raise NotApplicable("needs_refit")

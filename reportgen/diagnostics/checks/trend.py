@@ -4,7 +4,8 @@ For the fitted value, each numeric predictor, each offset and each named column,
 statistic for adding a natural spline, divided by the dispersion. `worst` is the row of the table
 with the smallest p-value, and `thirds` splits the rows by that covariate: mean quantile residual
 (1/2 if all is well), and mean observed and expected response. A row's p-value is unadjusted, and is
-null where the model already has all the freedom that the spline would add.
+null where the model already has all the freedom that the spline would add. A `smoothed` covariate
+has a smooth in the model, and is tested only for what that smooth's basis lacks.
 """
 
 from collections.abc import Sequence
@@ -101,6 +102,7 @@ class TrendRow:
     label: str
     kind: Kind
     in_model: bool
+    smoothed: bool
     rows: int
     departure: float | None
     p_value: float | None
@@ -159,6 +161,8 @@ class Trend(Check):
                     label=covariate.label,
                     kind=covariate.kind,
                     in_model=covariate.kind != "numeric" or self.subject.in_model(covariate.name),
+                    smoothed=covariate.kind == "numeric"
+                    and self.subject.is_smoothed(covariate.name),
                     rows=int(covariate.counts.sum()),
                     departure=curve.departure(measures["scores", index]) if tested else None,
                     p_value=p_value(found[index]) if tested else None,

@@ -19,7 +19,7 @@ class GroupScores:
         self.covariate = covariate
         weight = subject.observed.weight[0]
         self.weights, self._total_weight = covariate.sum(weight), weight.sum()
-        overlap = [covariate.sum(column * weight) for column in subject.mean_columns]
+        overlap = [covariate.sum(column * weight) for column in subject.absorbing_columns]
         self.overlap = np.reshape(overlap, (len(overlap), covariate.size))
         # With sparse counts, a small share of a residual SD can be a large share of the mean.
         counts = covariate.counts
@@ -37,7 +37,7 @@ class GroupScores:
 
 
 def own_scores(subject: Subject, batch: Batch) -> Array:
-    return batch.score @ subject.mean_columns.T
+    return batch.score @ subject.absorbing_columns.T
 
 
 def implied_effects(scores: Array, jointly: bool = True) -> Array:

@@ -38,7 +38,7 @@ def label_keys(subject: Subject, columns: Sequence[str]) -> list[Array]:
 def tests_both_ways(subject: Subject) -> bool:
     """Fitting cluster effects evens out the data's residuals. Unless the replicates are fitted
     too, sums that are too small or correlations that are negative say nothing about the model."""
-    return subject.refits or bool(subject.fitted and not subject.fitted.structure.random)
+    return subject.refits or bool(subject.fitted and not subject.draws_effects)
 
 
 def mostly_high(subject: Subject, statistic: Array) -> Array:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from reportgen.arrays import Array
+from reportgen.render.drawing.contours import surface_marks
 from reportgen.render.drawing.layout import Plot
 from reportgen.render.drawing.marks import (
     Cloud,
@@ -20,11 +21,11 @@ from reportgen.render.drawing.marks import (
 from reportgen.render.drawing.scales import Scale
 from reportgen.render.drawing.style import BLUE, MUTED, SMALL_SIZE, VERMILION, Marker, style_of
 from reportgen.render.drawing.text import one_line, shorten, width_of
-from reportgen.results.charts import Band, Bars, Layer, Line, Points, Ranges, Rule
+from reportgen.results.charts import Band, Bars, Layer, Line, Points, Ranges, Rule, Surface
 
 _MOST_VECTOR_POINTS = 1500
 _MOST_BOLD_POINTS = 60
-_STACKING = (Band, Bars, Rule, Ranges, Points, Line)
+_STACKING = (Surface, Band, Bars, Rule, Ranges, Points, Line)
 
 
 def panel_marks(plot: Plot) -> list[Mark]:
@@ -68,6 +69,8 @@ def layer_marks(layer: Layer, x: Scale, y: Scale) -> list[Mark]:
             return _ranges(layer, x, y)
         case Rule():
             return _rule(layer, x, y)
+        case Surface():
+            return surface_marks(layer, x, y)
 
 
 def _known(*columns: Array) -> list[Array]:

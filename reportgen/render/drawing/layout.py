@@ -10,12 +10,13 @@ from reportgen.arrays import Array
 from reportgen.render.drawing.scales import Scale, number_ticks, scale_for
 from reportgen.render.drawing.style import LABEL_SIZE, LEADING, SMALL_SIZE, TICK_SIZE
 from reportgen.render.drawing.text import one_line, width_of, wrap
-from reportgen.results.charts import Panel, Ranges
+from reportgen.results.charts import Panel, Ranges, Surface
 
 FULL_WIDTH = 480
 GAP = 4.0
 _RIGHT_MARGIN = 10.0
 _TALLEST = 540.0
+_SURFACE_HEIGHT = 180.0
 _WIDEST_NAME = 180.0
 _LONGEST_UPRIGHT_NAME = 90.0
 _NARROWEST_SLOT = 7.0
@@ -105,6 +106,8 @@ def _wanted_width(panel: Panel, columns: int) -> float:
 
 def _height(panel: Panel, usual: float) -> float:
     names = panel.y.categories
+    if any(isinstance(layer, Surface) for layer in panel.layers):
+        return _SURFACE_HEIGHT
     if not names:
         return usual
     series = {layer.series for layer in panel.layers if isinstance(layer, Ranges)}

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from reportgen.arrays import Array
-from reportgen.results.charts import Axis, Band, Bars, Layer, Line, Points, Ranges, Rule
+from reportgen.results.charts import Axis, Band, Bars, Layer, Line, Points, Ranges, Rule, Surface
 
 _PADDING = 0.045
 
@@ -58,7 +58,7 @@ def scale_for(axis: Axis, layers: Sequence[Layer], vertical: bool) -> Scale:
 def _coordinates(layers: Sequence[Layer], vertical: bool) -> Iterator[Array | float]:
     for layer in layers:
         match layer:
-            case Points() | Line():
+            case Points() | Line() | Surface():
                 yield layer.y if vertical else layer.x
             case Band():
                 yield from (layer.lower, layer.upper) if vertical else (layer.x,)

@@ -91,7 +91,7 @@ class ZeroTail(Check):
         self.automatic = not options.thresholds
         thresholds = options.thresholds or [self._threshold()]
         self.summaries = Summaries(tuple(sorted(thresholds)), self._cluster(options.cluster))
-        self.mixed = bool(subject.fitted and subject.fitted.structure.random)
+        self.mixed = subject.draws_effects
 
     def _threshold(self) -> float:
         source = self.subject.source
