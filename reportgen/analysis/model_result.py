@@ -7,12 +7,14 @@ import numpy as np
 
 from reportgen.config import ModelSpec
 from reportgen.diagnostics.verdict import CheckRun, leading
-from reportgen.fitting import Fitted
-from reportgen.inference.coefficients import coefficients
+from reportgen.inference.covariance import pearson_df
+from reportgen.inference.estimates import Estimates
+from reportgen.inference.influence import cluster_influence, robust_units
 from reportgen.inference.notes import design_notes, fit_notes
 from reportgen.inference.smooth_figures import smooth_figures
 from reportgen.inference.smooths import fitted_smooths, smooth_notes, smooth_results
-from reportgen.inference.variances import constant_dispersion, variance_components
+from reportgen.inference.variance_intervals import dispersion_with_interval, with_intervals
+from reportgen.inference.variances import variance_components
 from reportgen.model import Model
 from reportgen.model.study import Study
 from reportgen.model.supplied import SuppliedModel, are_counts
@@ -71,8 +73,10 @@ def unusable(study: Study, name: str) -> ModelResult:
     )
 
 
-def with_fit(result: ModelResult, study: Study, fitted: Fitted) -> ModelResult:
-    estimates, components = list(coefficients(fitted)), list(variance_components(fitted))
+def with_fit(result: ModelResult, study: Study, found: Estimates) -> ModelResult:
+    fitted, restricted = found.fitted, found.intervals.small_sample.restricted
+    estimates = found.coefficients
+    components = with_intervals(list(variance_components(fitted)), restricted)
     log_likelihood, parameters = fitted.by_likelihood.fit.log_likelihood, fitted.parameter_count
     structure, smooths = fitted.structure, fitted_smooths(fitted)
     return replace(
@@ -82,7 +86,7 @@ def with_fit(result: ModelResult, study: Study, fitted: Fitted) -> ModelResult:
         parameters=parameters,
         aic=2 * parameters - 2 * log_likelihood,
         bic=float(np.log(result.n)) * parameters - 2 * log_likelihood,
-        dispersion=constant_dispersion(fitted),
+        dispersion=dispersion_with_interval(fitted, restricted),
         coefficients=estimates,
         variance_components=components,
         notes=[*result.notes, *fit_notes(fitted, estimates, components)],
@@ -91,7 +95,13 @@ def with_fit(result: ModelResult, study: Study, fitted: Fitted) -> ModelResult:
         if structure.random and not structure.is_gaussian
         else None,
         smooths=list(smooth_results(fitted, smooths)),
-        figures=[*_forest(estimates), *smooth_figures(smooths, structure.likelihood.link)],
+        figures=[
+            *_forest(estimates, fitted.model.spec.intervals == "robust"),
+            *smooth_figures(smooths, structure.likelihood.link),
+        ],
+        pearson_df=pearson_df(fitted),
+        robust_units=robust_units(found),
+        cluster_influence=list(cluster_influence(found)),
         glmmtmb_call=glmmtmb_call(fitted.model, study, fitted),
     )
 
@@ -127,15 +137,20 @@ def overall_verdict(models: Iterable[ModelResult]) -> Verdict:
     return "error" if "error" in verdicts else "flag" if "flag" in verdicts else "pass"
 
 
-def _forest(estimates: Sequence[Coefficient]) -> list[Figure]:
+def _forest(estimates: Sequence[Coefficient], robust: bool) -> list[Figure]:
     panels = []
     for part, title in _PART_TITLES.items():
         own = [
-            c for c in estimates if c.part == part and c.term != "(Intercept)" and not c.unbounded
+            c
+            for c in estimates
+            if c.part == part and c.term != "(Intercept)" and (c.robust if robust else c.interval)
         ]
         if not own:
             continue
-        values = np.array([[c.lower, c.upper, c.estimate] for c in own], dtype=float).T
+        ends = [(robust and c.robust) or c for c in own]
+        values = np.array(
+            [[e.lower, e.upper, c.estimate] for e, c in zip(ends, own, strict=True)], dtype=float
+        ).T
         # Beyond this, a ratio's axis would run to powers of ten that say nothing.
         as_ratio = all(c.ratio_kind for c in own) and np.abs(values).max() < 15
         label = f"{own[0].ratio_kind} ratio".capitalize() if as_ratio else "Coefficient"

@@ -6,10 +6,13 @@ from dataclasses import replace
 
 from reportgen.analysis import model_result
 from reportgen.comparison import RatioTest, compare, line_up, plan_ratio_tests
+from reportgen.conclusions import headlines, with_conclusions
 from reportgen.diagnostics.subject import Subject, subject_of
 from reportgen.diagnostics.verdict import CheckRun, run_checks
 from reportgen.errors import FitError, breakdown_as_fit_error
 from reportgen.fitting import Fitted, fit_model
+from reportgen.inference.bias import Biases, RefittedParameters, biases, may_be_biased
+from reportgen.inference.estimates import Estimates
 from reportgen.model import Model
 from reportgen.model.provenance import provenance
 from reportgen.model.study import Study
@@ -19,6 +22,8 @@ from reportgen.parallel.progress import Progress
 from reportgen.replication.runner import Measures, Probe, measure_all
 from reportgen.replication.sources import Refit
 from reportgen.results import Results
+
+_PARAMETERS = "refitted parameters"
 
 
 def run(study: Study, workers: Workers, progress: Progress) -> Results:
@@ -30,12 +35,14 @@ def run(study: Study, workers: Workers, progress: Progress) -> Results:
     }
 
     fits: dict[str, Fitted] = {}
+    estimates: dict[str, Estimates] = {}
     with progress.task("Fitting", len(study.models)) as advance:
         for name, model in study.models.items():
             try:
                 if isinstance(model, Model):
-                    fits[name] = fit_model(model)
-                    results[name] = model_result.with_fit(results[name], study, fits[name])
+                    own = Estimates.of(study, fit_model(model), workers)
+                    results[name] = model_result.with_fit(results[name], study, own)
+                    fits[name], estimates[name] = own.fitted, own
             except FitError as error:
                 results[name] = replace(results[name], error=str(error))
             advance(1)
@@ -43,23 +50,30 @@ def run(study: Study, workers: Workers, progress: Progress) -> Results:
     lineups = line_up(study, fits)
     tests = [test for lineup in lineups for test in plan_ratio_tests(lineup.shared_fits)]
     bootstraps: dict[str, Measures] = {}
+    biased: dict[str, Biases] = {}
     supplied = {name: m for name, m in study.models.items() if isinstance(m, SuppliedModel)}
     checkable: dict[str, Fitted | SuppliedModel] = {**fits, **supplied}
     for name, ready in checkable.items():
         # The replicates that check a model are also the null distribution for larger models.
         rivals = {test.key: test for test in tests if test.null is ready and test.on_boundary}
+        probes: dict[str, Probe] = dict(rivals)
+        if name in fits and may_be_biased(fits[name]):
+            probes[_PARAMETERS] = RefittedParameters()
         try:
-            check_run = _check(name, subject_of(study, ready), rivals, workers, progress)
+            check_run = _check(name, subject_of(study, ready), probes, workers, progress)
             results[name] = model_result.with_checks(results[name], check_run)
             measures = check_run.measured.measures
             bootstraps |= {key: measures[key] for key in rivals if key in measures}
+            if _PARAMETERS in measures:
+                biased[name] = biases(estimates[name], measures[_PARAMETERS])
         except FitError as error:
             results[name] = replace(results[name], error=str(error))
 
     remaining = [test for test in tests if test.on_boundary and test.key not in bootstraps]
     bootstraps |= _bootstrap(study, remaining, workers, progress)
     rows = [test.row(bootstraps.get(test.key)) for test in tests]
-    comparisons = [compare(study, lineup, results, rows) for lineup in lineups]
+    comparisons = [compare(study, lineup, results, rows, estimates) for lineup in lineups]
+    results |= with_conclusions(study, lineups, results, estimates, biased, workers)
     config, verdict = study.config, model_result.overall_verdict(results.values())
     return Results(
         config.title,
@@ -69,14 +83,15 @@ def run(study: Study, workers: Workers, progress: Progress) -> Results:
         results,
         comparisons,
         provenance(study),
+        list(headlines(comparisons, results)),
     )
 
 
 def _check(
-    name: str, subject: Subject, rivals: Mapping[str, Probe], workers: Workers, progress: Progress
+    name: str, subject: Subject, probes: Mapping[str, Probe], workers: Workers, progress: Progress
 ) -> CheckRun:
     with progress.task(f"Checking {name}", subject.source.count) as advance:
-        return run_checks(subject, workers, advance, rivals if subject.refits else {})
+        return run_checks(subject, workers, advance, probes if subject.refits else {})
 
 
 def _bootstrap(

@@ -16,7 +16,12 @@ from reportgen.cli.startup import quick_imports
 @options.config_argument
 @options.out_option
 @options.format_option
-@click.option("--fail-on", type=click.Choice(["flag"]), help="Exit with 1 if any model is flagged.")
+@click.option(
+    "--fail-on",
+    type=click.Choice(["flag", "fragile"]),
+    multiple=True,
+    help="Exit with 1 if any model is flagged, or has a fragile effect. Repeatable.",
+)
 @click.option(
     "--compare-to",
     type=options.PATH,
@@ -32,7 +37,7 @@ def run(
     config_path: Path,
     out: Path | None,
     formats: tuple[str, ...],
-    fail_on: str | None,
+    fail_on: tuple[str, ...],
     compare_to: tuple[Path, ...],
     overrides: tuple[str, ...],
     jobs: int | None,
@@ -44,7 +49,7 @@ def run(
     \b
     Exit codes:
       0  the report is written, whatever its verdict
-      1  --fail-on met a flag (this wins over 3)
+      1  --fail-on met a flag or a fragile effect (this wins over 3)
       2  the command, config or data is wrong; nothing is written
       3  the report is written, but a model, check, group or format failed
       4  the run could not finish; any earlier report is unchanged
@@ -76,7 +81,9 @@ def run(
     failures = summary.failures(results, contents.failures)
     for failure in failures:
         complain(failure)
-    if fail_on and (flags := summary.flags(results)):
-        say(f"--fail-on flag: {'; '.join(flags)}. See {folder}.", err=True)
+    met = {gate: found for gate in fail_on if (found := summary.GATES[gate](results))}
+    for gate, found in met.items():
+        say(f"--fail-on {gate}: {'; '.join(found)}. See {folder}.", err=True)
+    if met:
         sys.exit(Exit.GATE_FAILED)
     sys.exit(Exit.INCOMPLETE if failures else Exit.OK)

@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from reportgen.render import model_sentence, verdict_sentence
+from reportgen.render.report import conclusions_sentence
 from reportgen.render.row_account import group_rows_sentences, rows_sentence
 from reportgen.results import GroupedResults, ModelResult, Results
 
@@ -35,6 +36,18 @@ def flags(results: Results | GroupedResults) -> list[str]:
     ]
 
 
+def fragile(results: Results | GroupedResults) -> list[str]:
+    return [
+        f"in {name}, the effect of {term.label} is fragile"
+        for name, model in _named_models(results)
+        for term in model.conclusions
+        if term.fragile
+    ]
+
+
+GATES = {"flag": flags, "fragile": fragile}
+
+
 def failures(results: Results | GroupedResults, formats: Mapping[str, str]) -> list[str]:
     found = []
     if isinstance(results, GroupedResults):
@@ -55,6 +68,8 @@ def failures(results: Results | GroupedResults, formats: Mapping[str, str]) -> l
 
 
 def _model_lines(results: Results) -> Iterator[str]:
+    if found := conclusions_sentence(results):
+        yield _wrapped(found)
     yield _wrapped(verdict_sentence(results))
     yield _wrapped(rows_sentence(results))
     yield ""
@@ -71,6 +86,8 @@ def _group_lines(grouped: GroupedResults) -> Iterator[str]:
         models = group.results.models if group.results else {}
         verdicts = ", ".join(f"{model} {result.verdict}" for model, result in models.items())
         yield f"  {_badge(group.verdict)}  {grouped.by} {name}: {verdicts or 'not analysed'}"
+        if group.results and (found := conclusions_sentence(group.results)):
+            yield _wrapped(found, indent=9)
         if by_group.get(name):
             yield _wrapped(by_group[name], indent=9)
 

@@ -19,11 +19,13 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.comparison.changes import Predictors, terms_with
-from reportgen.comparison.effects import MOST_EFFECTS, effect_rows, effects_figure
+from reportgen.comparison.effects import effect_rows, effects_figure
 from reportgen.comparison.lineup import Lineup
 from reportgen.comparison.nesting import same_response
 from reportgen.fitting import Fitted
+from reportgen.inference.changes import PredictorColumns, terms_with
+from reportgen.inference.effects import MOST_EFFECTS, has_ratios
+from reportgen.inference.estimates import Estimates
 from reportgen.model.study import Study
 from reportgen.results import ModelResult, Note
 from reportgen.results.charts import Figure, Table
@@ -38,7 +40,10 @@ _WORST_FIRST = ("sign", "size", "absent", "evidence")
 
 
 def compare_effects(
-    study: Study, lineup: Lineup, results: Mapping[str, ModelResult]
+    study: Study,
+    lineup: Lineup,
+    results: Mapping[str, ModelResult],
+    estimates: Mapping[str, Estimates],
 ) -> tuple[list[Note], list[Table], list[Figure]]:
     """Effects come from each model's own fit, since that is what its section reports, and are
     averaged over the shared rows."""
@@ -49,18 +54,21 @@ def compare_effects(
         notes.append(Note("effects_other_scale", {"models": apart}))
     if not fits:
         return notes, [], []
-    predictors = Predictors([fitted.model for fitted in fits], lineup.rows, study.config.labels)
+    predictors = PredictorColumns(
+        [fitted.model for fitted in fits], lineup.rows, study.config.labels
+    )
     if not (wanted := predictors.changes()):
         return notes, [], []
-    as_ratio = all(fitted.model.family.support[0] >= 0 for fitted in fits)
-    rows, unavailable = effect_rows(fits, lineup.rows, wanted[:MOST_EFFECTS], as_ratio)
+    own = [estimates[name] for name in names]
+    as_ratio = all(has_ratios(fitted.model) for fitted in fits)
+    rows, unavailable = effect_rows(own, lineup.rows, wanted[:MOST_EFFECTS], as_ratio)
     if unavailable:
         notes.append(Note("effects_unavailable", {"models": unavailable}))
     if not (found := _by_effect(rows)) or len(names) - len(unavailable) < 2:
         return notes, [], []
 
     finer = list(islice(predictors.finer_changes(), _MOST_FINER_EFFECTS + 1))
-    finer_rows = effect_rows(fits, lineup.rows, finer, as_ratio)[0] if finer else []
+    finer_rows = effect_rows(own, lineup.rows, finer, as_ratio)[0] if finer else []
     lacking = {
         column: models
         for column in predictors.columns

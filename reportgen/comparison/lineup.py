@@ -19,6 +19,7 @@ from reportgen.comparison.nesting import row_map, same_response
 from reportgen.comparison.transformations import Origin, origin_of
 from reportgen.errors import FitError, InputError
 from reportgen.fitting import Fitted, fit_model
+from reportgen.fitting.fitted import by_quadrature
 from reportgen.model import Model, build_model
 from reportgen.model.study import Study
 from reportgen.results import Note
@@ -51,7 +52,7 @@ class Lineup:
         return self.shared_fits[name].fit.log_likelihood + self.log_jacobians[name]
 
     def parameters(self, name: str) -> int:
-        return self.shared_fits[name].structure.size
+        return self.shared_fits[name].parameter_count
 
     def aic(self, name: str) -> float:
         return 2 * self.parameters(name) - 2 * self.log_likelihood(name)
@@ -151,6 +152,7 @@ def _on_shared_rows(
             ).by_likelihood
     except (InputError, FitError):
         return None
+    shared = _on_equal_terms(shared)
     refitted = [fitted.model for fitted in shared.values()]
     if all(same_response(refitted[0], model) for model in refitted):
         response = (refitted or models)[0].response.name
@@ -163,6 +165,15 @@ def _on_shared_rows(
     ):
         return None
     return Lineup(origins[refitted[0].name].name, models, rows, own, shared, jacobians)
+
+
+def _on_equal_terms(fits: Mapping[str, Fitted]) -> dict[str, Fitted]:
+    """By maximum likelihood, since restricted likelihoods with different fixed terms do not
+    compare. If one model needs quadrature, Laplace's error would count against the others."""
+    found = {name: fitted.by_likelihood for name, fitted in fits.items()}
+    if any(fitted.structure.points > 1 for fitted in found.values()):
+        return {name: by_quadrature(fitted) for name, fitted in found.items()}
+    return found
 
 
 def _apart(lineup: Lineup, comparable: Sequence[Model], related: Sequence[Model]) -> Iterator[Note]:

@@ -7,6 +7,7 @@ import numpy as np
 from reportgen.comparison.agreement import compare_effects
 from reportgen.comparison.lineup import Lineup
 from reportgen.comparison.recommendation import recommend
+from reportgen.inference.estimates import Estimates
 from reportgen.model.study import Study
 from reportgen.results import Comparison, ModelResult, Note
 from reportgen.results.charts import Cell, Table
@@ -15,14 +16,18 @@ Row = dict[str, Cell]
 
 
 def compare(
-    study: Study, lineup: Lineup, results: Mapping[str, ModelResult], tests: Sequence[Row]
+    study: Study,
+    lineup: Lineup,
+    results: Mapping[str, ModelResult],
+    tests: Sequence[Row],
+    estimates: Mapping[str, Estimates],
 ) -> Comparison:
-    """`results` and the rows of `tests` are those of the whole study."""
+    """`results`, `estimates` and the rows of `tests` are those of the whole study."""
     own_tests = [row for row in tests if row["null"] in lineup.names]
     tables = [Table("models", _criteria(lineup, results))] if len(lineup.models) > 1 else []
     if own_tests:
         tables.append(Table("ratio_tests", own_tests))
-    notes, effects, figures = compare_effects(study, lineup, results)
+    notes, effects, figures = compare_effects(study, lineup, results, estimates)
     transformed = [n for n in lineup.fits if results[n].response != lineup.response]
     if any(lineup.log_jacobians.values()):
         notes.append(Note("common_scale", {"models": transformed, "response": lineup.response}))

@@ -105,6 +105,15 @@ class ModelSpec(Section):
         description="The Newick file for a phylo() term, relative to the config.",
     )
 
+    cluster: Name | None = Field(
+        default=None,
+        description="The column of independent units, for robust intervals. "
+        "Default: the outermost grouping, else the rows.",
+    )
+    intervals: Annotated[Literal["model", "robust"], Lower] = Field(
+        default="model", description="Which interval leads in tables and figures."
+    )
+
     def formulas(self) -> dict[str, Formula]:
         """The formulas that are set, by key."""
         texts = {key: getattr(self, key) for key in FORMULA_KEYS}
@@ -117,6 +126,8 @@ class ModelSpec(Section):
         for key in ("weights", "frequencies"):
             if name := getattr(self, key):
                 yield ColumnUse(name, "number", (key,))
+        if self.cluster:
+            yield ColumnUse(self.cluster, "label", ("cluster",))
 
     @field_validator("formula")
     @classmethod

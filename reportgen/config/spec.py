@@ -18,6 +18,7 @@ from reportgen.config.fields import (
     Distinct,
     Lower,
     Name,
+    Names,
     Section,
     SpecError,
     Text,
@@ -70,6 +71,9 @@ class Config(Section):
     )
     by: Name | None = Field(
         default=None, description="Write one report for each value of this column."
+    )
+    effects: Names = Field(
+        default=(), description="The predictors that the analysis is about. Default: all."
     )
     seed: Annotated[int, Field(ge=0, lt=2**63), AsWhole] = Field(
         default=1, description="The seed of all random numbers."

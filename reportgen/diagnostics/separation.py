@@ -11,7 +11,7 @@ import numpy as np
 from reportgen.arrays import Array
 from reportgen.diagnostics.subject import Subject
 from reportgen.fitting import fit_model
-from reportgen.inference.coefficients import moves_freely
+from reportgen.inference.covariance import moves_freely
 from reportgen.model.subset import subset
 from reportgen.replication.sources import SIMULATORS
 

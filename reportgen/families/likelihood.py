@@ -113,6 +113,11 @@ class Likelihood:
         phi = np.exp(np.clip(predictors.d, -200, 200))
         return Parameters(mu, phi, self.trials, predictors.shapes)
 
+    def natural_parameter(self, eta: Array) -> tuple[Array, Array]:
+        """The working predictor, which is Poisson's and the binomial's, and its slope in `eta`."""
+        working, slopes = self._working(eta)
+        return working, np.ones_like(eta) if slopes is None else slopes[0]
+
     def mean_slope(self, eta: Array) -> Array:
         """The derivative of mu in the mean's predictor."""
         scale = self.family.links[0]

@@ -1,5 +1,6 @@
 """A model together with its fit to the data."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -18,6 +19,7 @@ from reportgen.fitting.identification import Identification, identify
 from reportgen.fitting.integration import (
     MOST_EFFECTS,
     can_use_quadrature,
+    rules_for,
     with_quadrature_if_needed,
 )
 from reportgen.fitting.random_effects import RandomEffects
@@ -94,6 +96,16 @@ def fit_model(model: Model) -> Fitted:
         fitted.structure, restriction="profile" if structure.points > 1 else "joint"
     )
     return Fitted(model, structure, estimate(structure, y, fit), fitted)
+
+
+def by_quadrature(fitted: Fitted) -> Fitted:
+    """The same model by quadrature, unless the config or its terms rule that out."""
+    structure, model = fitted.structure, fitted.model
+    if structure.points == 1 and model.spec.quadrature is None and (rules := rules_for(structure)):
+        with suppress(FitError), breakdown_as_fit_error():
+            rule = rules[len(rules) // 2]
+            return Fitted(model, rule, estimate(rule, model.response.values, fitted.fit))
+    return fitted
 
 
 def _with_points(structure: Structure, points: int) -> Structure:

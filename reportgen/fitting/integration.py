@@ -29,13 +29,19 @@ def can_use_quadrature(structure: Structure) -> bool:
     return all(np.array_equal(other.codes, first.codes) for other in others)
 
 
+def rules_for(structure: Structure) -> list[Structure]:
+    """The same structure with ever more points; none where quadrature has nothing to offer."""
+    if structure.is_gaussian or structure.likelihood.edge or not can_use_quadrature(structure):
+        return []
+    assert structure.random is not None
+    return [replace(structure, points=points) for points in _POINTS[len(structure.random.grouped)]]
+
+
 @np.errstate(all="ignore")
 def with_quadrature_if_needed(structure: Structure, y: Array) -> tuple[Structure, Fit]:
     """Laplace's fit, unless quadrature moves some coefficient by a notable amount."""
-    if structure.is_gaussian or structure.likelihood.edge or not can_use_quadrature(structure):
+    if not (rules := rules_for(structure)):
         return structure, estimate(structure, y)
-    assert structure.random is not None
-    rules = [replace(structure, points=points) for points in _POINTS[len(structure.random.grouped)]]
     try:
         laplace = estimate(structure, y)
     except FitError:

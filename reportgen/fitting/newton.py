@@ -1,5 +1,6 @@
 """Maximum likelihood for a batch of data sets, each with its own steps and its own stop."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import NamedTuple
 
@@ -28,14 +29,29 @@ class Solution(NamedTuple):
     converged: Array
 
 
+# Which data sets (B,), and their parameters, to a value (B,) with its gradient and Hessian.
+Penalty = Callable[[Array, Array], tuple[Array, Array, Array]]
+
+
+@dataclass(frozen=True)
+class Ridge:
+    """`strength` / 2 times the squared distance from each data set's `anchor` (B, P)."""
+
+    strength: float
+    anchor: Array
+
+    def __call__(self, chosen: Array, parameters: Array) -> tuple[Array, Array, Array]:
+        gap, strength = parameters - self.anchor[chosen], self.strength
+        return strength * np.vecdot(gap, gap) / 2, strength * gap, strength * np.eye(gap.shape[-1])
+
+
 @dataclass(frozen=True)
 class Objective:
-    """The log-likelihood, less `ridge` / 2 times the squared distance from `anchor`."""
+    """The log-likelihood of the responses `y` (B, n), less any `penalty`."""
 
     structure: Structure
     y: Array
-    ridge: float = 0.0
-    anchor: Array | None = None
+    penalty: Penalty | None = None
 
     def at(self, chosen: Array, parameters: Array, modes: Array, settle: bool | Array) -> Point:
         """For the data sets `chosen`. Where `settle` holds, the modes may be far from their own."""
@@ -46,11 +62,11 @@ class Objective:
                 self.structure, y[settle], parameters[settle], modes[settle]
             )
         point = evaluate(self.structure, y, parameters, modes)
-        if self.anchor is not None:
-            gap = parameters - self.anchor[chosen]
-            point.value[:] -= self.ridge * np.vecdot(gap, gap) / 2
-            point.gradient[:] -= self.ridge * gap
-            point.information[:] += self.ridge * np.eye(gap.shape[-1])
+        if self.penalty is not None:
+            value, gradient, curvature = self.penalty(chosen, parameters)
+            point.value[:] -= value
+            point.gradient[:] -= gradient
+            point.information[:] += curvature
         sound = np.isfinite(point.value + point.gradient.sum(-1) + point.information.sum((1, 2)))
         point.value[~sound] = -np.inf
         return point

@@ -76,6 +76,11 @@ class Precision:
         schur = identity + self._border.swapaxes(0, 1) @ crossed.transpose(1, 2, 0)
         self._corner, self._corner_log = inverse_and_log_determinant(schur)
 
+    @property
+    def smooth_covariance(self) -> Array:
+        """The block of H^-1 for the smooths' modes, (B, k, k)."""
+        return self._corner
+
     def log_determinant(self) -> Array:
         leading = self._leading.log_determinant() if self._leading else np.zeros(1)
         return leading + self._corner_log if self._random.dense else leading

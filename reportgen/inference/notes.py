@@ -6,7 +6,8 @@ import numpy as np
 
 from reportgen.fitting.fitted import Fitted
 from reportgen.formula import factor_codes
-from reportgen.inference.coefficients import PART_NAMES, moves_freely
+from reportgen.inference.coefficients import PART_NAMES
+from reportgen.inference.covariance import moves_freely
 from reportgen.inference.variances import ZERO_SD, blocks_in_formula_order, link_unit
 from reportgen.model import Model
 from reportgen.results import Coefficient, Note, VarianceComponent

@@ -1,14 +1,15 @@
 """A config bound to its data: all that can be checked before anything is fitted."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from reportgen.attachments.newick import Tree, read_newick
 from reportgen.attachments.relatives import Relatives, read_relatives
 from reportgen.attachments.store import Attachments
 from reportgen.config import Config, ModelSpec, PhylogeneticOptions
+from reportgen.config.suggest import quote, suggest
 from reportgen.data import Dataset
-from reportgen.errors import InputError
+from reportgen.errors import InputError, Problem
 from reportgen.model import Model, build_model
 from reportgen.model.identifiers import shown_summary
 from reportgen.model.supplied import SuppliedModel, build_supplied
@@ -49,9 +50,25 @@ def prepare(config: Config, dataset: Dataset, files: Attachments | None = None) 
             unusable[name] = error
     if unusable and not (config.by and models):
         raise InputError(*dict.fromkeys(p for error in unusable.values() for p in error.problems))
+    if not unusable and (problems := list(_unknown_effects(config, models))):
+        raise InputError(*problems)
     dataset = replace(dataset, summary=shown_summary(config, dataset))
     return Study(config, dataset, models, dict(files.hashes), relatives, unusable)
 
 
 def _tree(name: str, spec: ModelSpec, files: Attachments) -> Tree | None:
     return files.read(spec.tree, read_newick, "models", name, "tree") if spec.tree else None
+
+
+def _unknown_effects(
+    config: Config, models: Mapping[str, Model | SuppliedModel]
+) -> Iterator[Problem]:
+    fitted = (model for model in models.values() if isinstance(model, Model))
+    designs = (design for model in fitted for part, design in model.designs.items() if part != "d")
+    predictors = dict.fromkeys(v for design in designs for t in design.terms for v in t.variables)
+    for name in (name for name in config.effects if name not in predictors):
+        yield Problem(
+            f"`effects` names {quote(name)}, which is not a predictor of any model's mean.",
+            config.place("effects"),
+            suggest(name, list(predictors), "predictors"),
+        )

@@ -63,6 +63,11 @@ def verdict_sentence(results: Results) -> str:
     return _sentence(results, "overall")
 
 
+def conclusions_sentence(results: Results) -> str:
+    """Which effects hold, in each response's leading model. Empty if there are none."""
+    return _sentence(results, "found")
+
+
 def model_sentence(results: Results, name: str) -> str:
     """What the checks say about one model. It does not repeat the model's name."""
     return _sentence(results, "model", name=name, model=results.models[name])
@@ -92,6 +97,7 @@ def _exhibits(results: Results, history: Exhibits | None) -> Iterator[tuple[str,
     for name, model in results.models.items():
         yield from ((name, figure) for figure in model.figures)
         groups += [(name, finding) for finding in model.checks.values()]
+    yield from ((each.model, figure) for each in results.headlines for figure in each.figures)
     groups += [("comparison", each) for each in results.comparisons]
     for scope, group in groups:
         yield from ((scope, figure) for figure in group.figures)

@@ -1,13 +1,15 @@
 """The tables that are not a check's own, made from the rest of the results."""
 
-from dataclasses import asdict
+import math
+from dataclasses import asdict, fields
 from typing import Any
 
 from reportgen.render.formatting import runs
-from reportgen.results import ModelResult, Results
+from reportgen.results import Coefficient, Effect, Interval, ModelResult, Results
 from reportgen.results.charts import Table
 
 _SMOOTH_KEYS = ("part", "term", "label", "basis", "k", "effective_df", "most_df", "p_value")
+_LARGEST_EXPONENT = 700
 
 
 def overall_tables(results: Results) -> list[Table]:
@@ -31,11 +33,29 @@ def model_tables(model: ModelResult) -> list[Table]:
         for name, each in model.checks.items()
     ]
     return [
-        Table("coefficients", [asdict(each) for each in model.coefficients]),
+        Table("coefficients", [_coefficient(each) for each in model.coefficients]),
+        Table("effects", [_flat(each, "interacts_with", "others") for each in model.effects]),
+        Table("cluster_influence", [asdict(each) for each in model.cluster_influence]),
         Table("variance_components", components),
         Table("smooths", [{k: getattr(each, k) for k in _SMOOTH_KEYS} for each in model.smooths]),
         Table("checks", checks),
     ]
+
+
+def _flat(record: Coefficient | Effect, *left_out: str) -> dict[str, Any]:
+    row = {key: value for key, value in asdict(record).items() if key not in left_out}
+    robust = row.pop("robust") or dict.fromkeys(field.name for field in fields(Interval))
+    reason = record.reason and record.reason.code
+    return row | {"reason": reason} | {f"robust_{key}": value for key, value in robust.items()}
+
+
+def _coefficient(own: Coefficient) -> dict[str, Any]:
+    row: dict[str, Any] = _flat(own, "stands_alone") | {"columns": ", ".join(own.columns)}
+    for end in "lower", "upper":
+        limit = row[f"robust_{end}"]
+        known = own.ratio is not None and limit is not None and limit < _LARGEST_EXPONENT
+        row[f"robust_ratio_{end}"] = math.exp(limit) if known else None
+    return row
 
 
 def _grid(results: Results) -> Table:

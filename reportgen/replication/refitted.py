@@ -8,7 +8,7 @@ import numpy as np
 from reportgen.arrays import Array
 from reportgen.families.distribution import Counts
 from reportgen.families.ordinal import Ranks
-from reportgen.fitting.newton import Objective, Solution, maximise
+from reportgen.fitting.newton import Objective, Ridge, Solution, maximise
 from reportgen.fitting.precision import Precision
 from reportgen.fitting.starts import warm_start
 from reportgen.fitting.structure import Structure
@@ -95,6 +95,6 @@ class FittedBatch(Batch):
         )
         if likelihood.zero_part is None:
             start = warm_start(self.structure, solution.parameters, solution.modes)
-            objective = Objective(truncated, self.y, _POSITIVES_RIDGE, start)
+            objective = Objective(truncated, self.y, Ridge(_POSITIVES_RIDGE, start))
             solution = maximise(objective, start, solution.modes, _POSITIVES_TOLERANCE, 25)
         return FittedBatch(self.y, truncated, solution, self.indices, self.streams, 0)

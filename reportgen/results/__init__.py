@@ -1,9 +1,21 @@
 """What an analysis found, as plain data: all that `render` and `results.json` see."""
 
+from reportgen.results.effects import (
+    ClusterInfluence,
+    Coefficient,
+    Conclusion,
+    Effect,
+    Headline,
+    Interval,
+    OtherEstimate,
+    Part,
+    RobustUnits,
+    Tally,
+)
 from reportgen.results.groups import Group, GroupedResults
+from reportgen.results.notes import Note
 from reportgen.results.records import (
     SCHEMA_VERSION,
-    Coefficient,
     ColumnSummary,
     Comparison,
     DataSummary,
@@ -11,8 +23,6 @@ from reportgen.results.records import (
     FamilyTraits,
     Finding,
     ModelResult,
-    Note,
-    Part,
     Provenance,
     Replicates,
     Results,
@@ -24,22 +34,30 @@ from reportgen.results.records import (
 
 __all__ = [
     "SCHEMA_VERSION",
+    "ClusterInfluence",
     "Coefficient",
     "ColumnSummary",
     "Comparison",
+    "Conclusion",
     "DataSummary",
     "DroppedRows",
+    "Effect",
     "FamilyTraits",
     "Finding",
     "Group",
     "GroupedResults",
+    "Headline",
+    "Interval",
     "ModelResult",
     "Note",
+    "OtherEstimate",
     "Part",
     "Provenance",
     "Replicates",
     "Results",
+    "RobustUnits",
     "Status",
+    "Tally",
     "VarianceComponent",
     "Verdict",
     "to_plain",

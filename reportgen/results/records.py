@@ -8,6 +8,16 @@ from typing import Any, Literal
 import numpy as np
 
 from reportgen.results.charts import Figure, Table
+from reportgen.results.effects import (
+    ClusterInfluence,
+    Coefficient,
+    Effect,
+    Headline,
+    Part,
+    RobustUnits,
+    Tally,
+)
+from reportgen.results.notes import Note
 from reportgen.results.smooths import SmoothResult
 from reportgen.version import METHOD_REVISION
 
@@ -15,15 +25,6 @@ SCHEMA_VERSION = 1
 
 Verdict = Literal["pass", "flag", "error"]
 Status = Literal["pass", "minor", "flag", "not_applicable", "error"]
-Part = Literal["mean", "zero", "dispersion", "threshold"]
-
-
-@dataclass(frozen=True)
-class Note:
-    """Something to tell the reader. `code` picks the sentence, and `values` fill it in."""
-
-    code: str
-    values: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -59,28 +60,9 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Coefficient:
-    """An estimate with its 95% Wald interval. An `unbounded` one has no numbers at all."""
-
-    part: Part
-    term: str
-    label: str
-    estimate: float | None
-    std_error: float | None
-    lower: float | None
-    upper: float | None
-    p_value: float | None
-    ratio_kind: Literal["rate", "odds", "mean", "risk"] | None = None
-    ratio: float | None = None
-    ratio_lower: float | None = None
-    ratio_upper: float | None = None
-    unbounded: bool = False
-
-
-@dataclass(frozen=True)
 class VarianceComponent:
     """One random effect. `correlations` are with the earlier effects of the same term. `sd` is
-    None where the design cannot tell it from another."""
+    None where the design cannot tell it from another. `lower` and `upper` are its 95% interval."""
 
     group: str
     term: str
@@ -89,6 +71,8 @@ class VarianceComponent:
     correlations: Mapping[str, float | None]
     at_boundary: bool
     part: Part = "mean"
+    lower: float | None = None
+    upper: float | None = None
 
 
 @dataclass(frozen=True)
@@ -152,12 +136,19 @@ class ModelResult:
     quadrature_points: int | None = None
     smooths: Sequence[SmoothResult] = ()
     mgcv_call: str | None = None
+    pearson_df: int | None = None  # where standard errors use the Pearson scale
+    conclusions: Sequence[Tally] = ()
+    effects: Sequence[Effect] = ()
+    effects_unavailable: Sequence[str] = ()
+    robust_units: Sequence[RobustUnits] = ()
+    cluster_influence: Sequence[ClusterInfluence] = ()
+    mended_with: Sequence[str] = ()  # the terms added to a flagged mean, to try its conclusions
     figures: Sequence[Figure] = ()
     dropped: Sequence["DroppedRows"] = field(default_factory=list)
     family: FamilyTraits | None = None
+    categories: Sequence[str] = ()  # of an ordinal response, the lowest first
 
     source_rows: int = 0  # those that it uses, which under `frequencies` stand for `n`
-    categories: Sequence[str] = ()  # of an ordinal response, the lowest first
 
 
 @dataclass(frozen=True)
@@ -232,6 +223,7 @@ class Results:
     models: Mapping[str, ModelResult]
     comparisons: Sequence[Comparison]
     provenance: Provenance
+    headlines: Sequence[Headline] = ()
 
     def to_dict(self) -> dict[str, Any]:
         return {"schema_version": SCHEMA_VERSION, **to_plain(self)}

@@ -1,4 +1,4 @@
-"""Bounded links, rounded responses, redundant variances and slow refits. The files are simulated."""
+"""Bounded links, rounded responses, redundant variances and slow refits, on simulated data."""
 
 from pathlib import Path
 

@@ -26,7 +26,7 @@ from reportgen.diagnostics.statistics.reference import (
 )
 from reportgen.diagnostics.statistics.shrinkage import at_observed_shrinkage
 from reportgen.diagnostics.subject import Subject
-from reportgen.inference.coefficients import uses_pearson_scale
+from reportgen.inference.covariance import pearson_df
 from reportgen.replication.batch import Batch
 from reportgen.replication.evidence import surprise, two_sided
 from reportgen.replication.runner import Measures
@@ -98,7 +98,7 @@ class Dispersion(Check):
         fitted = self.subject.fitted
         if fitted is None:
             return None
-        if uses_pearson_scale(fitted):
+        if pearson_df(fitted):
             return "pearson"
         return "likelihood" if fitted.model.family.dispersion_name else "fixed"
 

@@ -1,8 +1,9 @@
-"""The changes to the predictors whose effects are compared between models."""
+"""The changes to the predictors whose effects are reported, and compared between models."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,24 +11,37 @@ import pandas as pd
 from reportgen.formula import Design, Term, factor_codes
 from reportgen.model import Model
 
-# A column, and a source row that holds the value to give it. Models may read one column in
-# different ways, as numbers or as labels, so each looks the value up in its own frame.
-Setting = tuple[str, int]
+# A column, and the value to give it.
+Setting = tuple[str, Any]
+
+
+def value_in(column: pd.Series, value: Any) -> Any:
+    """`value` as this column would hold it, or None if it cannot. Models may read one column in
+    different ways, as numbers or as labels."""
+    if column.dtype != "category":
+        if not isinstance(value, str):
+            return value
+        number = pd.to_numeric(value, errors="coerce")
+        return None if pd.isna(number) or column.dtype.kind != "f" else float(number)
+    levels = column.cat.categories
+    if value in levels or not isinstance(value, float):
+        return value if value in levels else None
+    return next(iter(levels[pd.to_numeric(levels, errors="coerce") == value]), None)
 
 
 @dataclass(frozen=True)
 class Change:
-    """`column` moves from its value in the row `before` to that in `after`, with others `held`."""
+    """`column` moves from the value `before` to that `after`, with others `held`."""
 
     column: str
     label: str
-    before: int
-    after: int
+    before: Any
+    after: Any
     held: tuple[Setting, ...] = ()
 
     @property
     def ends(self) -> list[tuple[Setting, ...]]:
-        return [((self.column, row), *self.held) for row in (self.before, self.after)]
+        return [((self.column, value), *self.held) for value in (self.before, self.after)]
 
 
 def _designs(model: Model) -> list[Design]:
@@ -39,7 +53,7 @@ def terms_with(model: Model, column: str) -> list[Term]:
     return [t for design in _designs(model) for t in design.terms if column in t.variables]
 
 
-class Predictors:
+class PredictorColumns:
     """The columns of some `models`, over the source `rows` that they all have."""
 
     def __init__(self, models: Sequence[Model], rows: pd.Index, labels: Mapping[str, str]) -> None:
@@ -74,28 +88,25 @@ class Predictors:
         for values in product(*(self._values(name, 0.1, 0.9).items() for name in others)):
             pairs = list(zip(others, values, strict=True))
             where = " and ".join(f"{self._label(name)} is {text}" for name, (_, text) in pairs)
-            held = tuple((name, row) for name, (row, _) in pairs)
+            held = tuple((name, value) for name, (value, _) in pairs)
             for change in self._steps(column, 0.25, 0.75):
                 yield replace(change, label=f"{change.label}, where {where}", held=held)
 
     def _steps(self, column: str, low: float, high: float) -> list[Change]:
         (before, first), *rest = self._values(column, low, high).items()
         label = self._label(column)
-        return [Change(column, f"{label}: {text} against {first}", before, r) for r, text in rest]
+        return [Change(column, f"{label}: {text} against {first}", before, v) for v, text in rest]
 
-    def _values(self, column: str, low: float, high: float) -> dict[int, str]:
-        """A row and a text for each level, the reference first, or for two quantiles."""
+    def _values(self, column: str, low: float, high: float) -> dict[Any, str]:
+        """The value and a text for each level, the reference first, or for two quantiles."""
         series = self.columns[column]
         if self._is_number(column):
             ends = series.quantile([low, high], interpolation="nearest").tolist()
             ends = ends if ends[0] < ends[1] else [series.min(), series.max()]
-            style = "%Y-%m-%d" if series.dtype.kind == "M" else ".4g"
-            return {int((series - end).abs().idxmin()): format(end, style) for end in ends}
+            return {end: _written(end, ends, series.dtype.kind == "M") for end in ends}
         codes, names = factor_codes(series)
         present, first = np.unique(codes, return_index=True)
-        levels = [
-            (int(series.index[k]), names[code]) for code, k in zip(present, first, strict=True)
-        ]
+        levels = zip(series.iloc[first].tolist(), (names[code] for code in present), strict=True)
         return dict(sorted(levels, key=lambda level: level[1] != self._references.get(column)))
 
     def _is_number(self, column: str) -> bool:
@@ -103,3 +114,14 @@ class Predictors:
 
     def _label(self, column: str) -> str:
         return self._labels.get(column, column)
+
+
+def _written(value: Any, both: Sequence[Any], date: bool) -> str:
+    """With the digits that tell the two ends apart, and never as a power of ten."""
+    if date:
+        return (
+            f"{value:%Y-%m-%d}" if both[0].date() != both[1].date() else f"{value:%Y-%m-%d %H:%M}"
+        )
+    gap = abs(both[1] - both[0]) or 1
+    places = max(2 - int(np.floor(np.log10(gap))), 0)
+    return np.format_float_positional(round(value, places) + 0.0, trim="-")

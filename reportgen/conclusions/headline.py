@@ -1,0 +1,70 @@
+"""What page one shows of each response: one model's effects, beside the others'."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from reportgen.results import Comparison, Effect, Headline, ModelResult
+from reportgen.results.charts import Axis, Figure, Layer, Panel, Ranges, Rule
+
+_MOST_EFFECTS = 6
+_MOST_OTHERS = 3
+
+
+def headlines(
+    comparisons: Sequence[Comparison], results: Mapping[str, ModelResult]
+) -> Iterator[Headline]:
+    """The model is the recommended one, or else the best by AIC."""
+    for comparison in comparisons:
+        fitted = [
+            name
+            for name in comparison.models
+            if results[name].coefficients or results[name].effects
+        ]
+        if not fitted:
+            continue
+        table = next((t.rows for t in comparison.tables if t.id == "models"), ())
+        aics = {row["model"]: aic for row in table if isinstance(aic := row["aic"], float)}
+        ranked = sorted(
+            fitted, key=lambda name: (results[name].verdict == "error", aics.get(name, np.inf))
+        )
+        name = comparison.recommendation.values.get("model") or ranked[0]
+        shown = _most_telling(results[name].effects)
+        effects = [results[name].effects[k] for k in shown]
+        others = sorted(ranked, key=lambda other: results[other].verdict != "pass")
+        figures = [_figure(name, effects, others)] if effects else []
+        yield Headline(comparison.response, name, shown, figures)
+
+
+def _most_telling(effects: Sequence[Effect]) -> list[int]:
+    """Each predictor gets a place before any gets a second, and clear effects come first."""
+    order = sorted(range(len(effects)), key=lambda k: effects[k].conclusion == "none")
+    turns = {
+        k: sum(effects[j].column == effects[k].column for j in order[:place])
+        for place, k in enumerate(order)
+    }
+    return sorted(sorted(order, key=turns.__getitem__)[:_MOST_EFFECTS])
+
+
+def _figure(name: str, effects: Sequence[Effect], ranked: Sequence[str]) -> Figure:
+    series: dict[str, list[tuple[int, float, float, float]]] = {name: [], f"{name}, robust": []}
+    present = {other.model for effect in effects for other in effect.others if not other.mended}
+    wanted = [other for other in ranked if other in present][:_MOST_OTHERS]
+    for k, effect in enumerate(effects):
+        series[name].append((k, effect.lower, effect.upper, effect.estimate))
+        if robust := effect.robust:
+            series[f"{name}, robust"].append((k, robust.lower, robust.upper, effect.estimate))
+        for other in effect.others:
+            if other.mended or other.model in wanted:
+                legend = f"{name}, mean mended" if other.mended else other.model
+                series.setdefault(legend, []).append((k, other.lower, other.upper, other.estimate))
+    as_ratio = effects[0].scale == "ratio"
+    layers: list[Layer] = [Rule(x=float(as_ratio))]
+    for index, (legend, rows) in enumerate(series.items()):
+        if rows:
+            position, *values = np.array(rows).T
+            lower, upper, centre = np.clip(values, 1e-6, 1e6) if as_ratio else values
+            layers.append(Ranges(position, lower, upper, centre, True, "summary", legend, index))
+    label = "Ratio of average responses" if as_ratio else "Difference in average response"
+    axes = Axis(label, log=as_ratio), Axis(categories=[effect.label for effect in effects])
+    return Figure("conclusions", [Panel(*axes, layers)])

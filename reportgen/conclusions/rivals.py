@@ -1,0 +1,267 @@
+"""One model's coefficients and average effects, each judged beside the same effect elsewhere."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from reportgen.comparison.nesting import row_map, same_response
+from reportgen.conclusions.rule import UNBOUNDED, Rival, judge, sign_of
+from reportgen.config import Config
+from reportgen.inference.bias import Biases
+from reportgen.inference.changes import Change, PredictorColumns, terms_with
+from reportgen.inference.coefficients import PART_NAMES
+from reportgen.inference.effects import MOST_EFFECTS, Contrast, contrasts, has_ratios
+from reportgen.inference.estimates import Estimates, Quantity
+from reportgen.inference.intervals import critical_value
+from reportgen.model import Model
+from reportgen.results import (
+    Coefficient,
+    Conclusion,
+    Effect,
+    Interval,
+    ModelResult,
+    Note,
+    OtherEstimate,
+    Tally,
+)
+
+# The normal quantile for a power of 80%.
+_POWER = 0.8416
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A fitted model of the response. The contrasts that other models ask of it are kept."""
+
+    estimates: Estimates
+    passes: bool
+    mended: bool = False
+    _asked: dict[Change, Contrast | None] = field(default_factory=dict)
+
+    @property
+    def model(self) -> Model:
+        return self.estimates.fitted.model
+
+    def contrasts(self, changes: Sequence[Change]) -> dict[Change, Contrast | None]:
+        if new := [change for change in changes if change not in self._asked]:
+            self._asked.update(
+                dict.fromkeys(new) | (contrasts(self.estimates.intervals, new) or {})
+            )
+        return {change: self._asked[change] for change in changes}
+
+    def rival(self, quantity: Quantity, direction: int) -> Rival:
+        """A mended model has not been checked, so its effect must be clear in both intervals."""
+        sign = sign_of(self.estimates.leading(quantity))
+        if self.mended and sign_of(quantity.robust) != sign_of(quantity.model):
+            sign = 0
+        return Rival(self.model.name, sign * direction, self.mended)
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """`others` are the other models of the response, and this one with its mean mended."""
+
+    config: Config
+    estimates: Estimates
+    others: Sequence[Candidate]
+    biases: Biases
+
+    @property
+    def model(self) -> Model:
+        return self.estimates.fitted.model
+
+    def _of_interest(self, columns: Sequence[str]) -> bool:
+        return bool(columns) and (
+            not self.config.effects or bool({*columns} & {*self.config.effects})
+        )
+
+    @cached_property
+    def _all_changes(self) -> list[Change]:
+        """Those of interest come first, so that the limit falls on the others."""
+        changes = PredictorColumns(
+            [self.model], self.model.frame.index, self.config.labels
+        ).changes()
+        order = {column: k for k, column in enumerate(self.config.effects)}
+        return sorted(changes, key=lambda change: order.get(change.column, len(order)))
+
+    @cached_property
+    def _changes(self) -> list[Change]:
+        return self._all_changes[:MOST_EFFECTS]
+
+    def added_to(self, result: ModelResult) -> ModelResult:
+        own = contrasts(self.estimates.intervals, self._changes) or {}
+        effects, carried = {}, {}
+        for change, contrast in own.items():
+            if contrast is not None:
+                rivals, found = self._elsewhere(change)
+                effects[change] = self._effect(change, contrast, rivals, found)
+                if carrier := self.estimates.carrier(change):
+                    flip = np.sign(contrast.on_scale(False)[0] * (carrier.estimate or 0))
+                    carried[carrier.term] = [replace(r, sign=int(r.sign * flip)) for r in rivals]
+        coefficients = [
+            self._coefficient(c, carried.get(c.term) if c.part == "mean" else None)
+            for c in result.coefficients
+        ]
+        wanted = [change for change in self._all_changes if self._of_interest([change.column])]
+        shown = [effects[change] for change in wanted if change in effects]
+        missing = [change for change in wanted if change not in effects]
+        coefficients = [
+            replace(c, stands_alone=self._stands_alone(c, shown, missing)) for c in coefficients
+        ]
+        return replace(
+            result,
+            coefficients=coefficients,
+            conclusions=list(self._tallies(shown, coefficients)),
+            effects=shown,
+            effects_unavailable=[change.label for change in missing],
+        )
+
+    def _stands_alone(
+        self, own: Coefficient, shown: Sequence[Effect], missing: Sequence[Change]
+    ) -> bool:
+        if own.part not in ("mean", "zero") or not self._of_interest(own.columns):
+            return False
+        if len(own.columns) > 1 or all(effect.column != own.columns[0] for effect in shown):
+            return True
+        return own.part == "mean" and any(
+            (carrier := self.estimates.carrier(change)) and carrier.term == own.term
+            for change in missing
+            if change.column == own.columns[0]
+        )
+
+    def _tallies(
+        self, shown: Sequence[Effect], coefficients: Sequence[Coefficient]
+    ) -> Iterator[Tally]:
+        found: dict[tuple[str, ...], Counter[Conclusion | None]] = defaultdict(Counter)
+        for effect in shown:
+            found[effect.column,][effect.conclusion] += 1
+        for own in (own for own in coefficients if own.stands_alone):
+            found[tuple(own.columns)][own.conclusion] += 1
+        for columns, counts in found.items():
+            label = " × ".join(self.config.labels.get(column, column) for column in columns)
+            yield Tally(label, columns, counts["holds"], counts["fragile"], counts["none"])
+
+    def _elsewhere(self, change: Change) -> tuple[list[Rival], list[OtherEstimate]]:
+        """The rivals, and every other model's estimate that is on this one's scale."""
+        rivals, found, as_ratio = [], [], has_ratios(self.model)
+        for other in self.others:
+            if (contrast := other.contrasts(self._changes)[change]) is None:
+                continue
+            alike = same_response(self.model, other.model) and (
+                not as_ratio or min(contrast.means) > 0
+            )
+            quantity = other.estimates.of_change(change, contrast, as_ratio and alike)
+            if other.passes or other.mended:
+                rivals.append(other.rival(quantity, _direction(self.model, other.model)))
+            if alike and (interval := other.estimates.leading(quantity)):
+                values = _shown([quantity.estimate, interval.lower, interval.upper], as_ratio)
+                found.append(OtherEstimate(other.model.name, other.mended, *values))
+        return rivals, found
+
+    def _effect(
+        self,
+        change: Change,
+        contrast: Contrast,
+        rivals: Sequence[Rival],
+        found: Sequence[OtherEstimate],
+    ) -> Effect:
+        as_ratio, carrier = has_ratios(self.model), self.estimates.carrier(change)
+        quantity, bias = self.estimates.of_change(change, contrast, as_ratio), 0.0
+        if carrier and carrier.estimate:
+            bias = self.biases.get(("mean", carrier.term), 0) * quantity.estimate / carrier.estimate
+        conclusion, reason = judge(self.estimates, quantity, rivals, bias)
+        if "without" in reason.values:
+            without = _shown([reason.values["without"]], as_ratio)[0]
+            reason = Note(reason.code, {**reason.values, "without": without})
+        widest = max(filter(None, (quantity.model, quantity.robust)), key=lambda own: own.width)
+        least = widest.width / 2 * (1 + _POWER / critical_value(widest.df or np.inf))
+        terms, model = terms_with(self.model, change.column), _on_scale(quantity.model, as_ratio)
+        return Effect(
+            column=change.column,
+            label=change.label,
+            scale="ratio" if as_ratio else "difference",
+            before=float(contrast.means[0]),
+            after=float(contrast.means[1]),
+            estimate=_shown([quantity.estimate], as_ratio)[0],
+            lower=model.lower,
+            upper=model.upper,
+            p_value=model.p_value,
+            robust=quantity.robust and _on_scale(quantity.robust, as_ratio),
+            widening=quantity.robust.std_error / (model.std_error or np.nan)
+            if quantity.robust
+            else None,
+            detectable=_shown([least], as_ratio)[0],
+            interacts_with=list(
+                dict.fromkeys(v for t in terms for v in t.variables if v != change.column)
+            ),
+            conclusion=conclusion,
+            reason=reason,
+            others=list(found),
+        )
+
+    def _coefficient(self, own: Coefficient, rivals: Sequence[Rival] | None) -> Coefficient:
+        own = replace(own, columns=_variables(self.model, own))
+        if (quantity := self.estimates.of_coefficient(own)) is None:
+            return replace(own, conclusion=UNBOUNDED[0], reason=UNBOUNDED[1])
+        rivals = list(self._namesakes(own)) if rivals is None else rivals
+        bias = self.biases.get((own.part, own.term), 0.0)
+        conclusion, reason = judge(self.estimates, quantity, rivals, bias)
+        return replace(own, conclusion=conclusion, reason=reason)
+
+    def _namesakes(self, own: Coefficient) -> Iterator[Rival]:
+        """A coefficient means the same elsewhere only where the same terms hold its columns."""
+        for other in self.others:
+            if not (other.passes or other.mended) or not own.columns or own.part == "dispersion":
+                continue
+            if _terms_holding(other.model, own) != _terms_holding(self.model, own):
+                continue
+            for theirs in other.estimates.coefficients:
+                same = (theirs.part, theirs.term) == (own.part, own.term)
+                if same and (quantity := other.estimates.of_coefficient(theirs)):
+                    yield other.rival(quantity, _direction(self.model, other.model))
+
+
+def _variables(model: Model, own: Coefficient) -> tuple[str, ...]:
+    for part, design in model.designs.items():
+        if PART_NAMES[part] == own.part and own.term in design.names:
+            column = design.names.index(own.term)
+            return next((t.variables for t in design.terms if column in t.columns), ())
+    return ()
+
+
+def _terms_holding(model: Model, own: Coefficient) -> tuple[set[tuple[str, str]], list[str | None]]:
+    designs = {part: design for part, design in model.designs.items() if part != "d"}
+    terms = {
+        (part, term.name)
+        for part, design in designs.items()
+        for term in design.terms
+        if {*own.columns} <= {*term.variables}
+    }
+    partners = {
+        v
+        for d in designs.values()
+        for t in d.terms
+        if {*own.columns} <= {*t.variables}
+        for v in t.variables
+    }
+    return terms, [designs["m"].reference_levels.get(column) for column in sorted(partners)]
+
+
+def _direction(model: Model, other: Model) -> int:
+    """-1 where one response falls as the other rises, as 1 / y does."""
+    order = row_map(model, other)
+    own, theirs = model.response.values[order[order >= 0]], other.response.values[order >= 0]
+    return -1 if len(own) and theirs[own.argmax()] < theirs[own.argmin()] else 1
+
+
+def _shown(values: Sequence[float], as_ratio: bool) -> list[float]:
+    with np.errstate(over="ignore"):
+        return (np.exp(values) if as_ratio else np.array(values)).tolist()
+
+
+def _on_scale(interval: Interval, as_ratio: bool) -> Interval:
+    lower, upper = _shown([interval.lower, interval.upper], as_ratio)
+    return replace(interval, lower=lower, upper=upper)

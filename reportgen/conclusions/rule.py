@@ -1,0 +1,92 @@
+"""The rule that gives one effect its conclusion, with the reason.
+
+holds    agree {models, mended}: both intervals and those rivals show one sign.
+none     unclear: none of them shows an effect.
+fragile  rests_on_one {kind, grouping, level}: without that unit there is no estimate.
+         carried {kind, grouping, level, without}: one unit makes most of the robust variance.
+         few_units {kind, grouping, count} and robust_wider {ratio}: only the model's is clear.
+         robust_only: only the robust interval is clear.
+         rivals_differ {unclear, opposite, mended} and rivals_only {models, mended}.
+         biased {bias}: the refits' own error is enough to account for it.
+         unbounded: it has no finite estimate.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from reportgen.inference.estimates import Estimates, Quantity
+from reportgen.inference.jackknife import Deletions
+from reportgen.inference.units import FEW_UNITS
+from reportgen.results import Conclusion, Interval, Note
+
+# One unit carries an effect if it makes this share of the jackknife's variance, and leaving it
+# out takes away this share of the estimate.
+_SHARE_OF_VARIANCE, _SHARE_OF_ESTIMATE = 0.5, 0.2
+
+UNBOUNDED: tuple[Conclusion, Note] = "fragile", Note("unbounded")
+
+
+@dataclass(frozen=True)
+class Rival:
+    """The same effect in a passing model, or in this one with its mean `mended`. `sign` is zero
+    where it is not clear there."""
+
+    model: str
+    sign: int
+    mended: bool = False
+
+
+def sign_of(interval: Interval | None) -> int:
+    return 0 if interval is None else int(interval.lower > 0) - int(interval.upper < 0)
+
+
+def judge(
+    estimates: Estimates, quantity: Quantity, rivals: Sequence[Rival], bias: float = 0.0
+) -> tuple[Conclusion, Note]:
+    """`bias` is the refits' error in the quantity. A `without` is on the quantity's scale."""
+    sign, robust = sign_of(quantity.model), sign_of(quantity.robust)
+    if not sign:
+        if clear := [rival for rival in rivals if rival.sign]:
+            return "fragile", Note("rivals_only", _named("models", clear))
+        return ("fragile", Note("robust_only")) if robust else ("none", Note("unclear"))
+    if not robust:
+        return "fragile", _why_not_robust(estimates, quantity)
+    if others := [rival for rival in rivals if rival.sign != sign]:
+        opposite = [rival.model for rival in others if rival.sign and not rival.mended]
+        unclear = _named("unclear", [rival for rival in others if not rival.sign or rival.mended])
+        return "fragile", Note("rivals_differ", unclear | {"opposite": opposite})
+    if quantity.model.lower <= bias <= quantity.model.upper or bias * sign > abs(quantity.estimate):
+        return "fragile", Note("biased", {"bias": bias / quantity.model.std_error})
+    return "holds", Note("agree", _named("models", rivals))
+
+
+def _named(key: str, rivals: Sequence[Rival]) -> dict[str, Any]:
+    models = [rival.model for rival in rivals if not rival.mended]
+    return {key: models, "mended": len(models) < len(rivals)}
+
+
+def _why_not_robust(estimates: Estimates, quantity: Quantity) -> Note:
+    assert estimates.intervals.jackknife is not None
+    way = estimates.intervals.jackknife.leading(quantity.linearised)
+    if quantity.robust is None:
+        return Note("rests_on_one", _unit(estimates, way, way.essential(quantity.linearised)))
+    shifts = way.changes(quantity.linearised)
+    worst = int(np.argmax(np.abs(shifts).astype(np.float32)))
+    if way.units.count < FEW_UNITS:
+        return Note("few_units", _unit(estimates, way, None) | {"count": way.units.count})
+    dominant = shifts[worst] ** 2 > _SHARE_OF_VARIANCE * (shifts @ shifts)
+    if dominant and -shifts[worst] / quantity.estimate > _SHARE_OF_ESTIMATE and not way.pooled:
+        without = {"without": quantity.estimate + float(shifts[worst])}
+        return Note("carried", _unit(estimates, way, worst) | without)
+    return Note("robust_wider", {"ratio": quantity.robust.width / quantity.model.width})
+
+
+def _unit(estimates: Estimates, way: Deletions, unit: int | None) -> dict[str, Any]:
+    units, level = way.units, None
+    if unit is not None and not way.pooled:
+        rows = estimates.fitted.model.source_rows
+        level = units.labels[unit] if units.labels else f"row {rows[units.codes == unit][0]}"
+    return {"kind": units.kind, "grouping": units.name, "level": level}

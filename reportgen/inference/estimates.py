@@ -1,0 +1,142 @@
+"""All that one fit says about its effects: its coefficients, and average effects on request."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from reportgen.arrays import Array
+from reportgen.errors import breakdown_as_fit_error
+from reportgen.fitting import Fitted
+from reportgen.inference.changes import Change, terms_with, value_in
+from reportgen.inference.coefficients import coefficients, gradients_by_term
+from reportgen.inference.effects import Contrast
+from reportgen.inference.intervals import Intervals
+from reportgen.inference.jackknife import Linearised, jackknife
+from reportgen.inference.units import independent_units
+from reportgen.model.study import Study
+from reportgen.parallel import Workers
+from reportgen.results import Coefficient, Interval
+
+_ROUNDS = 30
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """An estimate on a scale where no effect is zero. `robust` is None if it rests on one unit."""
+
+    estimate: float
+    linearised: Linearised
+    model: Interval
+    robust: Interval | None
+
+    @property
+    def gradient(self) -> Array:
+        return self.linearised.gradient
+
+
+@dataclass(frozen=True)
+class Estimates:
+    intervals: Intervals
+
+    @classmethod
+    @breakdown_as_fit_error()
+    def of(cls, study: Study, fitted: Fitted, workers: Workers) -> "Estimates":
+        units = independent_units(fitted, study.config, study.relatives.get(fitted.model.name))
+        return cls(Intervals(fitted, jackknife(fitted, units, workers)))
+
+    @property
+    def fitted(self) -> Fitted:
+        return self.intervals.fitted
+
+    @cached_property
+    def coefficients(self) -> list[Coefficient]:
+        return list(coefficients(self.fitted, self.intervals))
+
+    @cached_property
+    def _gradients(self) -> dict[tuple[str, str], Array]:
+        return {(part, term): own for (part, term), own in gradients_by_term(self.fitted).items()}
+
+    def leading(self, quantity: Quantity) -> Interval | None:
+        """The interval that the config asks to see first."""
+        return quantity.robust if self.fitted.model.spec.intervals == "robust" else quantity.model
+
+    def of_coefficient(self, own: Coefficient) -> Quantity | None:
+        gradient = self._gradients.get((own.part, own.term))
+        if own.estimate is None or (interval := own.interval) is None:
+            return None
+        gradient = np.zeros(len(self.intervals.wald_covariance)) if gradient is None else gradient
+        return Quantity(own.estimate, Linearised(gradient), interval, own.robust)
+
+    def of_change(self, change: Change, contrast: Contrast, as_ratio: bool) -> Quantity:
+        """By the delta method. Where one coefficient carries the change, the intervals are made
+        to exclude no effect exactly when that coefficient's do."""
+        intervals, (estimate, linearised) = self.intervals, contrast.on_scale(as_ratio)
+        own = Quantity(
+            estimate,
+            linearised,
+            intervals.under_model(estimate, linearised.gradient),
+            intervals.robust(estimate, linearised),
+        )
+        carrier = self.carrier(change)
+        if not carrier or not (base := self.of_coefficient(carrier)):
+            return own
+        model = _through(own, base, base.model, intervals.under_model) or own.model
+        if base.robust is None:
+            return replace(own, model=model, robust=None, linearised=Linearised(own.gradient))
+        robust = _through(own, base, base.robust, lambda at, g: intervals.robust(at, Linearised(g)))
+        return replace(own, model=model, robust=robust or own.robust)
+
+    def carrier(self, change: Change) -> Coefficient | None:
+        """The one coefficient that is zero exactly when the change has no effect, if any."""
+        model, column = self.fitted.model, change.column
+        design, terms = model.designs["m"], terms_with(model, column)
+        if len(terms) != 1 or terms[0] not in design.terms or len(terms[0].variables) != 1:
+            return None
+        smooths = (smooth.variables for smooth in design.smooths)
+        if any(column in own for own in (*smooths, *(o.variables for o in design.offsets))):
+            return None
+        own, values = list(terms[0].columns), model.frame[column]
+        if len(own) > 1:
+            ends = [
+                np.flatnonzero(values == value_in(values, v)) for v in (change.before, change.after)
+            ]
+            if not all(map(len, ends)):
+                return None
+            moved = design.matrix[ends[1][0], own] != design.matrix[ends[0][0], own]
+            own = np.array(own)[moved].tolist()
+        names = [design.names[k] for k in own]
+        varies = any(name in term.names for term in design.random for name in names)
+        if len(own) != 1 or (varies and not self.fitted.structure.is_gaussian):
+            return None
+        return next((c for c in self.coefficients if (c.part, c.term) == ("mean", names[0])), None)
+
+
+def _through(
+    effect: Quantity,
+    base: Quantity,
+    interval: Interval,
+    interval_of: Callable[[float, Array], Interval | None],
+) -> Interval | None:
+    """Fieller's interval for an effect that is a coefficient over a factor: the values e for which
+    coefficient - e * factor could be zero. None where that has no ends."""
+    if not abs(base.estimate) > 0.01 * interval.std_error > 0 or not effect.estimate:
+        return None
+    factor = base.estimate / effect.estimate
+    slope = (base.gradient - factor * effect.gradient) / effect.estimate
+    ends = []
+    for limit in interval.lower, interval.upper:
+        end = limit / factor
+        for _ in range(_ROUNDS):
+            if (found := interval_of(0.0, base.gradient - end * slope)) is None:
+                return None
+            margin = (limit - base.estimate) * found.std_error / interval.std_error
+            end, before = (base.estimate + margin) / factor, end
+            if abs(end - before) <= 1e-6 * abs(end - effect.estimate):
+                break
+        else:
+            return None
+        ends.append(end)
+    own = interval_of(0.0, effect.gradient)
+    return own and replace(interval, std_error=own.std_error, lower=min(ends), upper=max(ends))

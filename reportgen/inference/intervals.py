@@ -1,0 +1,56 @@
+"""95% intervals for any quantity of one fit: under the model, and robust to its variance."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from reportgen.arrays import Array
+from reportgen.fitting import Fitted
+from reportgen.inference.covariance import wald_covariance
+from reportgen.inference.jackknife import Jackknife, Linearised
+from reportgen.inference.small_sample import SmallSample, small_sample
+from reportgen.results import Interval
+
+
+def critical_value(df: float) -> float:
+    return float(special.ndtri(0.975) if np.isinf(df) else special.stdtrit(df, 0.975))
+
+
+def two_sided_p(statistic: float, df: float) -> float:
+    tail = special.ndtr(-abs(statistic)) if np.isinf(df) else special.stdtr(df, -abs(statistic))
+    return max(2 * float(tail), float(np.finfo(float).tiny))
+
+
+def t_interval(estimate: float, error: float, df: float) -> Interval:
+    margin = critical_value(df) * error
+    finite = float(df) if np.isfinite(df) else None
+    p_value = two_sided_p(estimate / error, df) if error > 0 else float(estimate == 0)
+    return Interval(
+        float(error), float(estimate - margin), float(estimate + margin), p_value, finite
+    )
+
+
+@dataclass(frozen=True)
+class Intervals:
+    """Gradients run over the estimates that `covariance.py` describes."""
+
+    fitted: Fitted
+    jackknife: Jackknife | None = None
+
+    @cached_property
+    def wald_covariance(self) -> Array:
+        return wald_covariance(self.fitted)
+
+    @cached_property
+    def small_sample(self) -> SmallSample:
+        return small_sample(self.fitted)
+
+    def under_model(self, estimate: float, gradient: Array) -> Interval:
+        return t_interval(estimate, *self.small_sample.error_and_df(gradient))
+
+    def robust(self, estimate: float, quantity: Linearised) -> Interval | None:
+        """None where leaving out one unit leaves no estimate."""
+        found = self.jackknife.error_and_df(quantity) if self.jackknife else None
+        return t_interval(estimate, *found) if found else None

@@ -1,0 +1,105 @@
+"""Profile a likelihood: hold one quantity at a value, and maximise over all the rest."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.arrays import Array
+from reportgen.fitting import Fitted
+from reportgen.fitting.newton import Objective, Solution, maximise
+from reportgen.fitting.starts import warm_start
+
+# Which quantities are asked for (B,), and parameters (B, P), to values (B,) and gradients (B, P).
+Quantities = Callable[[Array, Array], tuple[Array, Array]]
+
+_TOLERANCE = 1e-6
+# A spring holds the quantity, this many times as stiff as the likelihood. Wherever it comes to
+# rest is exactly on the profile, so it need not reach its target.
+_STIFFNESS = 1e3
+_ROUNDS = 12
+_CLOSE = 0.003
+
+
+@dataclass(frozen=True)
+class Spring:
+    quantities: Quantities
+    which: Array
+    targets: Array
+    stiffness: Array
+
+    def __call__(self, chosen: Array, parameters: Array) -> tuple[Array, Array, Array]:
+        values, gradients = self.quantities(self.which[chosen], parameters)
+        gaps, stiffness = values - self.targets[chosen], self.stiffness[chosen]
+        curvature = stiffness[:, None, None] * gradients[:, None] * gradients[..., None]
+        return stiffness * gaps**2 / 2, (stiffness * gaps)[:, None] * gradients, curvature
+
+
+@dataclass(frozen=True)
+class Profile:
+    """`errors` are rough standard errors of the `quantities`, which set the scale of the search."""
+
+    fitted: Fitted
+    quantities: Quantities
+    errors: Array
+
+    def estimates(self, which: Array) -> Array:
+        return self.quantities(which, np.tile(self.fitted.fit.parameters, (len(which), 1)))[0]
+
+    @np.errstate(all="ignore")
+    def at(self, which: Array, targets: Array) -> tuple[Array, Array, Array]:
+        """Near each target: the quantity, the signed root of twice the fall in log-likelihood
+        (positive above the estimate), and the parameters."""
+        structure, fit, y = (
+            self.fitted.structure,
+            self.fitted.fit,
+            self.fitted.model.response.values,
+        )
+        start, found = warm_start(structure, fit.parameters[None], fit.modes[None]), []
+        for own in np.array_split(np.arange(len(which)), -(-len(which) // structure.batch_size)):
+            stiffness = _STIFFNESS / self.errors[which[own]] ** 2
+            spring, count = Spring(self.quantities, which[own], targets[own], stiffness), len(own)
+            objective = Objective(structure, np.tile(y, (count, 1)), spring)
+            starts = np.tile(start, (count, 1)), np.tile(fit.modes, (count, 1))
+            solution = maximise(objective, *starts, _TOLERANCE)
+            solution.value[:] += spring(np.arange(count), solution.parameters)[0]
+            found.append(solution)
+        whole = Solution(*map(np.concatenate, zip(*found, strict=True)))
+        values = self.quantities(which, whole.parameters)[0]
+        fall = fit.log_likelihood - structure.likelihood.constant(y) - whole.value
+        roots = np.sign(values - self.estimates(which)) * np.sqrt(2 * np.maximum(fall, 0))
+        return values, roots, whole.parameters
+
+
+@np.errstate(all="ignore")
+def limits(
+    statistic: Callable[[Array, Array], tuple[Array, Array]],
+    which: Array,
+    estimates: Array,
+    first_steps: Array,
+    critical: float,
+) -> Array:
+    """Where each quantity's `statistic` reaches `critical` in size, on the side of its first step.
+    NaN where it is not found. `statistic(which, targets)` gives the values reached and its own."""
+    sides, inner, inner_size = np.sign(first_steps), np.zeros(len(which)), np.zeros(len(which))
+    outer, outer_size = np.full((2, len(which)), np.nan)
+    distance, found = np.abs(first_steps), np.full(len(which), np.nan)
+    live = np.arange(len(which))
+    for _ in range(_ROUNDS):
+        values, sizes = statistic(which[live], estimates[live] + (sides * distance)[live])
+        reached, sizes = (values - estimates[live]) * sides[live], sizes * sides[live]
+        beyond = ~(sizes < critical)
+        outer[live[beyond]], outer_size[live[beyond]] = reached[beyond], sizes[beyond]
+        before, size_before = inner.copy(), inner_size.copy()
+        inner[live[~beyond]], inner_size[live[~beyond]] = reached[~beyond], sizes[~beyond]
+        other = np.where(np.isnan(outer), [before, size_before], [outer, outer_size])
+        secant = inner + (other[0] - inner) * (critical - inner_size) / (other[1] - inner_size)
+        usable = (secant > inner) & (secant < np.where(np.isnan(outer), 4 * distance, outer))
+        halfway = np.where(np.isnan(outer), 4 * distance, (inner + outer) / 2)
+        distance = np.where(usable, secant, halfway)
+        done = np.abs(sizes - critical) < _CLOSE
+        found[live[done]] = reached[done]
+        if not len(live := live[~done]):
+            break
+    found[live] = np.where(np.isnan(outer), np.nan, distance)[live]
+    return estimates + sides * found

@@ -1,0 +1,123 @@
+"""Intervals for Poisson and binomial regressions that have too few events for Wald's.
+
+There the likelihood is far from quadratic, Wald's interval is too wide and the plain profile's too
+narrow. The modified signed root r* (Barndorff-Nielsen 1986) mends both. It is taken in Skovgaard's
+(1996) form, which needs no canonical link.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from reportgen.arrays import Array
+from reportgen.families.jets import Depth
+from reportgen.fitting import Fitted
+from reportgen.inference.intervals import critical_value, two_sided_p
+from reportgen.inference.profiles import Profile, limits
+from reportgen.results import Coefficient, Interval
+
+# Wald's interval stands while the likelihood's own signed root at its ends is this near to it.
+_NEARLY_QUADRATIC = 0.06
+_TOO_SMALL_TO_MODIFY = 0.15  # r* is 0 / 0 at the estimate
+
+
+def likelihood_intervals(
+    fitted: Fitted, found: Sequence[Coefficient], gradients: Sequence[Array]
+) -> list[Coefficient]:
+    """The coefficients, with r* in place of Wald's statistic in those that need it."""
+    structure, result = fitted.structure, list(found)
+    plain = (
+        structure.is_exact and list(structure.bases) == ["m"] and not structure.likelihood.zero_part
+    )
+    if not plain or structure.likelihood.edge or not found:
+        return result
+    matrix, critical = np.array(gradients), critical_value(np.inf)
+    estimates, errors = np.array([[c.estimate, c.std_error] for c in found], dtype=float).T
+    bounded = np.flatnonzero(errors > 0)
+    if not len(which := bounded[_is_skewed(fitted, matrix[bounded], errors[bounded])]):
+        return result
+    profile = Profile(fitted, lambda own, at: (np.vecdot(matrix[own], at), matrix[own]), errors)
+
+    def statistic(chosen: Array, targets: Array) -> tuple[Array, Array]:
+        values, roots, parameters = profile.at(chosen, targets)
+        pairs = zip(roots, parameters, matrix[chosen], strict=True)
+        return values, np.array([_modified(fitted, *own) for own in pairs])
+
+    both = np.tile(which, 2)
+    steps = critical * errors[both] * np.repeat([-1, 1], len(which))
+    ends = limits(statistic, both, estimates[both], steps, critical).reshape(2, -1).T
+    values, at_zero = statistic(which, np.zeros(len(which)))
+    # The spring stops just short of zero.
+    at_zero *= np.divide(
+        estimates[which], estimates[which] - values, where=at_zero != 0, out=0 * values
+    )
+    for k, (lower, upper), size in zip(which, ends.tolist(), at_zero, strict=True):
+        if np.isfinite(lower + upper + size):
+            own = replace(result[k], lower=lower, upper=upper, p_value=two_sided_p(size, np.inf))
+            result[k] = replace(own, interval_method="likelihood", robust=_shaped_like(own))
+    return result
+
+
+@np.errstate(all="ignore")
+def _is_skewed(fitted: Fitted, gradients: Array, errors: Array) -> Array:
+    """By the likelihood at the ends of Wald's interval, where the rest follow their covariance."""
+    fit, y, critical = fitted.fit, fitted.model.response.values, critical_value(np.inf)
+    structure = fitted.structure
+    top = fit.log_likelihood - structure.likelihood.constant(y)
+
+    def value(parameters: Array) -> Array:
+        jet = structure.likelihood.jet(y[None], structure.predictors(parameters), Depth.MODES)
+        return jet[""].sum(axis=-1)
+
+    moves = critical * gradients @ fit.covariance / errors[:, None]
+    falls = [top - value(fit.parameters + np.outer([-1, 1], move)) for move in moves]
+    roots = np.sqrt(2 * np.reshape(falls, (-1, 2)))
+    return ~(np.abs(roots - critical).max(axis=-1, initial=0) < _NEARLY_QUADRATIC)
+
+
+@np.errstate(all="ignore")
+def _modified(fitted: Fitted, root: float, held: Array, gradient: Array) -> float:
+    """r* from r, where `held` is the best fit with the coefficient held."""
+    if abs(root) < _TOO_SMALL_TO_MODIFY:
+        return root
+    structure, fit, y = fitted.structure, fitted.fit, fitted.model.response.values
+    likelihood, columns = structure.likelihood, structure.bases["m"].columns
+    predictors = structure.predictors(np.stack([fit.parameters, held]))
+    natural, slopes = likelihood.natural_parameter(predictors.m)
+    variance = likelihood.distribution(predictors).moments[1][0]
+    weights = -likelihood.jet(y[None], predictors, Depth.FIXED)["mm"]
+    # Axes that put the coefficient first, and leave out directions with no finite estimate.
+    axes = np.linalg.qr(np.column_stack([fit.flat, gradient]), mode="complete").Q[
+        :, fit.flat.shape[1] :
+    ]
+    x = axes.T @ np.broadcast_to(columns, (len(columns), len(y)))
+
+    def cross(rows: Array) -> Array:
+        return x * rows @ x.T
+
+    scores = cross(variance * slopes[0] * slopes[1])
+    along = np.linalg.solve(scores, x @ (variance * slopes[0] * (natural[0] - natural[1])))[0]
+    matrices = (
+        scores,
+        cross(variance * slopes[0] ** 2),
+        cross(weights[0]),
+        cross(weights[1])[1:, 1:],
+    )
+    logs = [np.linalg.slogdet(matrix).logabsdet for matrix in matrices]
+    log_q = np.log(abs(along)) + np.dot(logs, [1, -1, 0.5, -0.5])
+    return float(root + (log_q - np.log(abs(root))) / root)
+
+
+def _shaped_like(own: Coefficient) -> Interval | None:
+    """The robust interval gets the same skew, stretched by its margin over Wald's."""
+    robust = own.robust
+    if robust is None or own.estimate is None or own.lower is None or own.upper is None:
+        return robust
+    stretch = (robust.upper - robust.lower) / (2 * critical_value(np.inf) * (own.std_error or 1))
+    lower, upper = (own.estimate + stretch * (end - own.estimate) for end in (own.lower, own.upper))
+    # On the side of zero, that is a t interval with this standard error.
+    margin = own.estimate - lower if own.estimate > 0 else upper - own.estimate
+    df = robust.df or np.inf
+    p_value = two_sided_p(own.estimate / margin * critical_value(df), df) if margin else 1.0
+    return replace(robust, lower=lower, upper=upper, p_value=p_value)

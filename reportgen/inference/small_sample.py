@@ -1,0 +1,96 @@
+"""Standard errors from restricted variances, with Satterthwaite's (1946) degrees of freedom.
+
+Maximum likelihood takes variances too low where few clusters or rows inform them, and Wald's
+interval then treats them as known. Both faults are mended here, whatever the fit's own estimation.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from reportgen.arrays import Array
+from reportgen.errors import FitError, breakdown_as_fit_error
+from reportgen.fitting import Fitted
+from reportgen.fitting.estimate import estimate
+from reportgen.inference.covariance import (
+    given_the_variances,
+    pearson_df,
+    settled_covariance,
+    variance_parameters,
+    wald_covariance,
+    with_variances,
+)
+
+_STEP = 1e-3  # in standard errors of the variance parameters
+_NORMAL_FROM = 1e6  # degrees of freedom
+
+
+@dataclass(frozen=True)
+class SmallSample:
+    """`slopes` (r, E, E) are the changes in `covariance` for one standard error along each of the
+    variance parameters' independent directions. `restricted` is the fit that they come from."""
+
+    covariance: Array
+    slopes: Array
+    restricted: Fitted
+    fixed_df: float | None = None
+
+    def error_and_df(self, gradient: Array) -> tuple[float, float]:
+        """For the quantity with this gradient in the estimates."""
+        variance = max(float(gradient @ self.covariance @ gradient), 0.0)
+        if self.fixed_df is not None:
+            return np.sqrt(variance), self.fixed_df
+        uncertainty = np.sum((self.slopes @ gradient @ gradient) ** 2)
+        if uncertainty * _NORMAL_FROM <= 2 * variance**2:
+            return np.sqrt(variance), np.inf
+        return np.sqrt(variance), max(float(2 * variance**2 / uncertainty), 1.0)
+
+
+def small_sample(fitted: Fitted) -> SmallSample:
+    structure, y, wald = fitted.structure, fitted.model.response.values, wald_covariance(fitted)
+    none = np.zeros((0, *wald.shape))
+    if not variance_parameters(structure).any():
+        return SmallSample(wald, none, fitted)
+    restricted = restricted_fit(fitted)
+    if (df := pearson_df(fitted)) is not None:
+        return SmallSample(wald, none, restricted, df)
+    plain, fit = replace(structure, points=1, restriction=None), restricted.fit
+    known = given_the_variances(plain, y, fit.parameters, fit.modes)
+    if structure.is_gaussian:
+        covariance = with_variances(structure, known, fit.covariance)
+    else:
+        # Wald's covariance has more in it, such as the coefficients' tie to a large variance.
+        own = given_the_variances(plain, y, fitted.fit.parameters, fitted.fit.modes)
+        covariance = wald + _positive_part(known - own)
+    slopes = []
+    for direction in _STEP * _directions(restricted):
+        above, below = (
+            settled_covariance(plain, y, fit.parameters + step, fit.modes)
+            for step in (direction, -direction)
+        )
+        slopes.append((above - below) / (2 * _STEP))
+    return SmallSample(covariance, np.reshape(slopes, (-1, *wald.shape)), restricted)
+
+
+def restricted_fit(fitted: Fitted) -> Fitted:
+    """The fit itself if it is by REML, or in the rare case that REML finds no maximum."""
+    if fitted.structure.restriction is None:
+        structure = replace(fitted.structure, restriction="profile")
+        with suppress(FitError), breakdown_as_fit_error():
+            fit = estimate(structure, fitted.model.response.values, fitted.fit)
+            return Fitted(fitted.model, structure, fit, fitted)
+    return fitted
+
+
+def _directions(restricted: Fitted) -> Array:
+    """The principal axes of the variance parameters, each one standard error long: (r, P)."""
+    own = np.flatnonzero(variance_parameters(restricted.structure))
+    variances, axes = np.linalg.eigh(restricted.fit.covariance[np.ix_(own, own)])
+    kept = variances > 1e-12
+    return (axes[:, kept] * np.sqrt(variances[kept])).T @ np.eye(restricted.structure.size)[own]
+
+
+def _positive_part(matrix: Array) -> Array:
+    values, axes = np.linalg.eigh(matrix)
+    return axes * np.maximum(values, 0) @ axes.T
