@@ -8,6 +8,7 @@ from reportgen.analysis.pipeline import run
 from reportgen.config import load_config
 from reportgen.data import load_dataset
 from reportgen.fitting import fit_model
+from reportgen.inference.estimates import Estimates
 from reportgen.model.study import prepare
 from reportgen.parallel import Workers
 from reportgen.parallel.progress import Progress
@@ -40,3 +41,10 @@ def checked(data, formula, family="poisson", parts=None, **options):
     """One model's ModelResult."""
     model = {"formula": formula, "family": family, **(parts or {})}
     return results_of(data, {"model": model}, **options).models["model"]
+
+
+def estimated(data, formula, family="poisson", checks=None, **parts):
+    """One model's coefficients and intervals, with no replicates."""
+    model = {"formula": formula, "family": family, **parts}
+    study = study_of(data, {"model": model}, checks=checks or {})
+    return Estimates.of(study, fit_model(study.models["model"]), Workers(1))

@@ -17,6 +17,7 @@ _SECANTS = 3
 _SMALLEST_SCALE = 1e-4
 _STALL_GAIN = 0.02  # where no step helps and no more than this is promised, the top is reached
 _SLOW_ITERATIONS = 10  # after each such run, the information is measured by differences
+_PROFILE_SLIP = 0.05
 DIFFERENCE_STEP = 1e-4
 
 
@@ -197,6 +198,9 @@ def _advance(objective: Objective, search: _Search, step: Array) -> None:
     settle = ~local | (objective.structure.likelihood.edge is not None)
     there = objective.at(search.index, here.parameters + step, modes, settle)
     noise = 2 * here.slack + 1e-13 * np.abs(here.value)
+    if objective.structure.restriction == "profile":
+        # Its gradient takes the coefficients' path from an approximate information.
+        noise += _PROFILE_SLIP * np.sqrt(np.vecdot(relative, relative)).clip(max=_LOCAL_STEP)
     better = (there.value >= here.value - noise) & (there.slack < 1)
     useful = (better & local)[:, None, None]
     change = here.gradient - there.gradient

@@ -9,6 +9,8 @@ import pytest
 from reportgen.comparison import compare, line_up, plan_ratio_tests
 from reportgen.config.spec import ReportSpec
 from reportgen.fitting import fit_model
+from reportgen.inference.estimates import Estimates
+from reportgen.inference.intervals import Intervals
 from reportgen.render import render_html
 from reportgen.results import ModelResult
 from tests.comparison.test_comparison import NB, model, tables
@@ -47,7 +49,8 @@ def compared(models, flagged=(), frame=None):
     results |= {name: replace(results[name], verdict="flag") for name in flagged}
     (lineup,) = line_up(study, fits)
     tests = [test.row(None) for test in plan_ratio_tests(lineup.shared_fits)]
-    return compare(study, lineup, results, tests)
+    estimates = {name: Estimates(Intervals(fitted)) for name, fitted in lineup.fits.items()}
+    return compare(study, lineup, results, tests, estimates)
 
 
 def reasons(recommendation):
