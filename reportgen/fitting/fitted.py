@@ -22,9 +22,10 @@ from reportgen.fitting.integration import (
     rules_for,
     with_quadrature_if_needed,
 )
+from reportgen.fitting.noise import Noise
 from reportgen.fitting.random_effects import RandomEffects
 from reportgen.fitting.rounding import response_grid
-from reportgen.fitting.starts import linked_response
+from reportgen.fitting.starts import cold_starts, linked_response
 from reportgen.fitting.structure import Structure
 from reportgen.formula import Design
 from reportgen.model import Model
@@ -154,7 +155,13 @@ def build_structure(model: Model) -> Structure:
     if link in SCALED_LINKS:
         bases["m"] = bases["m"].scaled(_residual_unit(model, likelihood, bases["m"]))
     random = RandomEffects(designs, bases["m"].unit) if latent else None
-    return Structure(likelihood, bases, random, len(model.frame))
+    structure = Structure(likelihood, bases, random, len(model.frame))
+    if random and random.correlated and "d" in bases and not family.discrete:
+        start = cold_starts(structure, model.response.values)[0, structure.places["d"]]
+        # A family that takes no weights has a precision for its dispersion, as the beta does.
+        noise = Noise(family.weight_power or 1.0, start @ bases["d"].columns)
+        return replace(structure, noise=noise)
+    return structure
 
 
 def _edge(model: Model, link: str, latent: bool) -> Edge | None:

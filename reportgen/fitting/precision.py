@@ -95,9 +95,12 @@ class Precision:
             result[..., :drawn] += self._leading.solve(vectors[..., :drawn])
         return result
 
-    @property
+    @cached_property
     def leverage(self) -> Array:
         """a' H^-1 a, for each row's loadings a on the mean."""
+        if self._leading and not self._random.dense:  # which spares the priors' slopes
+            found = self.sensitivity_given(self._leading.selected_inverse()[0])
+            return found.leverage.get("mm", self._zero)
         return self.sensitivity.leverage.get("mm", self._zero)
 
     @cached_property
@@ -125,10 +128,10 @@ class Precision:
             if (f, part) in solved:
                 rows = self._weight(effects[e].part, part) * solved[f, part]
                 theta[:, index] += effects[e].collect(rows).sum(axis=-1)
-        for slope in self.prior.slopes:
+        for slope in self.prior.slopes if len(at_priors) else ():
             rows, columns = random.correlated[slope.term].correlation.pattern
             shares = np.where(rows == columns, 0.5, 1)
-            theta[:, slope.entry] = (at_priors[slope.term] * slope.entries) @ shares
+            theta[:, slope.entry] = (at_priors[slope.term] * slope.change.entries) @ shares
         return Sensitivity(leverage, theta)
 
     def low_rank_sensitivity(
@@ -151,7 +154,7 @@ class Precision:
             own = mixed[..., random.effects[f].place]
             theta[:, index] = np.vecdot(collected[e], own).sum(axis=0)
         for slope in self.prior.slopes:
-            moved = slope.times(vectors[..., slope.place])
+            moved = slope.change.times(vectors[..., slope.place])
             theta[:, slope.entry] = np.vecdot(moved, mixed[..., slope.place]).sum(axis=0) / 2
         return Sensitivity(leverage, theta)
 

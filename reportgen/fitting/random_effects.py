@@ -176,7 +176,7 @@ class RandomEffects:
         return found
 
     def prior(self, theta: Array) -> Prior:
-        return Prior(self.correlated, theta)
+        return Prior.at(self.correlated, theta)
 
     def held(self, modes: Array) -> Array:
         """The modes of the smooths alone: what a new, average cluster would have."""

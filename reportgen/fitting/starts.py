@@ -12,6 +12,7 @@ from reportgen.fitting.structure import Structure
 
 _SMALLEST_THETA = 0.15
 _STRONGEST_DEPENDENCE = 4.0
+_LEAST_NOISE = 0.1
 
 
 @np.errstate(all="ignore")
@@ -57,6 +58,11 @@ def warm_start(structure: Structure, parameters: Array, modes: Array) -> Array:
     if likelihood.family.simpler:
         phi = likelihood.family.away_from_boundary(likelihood.parameters(predictors))
         start[:, places["d"]] = bases["d"].nearest(np.log(phi))
+    if structure.noise:
+        share = structure.noise_share(parameters, modes).mean(axis=-1, keepdims=True)
+        if (low := share[:, 0] < _LEAST_NOISE).any():
+            widened = structure.noise.widened(predictors.d, _LEAST_NOISE / share)
+            start[low, places["d"]] = bases["d"].nearest(widened)[low]
     if structure.random:
         theta = structure.theta(start)
         small = structure.random.diagonal & (np.abs(theta) < _SMALLEST_THETA)

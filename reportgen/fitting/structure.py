@@ -11,6 +11,8 @@ from reportgen.arrays import Array
 from reportgen.families.jets import SHAPES
 from reportgen.families.likelihood import Likelihood, Predictors
 from reportgen.fitting.basis import Basis
+from reportgen.fitting.noise import Noise
+from reportgen.fitting.precision import Precision
 from reportgen.fitting.random_effects import RandomEffects
 
 _CELLS_IN_A_BATCH = 48_000  # each working array then stays in cache
@@ -34,6 +36,7 @@ class Structure:
     rows: int
     points: int = 1
     restriction: Literal["joint", "profile"] | None = None
+    noise: Noise | None = None  # of a continuous response with correlated terms
 
     @cached_property
     def places(self) -> dict[str, slice]:
@@ -99,3 +102,12 @@ class Structure:
             return fixed
         moved = {p: getattr(fixed, p) + random.predict(theta, modes, p) for p in random.parts}
         return fixed._replace(**moved)
+
+    def noise_share(self, parameters: Array, modes: Array) -> Array:
+        """Of the variance that the other rows leave in each row, the family's own share: (B, n)."""
+        assert self.random is not None
+        likelihood, predictors = self.likelihood, self.predictors(parameters, modes)
+        variance = likelihood.family.moments(likelihood.parameters(predictors))[1]
+        weight = likelihood.mean_slope(predictors.m) ** 2 / variance
+        leverage = Precision(self.random, self.theta(parameters), weight).leverage
+        return np.maximum(1 - weight * leverage, 1e-12)

@@ -77,6 +77,11 @@ class FittedBatch(Batch):
         return self.fit_weight * self.precision.leverage
 
     @cached_property
+    def noise_share(self) -> Array:
+        """The share of `variance` that is the family's own."""
+        return np.ones((1, 1))
+
+    @cached_property
     def shrinkage(self) -> Array:
         return np.broadcast_to(self.cluster_leverage.mean(axis=-1), len(self.y))
 

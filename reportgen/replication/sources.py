@@ -17,6 +17,7 @@ from reportgen.fitting.newton import Solution
 from reportgen.fitting.refit import refit
 from reportgen.fitting.starts import warm_start
 from reportgen.replication.batch import Batch
+from reportgen.replication.left_out import against_own_fit
 from reportgen.replication.marginal import Marginal
 from reportgen.replication.refitted import FittedBatch
 from reportgen.replication.streams import OBSERVED, Purpose, Streams
@@ -90,7 +91,8 @@ class Simulator(Source):
         return self.count * (self.structure.rows + 100) * (2e-6 if self.structure.random else 6e-7)
 
     def observed(self) -> Batch:
-        return self._held(self.fitted.model.response.values[None], np.array([OBSERVED]))
+        batch = self._held(self.fitted.model.response.values[None], np.array([OBSERVED]))
+        return against_own_fit(batch) if isinstance(batch, FittedBatch) else batch
 
     def draw(self, indices: Array, purpose: Purpose, new_clusters: bool) -> tuple[Array, Array]:
         """Responses (B, n), and the spherical random effects (B, q) that they were drawn with."""
@@ -127,7 +129,8 @@ class Refit(Simulator):
         kept = solution.converged
         if not kept.all():
             y, indices, solution = y[kept], indices[kept], Solution(*(s[kept] for s in solution))
-        return FittedBatch(y, self.structure, solution, indices, self.streams, self.frequencies)
+        batch = FittedBatch(y, self.structure, solution, indices, self.streams, self.frequencies)
+        return against_own_fit(batch) if len(y) else batch
 
 
 class Conditional(Simulator):

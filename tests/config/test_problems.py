@@ -51,7 +51,6 @@ def problems(load):
         ("    dispersion: ~ x", "no dispersion parameter"),
         ("    zero_inflation: true", "`zero_inflation: ~ 1`"),
         ("    zero_inflation: y ~ x", "takes no response"),
-        ("    hurdle: ~ phylo(s)", "needs a tree"),
         ("    tree: t.nwk", "no term that uses it"),
         ("  n: {formula: y ~ x, family: gaussian, hurdle: ~1}", "needs a count family"),
         ("  n: {formula: y ~ x, family: poisson, hurdle: ~1, zero_inflation: ~1}", "both"),

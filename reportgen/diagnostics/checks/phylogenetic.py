@@ -14,6 +14,10 @@ from reportgen.arrays import Array
 from reportgen.config import PhylogeneticOptions
 from reportgen.diagnostics import policy
 from reportgen.diagnostics.check import Check, Description, NotApplicable
+from reportgen.diagnostics.statistics.fitted_dependence import (
+    at_observed_dependence,
+    fitted_dependence,
+)
 from reportgen.diagnostics.statistics.neighbours import morans_i, shared_weights
 from reportgen.diagnostics.statistics.panels import thinned
 from reportgen.diagnostics.statistics.reference import Interval, Reference, ReferenceValues
@@ -83,12 +87,16 @@ class Phylogenetic(Check):
 
     def measure(self, batch: Batch) -> Measures:
         residuals = self._residuals(batch)
-        return {name: morans_i(weights, residuals) for name, weights in self.weights.items()}
+        measures = {name: morans_i(weights, residuals) for name, weights in self.weights.items()}
+        return measures | fitted_dependence(self.subject, batch)
 
     def evidence(self, measures: Measures) -> Array:
-        return strongest([surprise(statistic) for statistic in measures.values()])
+        return strongest(
+            [surprise(statistic) for statistic in at_observed_dependence(measures).values()]
+        )
 
     def describe(self, measures: Measures) -> Description[PhylogeneticValues]:
+        measures = at_observed_dependence(measures)
         overall, nearest = (Reference.plain(measures[name]) for name in ("morans_i", "nearest"))
         own = self._residuals(self.subject.observed)[0]
         values = PhylogeneticValues(

@@ -15,6 +15,10 @@ from reportgen.arrays import Array
 from reportgen.config import SpatialOptions
 from reportgen.diagnostics import policy
 from reportgen.diagnostics.check import Check, Description, NotApplicable
+from reportgen.diagnostics.statistics.fitted_dependence import (
+    at_observed_dependence,
+    fitted_dependence,
+)
 from reportgen.diagnostics.statistics.neighbours import morans_i, nearest_neighbours
 from reportgen.diagnostics.statistics.panels import thinned
 from reportgen.diagnostics.statistics.reference import Interval, Reference
@@ -105,12 +109,14 @@ class Spatial(Check):
         return self.locations.centred(batch)[:, self.locations.free]
 
     def measure(self, batch: Batch) -> Measures:
-        return {"morans_i": morans_i(self.weights, self._residuals(batch))}
+        measures = {"morans_i": morans_i(self.weights, self._residuals(batch))}
+        return measures | fitted_dependence(self.subject, batch)
 
     def evidence(self, measures: Measures) -> Array:
-        return mostly_high(self.subject, measures["morans_i"])
+        return mostly_high(self.subject, at_observed_dependence(measures)["morans_i"])
 
     def describe(self, measures: Measures) -> Description[SpatialValues]:
+        measures = at_observed_dependence(measures)
         reference, gap = Reference.plain(measures["morans_i"]), excess(measures["morans_i"])
         shown = thinned(len(self.x))
         values = SpatialValues(

@@ -23,6 +23,10 @@ from reportgen.arrays import Array
 from reportgen.config import TemporalOptions
 from reportgen.diagnostics import policy
 from reportgen.diagnostics.check import Check, Description, NotApplicable, table_of
+from reportgen.diagnostics.statistics.fitted_dependence import (
+    at_observed_dependence,
+    fitted_dependence,
+)
 from reportgen.diagnostics.statistics.panels import against_band
 from reportgen.diagnostics.statistics.parts import combined, strongest_part
 from reportgen.diagnostics.statistics.reference import Reference, ReferenceValues
@@ -149,7 +153,7 @@ class Temporal(Check):
                 [_correlation(*(residuals[:, end] for end in own)) for own in self.pairs.values()],
                 axis=-1,
             )
-        return measures
+        return measures | fitted_dependence(self.subject, batch)
 
     def _parts(self, measures: Measures) -> dict[str, Array]:
         parts = {}
@@ -165,10 +169,11 @@ class Temporal(Check):
         return measures["lags"] @ weights / weights.sum()
 
     def evidence(self, measures: Measures) -> Array:
-        parts = self._parts(measures)
+        parts = self._parts(at_observed_dependence(measures))
         return combined(parts, policy.TEMPORAL_PARTS)
 
     def describe(self, measures: Measures) -> Description[TemporalValues]:
+        measures = at_observed_dependence(measures)
         parts = self._parts(measures)
         tested = strongest_part(parts, policy.TEMPORAL_PARTS)
         ratios = {name: Reference.plain(measures[name]) for name in self.shared}

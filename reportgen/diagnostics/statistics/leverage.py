@@ -34,4 +34,5 @@ class Leverage:
         """Each row's leverage through the coefficients, and in all: (B, n) each."""
         solved = np.linalg.pinv(self.information, hermitian=True) @ self._adjusted
         fixed = self._weight * np.einsum("...pn,...pn->...n", solved, self._adjusted)
+        fixed /= self._batch.noise_share
         return fixed, fixed + self._batch.cluster_leverage

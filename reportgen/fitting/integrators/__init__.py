@@ -34,5 +34,13 @@ def evaluate(structure: Structure, y: Array, parameters: Array, modes: Array) ->
     if structure.restriction and structure.bases["m"].size:
         value, gradient = restrict(joint, value, gradient)
     information, slack = joint.average_information(gradient), np.abs(joint.slack)
+    if structure.noise:
+        own = structure.places["d"]
+        penalty, slope, curvature = structure.noise.barrier(
+            structure.bases["d"], parameters[:, own]
+        )
+        value = value - penalty
+        gradient[:, own] -= slope
+        information[:, own, own] += curvature
     modes = modes + joint.correction
     return Point(parameters, value, gradient, information, modes, joint.drift, slack)

@@ -95,9 +95,9 @@ class Joint:
         for index, (e, f) in enumerate(random.entries):
             self._direct[index, :, random.effects[f].place] = scores[e]
         for slope in prior.slopes:
-            self._direct[slope.entry, :, slope.place] = -slope.times(modes[:, slope.place])
-            quadratic = np.vecdot(self._direct[slope.entry], modes)
-            self.gradient[:, place.start + slope.entry] = (slope.log_determinant + quadratic) / 2
+            self._direct[slope.entry, :, slope.place] = -slope.change.times(modes[:, slope.place])
+            twice = slope.change.log_determinant + np.vecdot(self._direct[slope.entry], modes)
+            self.gradient[:, place.start + slope.entry] = twice / 2
         coupling[place] += self._direct
 
         penalty = prior.precision_times(modes)

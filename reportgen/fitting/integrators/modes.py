@@ -49,6 +49,5 @@ def settle_modes(structure: Structure, y: Array, parameters: Array, modes: Array
         if not going.any():
             break
         if not going.all():
-            live = live[going]
-            prior = random.prior(theta[live])
+            live, prior = live[going], prior.select(going)
     return modes

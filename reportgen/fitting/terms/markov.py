@@ -51,7 +51,10 @@ class Innovations:
         self._rows = np.concatenate([np.ones((*variances.shape, 1)), -coefficients], axis=-1)
         self.log_determinant = -np.log(variances).sum(axis=-1)
 
-    @property
+    def select(self, chosen: Array) -> "Innovations":
+        return Innovations(self._markov, -self._rows[chosen, :, 1:], self._variances[chosen])
+
+    @cached_property
     def entries(self) -> Array:
         scaled = self._rows / self._variances[..., None]
         products = scaled[..., self._markov.first] * self._rows[..., self._markov.second]
@@ -98,6 +101,7 @@ class _Series(Markov):
         follows = np.diff(series, prepend=-1) == 0
         super().__init__(np.where(follows, np.arange(len(series)) - 1, -1)[:, None])
         self.gaps = np.where(follows, np.diff(times, prepend=0), 1)
+        self.usual_gap = float(np.median(self.gaps[follows])) if follows.any() else 1.0
 
     def _given(self, correlations: Array) -> tuple[Array, Array]:
         correlations = _NEAREST_ONE * correlations * self.present[:, 0]
@@ -107,10 +111,13 @@ class _Series(Markov):
 class Autoregressive(_Series):
     """AR(1), over whole steps of time."""
 
-    starts = ((0.3,), (1.3,))
+    def __init__(self, series: Array, times: Array) -> None:
+        super().__init__(series, times)
+        self._steps, self._of_gap = np.unique(np.round(self.gaps).astype(int), return_inverse=True)
+        self.starts = [[np.arctanh(each ** (1 / self.usual_gap))] for each in (0.3, 0.86)]
 
     def regressions(self, parameters: Array) -> tuple[Array, Array]:
-        return self._given(np.tanh(parameters) ** np.round(self.gaps).astype(int))
+        return self._given((np.tanh(parameters) ** self._steps).take(self._of_gap, axis=1))
 
     def natural(self, parameters: Array) -> dict[str, float]:
         return {"correlation": float(np.tanh(parameters[0]))}
@@ -122,8 +129,7 @@ class OrnsteinUhlenbeck(_Series):
     starts = ((0.0,), (2.0,))
 
     def _range(self, parameters: Array) -> Array:
-        typical = np.median(self.gaps[self.present[:, 0]]) if self.present.any() else 1.0
-        return typical * np.exp(saturated(parameters, 14))
+        return self.usual_gap * np.exp(saturated(parameters, 14))
 
     def regressions(self, parameters: Array) -> tuple[Array, Array]:
         return self._given(np.exp(-self.gaps / self._range(parameters)))

@@ -9,7 +9,7 @@ import numpy as np
 
 from reportgen.arrays import Array
 
-_STEP = 1e-4
+STEP = 1e-4
 
 
 class Correlated(Protocol):
@@ -27,6 +27,38 @@ class Correlated(Protocol):
 
     def colour(self, normals: Array) -> Array:
         """Draws with this correlation, from independent standard normals."""
+
+    def select(self, chosen: Array) -> "Correlated":
+        """For some of the data sets."""
+
+
+class Change(Protocol):
+    """The derivative of Q in one parameter: of its log determinant, its entries and Q v."""
+
+    @property
+    def log_determinant(self) -> Array: ...
+
+    @property
+    def entries(self) -> Array: ...
+
+    def times(self, vectors: Array) -> Array: ...
+
+
+class _Difference(NamedTuple):
+    above: Correlated
+    below: Correlated
+
+    @property
+    def log_determinant(self) -> Array:
+        return (self.above.log_determinant - self.below.log_determinant) / (2 * STEP)
+
+    @property
+    def entries(self) -> Array:
+        return (self.above.entries - self.below.entries) / (2 * STEP)
+
+    def times(self, vectors: Array) -> Array:
+        above, below = (each.precision_times(vectors) for each in self)
+        return (above - below) / (2 * STEP)
 
 
 class Correlation(ABC):
@@ -47,6 +79,10 @@ class Correlation(ABC):
     def natural(self, parameters: Array) -> dict[str, float]:
         """One data set's parameters, by name, as a reader knows them."""
 
+    def change(self, parameters: Array, step: Array, here: Correlated) -> Change:
+        """Along `step` (k,), of length STEP. `here` is this correlation at `parameters`."""
+        return _Difference(self.at(parameters + step), self.at(parameters - step))
+
 
 class CorrelatedTerm(NamedTuple):
     """`place` is the term's slice of u, and `theta` its correlation's slice of theta."""
@@ -57,32 +93,30 @@ class CorrelatedTerm(NamedTuple):
 
 
 class Slope(NamedTuple):
-    """The derivative of one term's Q in one `entry` of theta, by central differences."""
+    """The `change` in one term's Q with one `entry` of theta."""
 
     entry: int
     term: int
     place: slice
-    above: Correlated
-    below: Correlated
-
-    @property
-    def log_determinant(self) -> Array:
-        return (self.above.log_determinant - self.below.log_determinant) / (2 * _STEP)
-
-    @property
-    def entries(self) -> Array:
-        return (self.above.entries - self.below.entries) / (2 * _STEP)
-
-    def times(self, own: Array) -> Array:
-        return (self.above.precision_times(own) - self.below.precision_times(own)) / (2 * _STEP)
+    change: Change
 
 
 class Prior:
     """Values outside the correlated `terms` are independent, with Q the identity."""
 
-    def __init__(self, terms: Sequence[CorrelatedTerm], theta: Array) -> None:
-        self._terms, self._theta = terms, theta
-        self.correlated = [term.correlation.at(theta[:, term.theta]) for term in terms]
+    def __init__(
+        self, terms: Sequence[CorrelatedTerm], theta: Array, correlated: list[Correlated]
+    ) -> None:
+        self._terms, self._theta, self.correlated = terms, theta, correlated
+
+    @classmethod
+    def at(cls, terms: Sequence[CorrelatedTerm], theta: Array) -> "Prior":
+        return cls(terms, theta, [term.correlation.at(theta[:, term.theta]) for term in terms])
+
+    def select(self, chosen: Array) -> "Prior":
+        """For some of the data sets."""
+        correlated = [each.select(chosen) for each in self.correlated]
+        return Prior(self._terms, self._theta[chosen], correlated)
 
     @property
     def log_determinant(self) -> Array:
@@ -92,9 +126,9 @@ class Prior:
     def slopes(self) -> list[Slope]:
         found = []
         for number, (correlation, place, own) in enumerate(self._terms):
-            for k, step in enumerate(_STEP * np.eye(own.stop - own.start)):
-                above, below = (correlation.at(self._theta[:, own] + s) for s in (step, -step))
-                found.append(Slope(own.start + k, number, place, above, below))
+            for k, step in enumerate(STEP * np.eye(own.stop - own.start)):
+                change = correlation.change(self._theta[:, own], step, self.correlated[number])
+                found.append(Slope(own.start + k, number, place, change))
         return found
 
     def precision_times(self, vectors: Array) -> Array:
