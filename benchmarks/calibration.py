@@ -8,6 +8,7 @@ from zlib import crc32
 import numpy as np
 import pandas as pd
 
+from benchmarks.dependence_scenarios import DEPENDENCE_SCENARIOS
 from benchmarks.scenarios import SCENARIOS, Scenario
 from benchmarks.smooth_scenarios import SMOOTH_SCENARIOS
 from benchmarks.weighted_scenarios import WEIGHTED_SCENARIOS
@@ -68,7 +69,7 @@ def options(description: str) -> argparse.ArgumentParser:
 
 def main() -> None:
     parser = options(__doc__)
-    scenarios = SCENARIOS | SMOOTH_SCENARIOS | WEIGHTED_SCENARIOS
+    scenarios = SCENARIOS | SMOOTH_SCENARIOS | WEIGHTED_SCENARIOS | DEPENDENCE_SCENARIOS
     parser.add_argument("names", nargs="*", default=list(scenarios))
     given = parser.parse_args()
     print("| Design | Flagged, % | Matching check, % | Errors | Failed refits, % | Each check, % |")
