@@ -17,13 +17,14 @@ from reportgen.model import Model
 from reportgen.results import Note
 from reportgen.results.smooths import SmoothResult
 
+_LARGE_SCALE = 30
 _MOST_STEPS = 60  # beyond this, joining the first and last steps of a cycle matters little
 _MOST_UNEQUAL = 10  # the spreads of a surface's two variables
 
 
 @dataclass(frozen=True)
 class FittedSmooth:
-    """One that is not `bounded` has a slope with no finite estimate."""
+    """One that is not `bounded` has no finite estimate, as under separation."""
 
     block: SmoothBlock
     posterior: SmoothPosterior
@@ -41,6 +42,10 @@ def _bounded(fitted: Fitted, block: SmoothBlock) -> bool:
     own = [index for index, column in enumerate(basis.kept) if column in block.term.columns]
     gradients = np.zeros((len(own), fitted.structure.size))
     gradients[:, fitted.structure.places[block.part]] = basis.to_original[own]
+    entry = fitted.structure.places["theta"].start + block.theta
+    # A small scale can be undetermined too, but then all its values give much the same curve.
+    if abs(fitted.fit.parameters[entry]) > _LARGE_SCALE:
+        gradients = np.vstack([gradients, np.eye(fitted.structure.size)[entry]])
     return not moves_freely(fitted, gradients).any()
 
 
@@ -67,7 +72,7 @@ def smooth_results(fitted: Fitted, smooths: list[FittedSmooth]) -> Iterator[Smoo
             variables=smooth.variables,
             basis=spline.kind,
             k=spline.size,
-            effective_df=posterior.effective_df,
+            effective_df=posterior.effective_df if each.bounded else None,
             most_df=len(posterior.score),
             p_value=smooth_p_value(posterior, max(df, 1.0)) if each.bounded else None,
             cycle=spline.cycle,

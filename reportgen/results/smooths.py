@@ -9,9 +9,9 @@ from typing import Literal
 class SmoothResult:
     """One curve or surface. `term` is mgcv's name for it, and `basis` and `k` are as in `s()`.
 
-    `effective_df` can reach `most_df`. `p_value` is for the smooth being zero everywhere, and is
-    None where it has no finite estimate. A cyclic smooth joins at the two ends of its `cycle`.
-    A `centred` one averages zero, and another term may hold the slope of one that `lacks_slope`.
+    `effective_df` can reach `most_df`. `p_value` is for the smooth being zero everywhere. Both
+    are None where it has no finite estimate. A cyclic smooth joins at the two ends of its `cycle`.
+    A `centred` one averages zero, and another term holds the slope of one that `lacks_slope`.
     """
 
     term: str
@@ -20,7 +20,7 @@ class SmoothResult:
     variables: Sequence[str]
     basis: Literal["tp", "cr", "cc"]
     k: int
-    effective_df: float
+    effective_df: float | None
     most_df: int
     p_value: float | None
     cycle: tuple[float, float] | None

@@ -113,17 +113,15 @@ class BasisSize(Check):
         self.tested = [each for each in found if each.counts]
         if not self.tested:
             raise NotApplicable("no_larger_basis")
+        self.total_weight = subject.observed.total_weight[0]
 
     def measure(self, batch: Batch) -> Measures:
-        scale = batch.score_scale * np.sqrt(batch.total_weight)[:, None]
+        """In the observed fit's units, and over the scores' own scatter."""
+        scale = batch.score_scale * np.sqrt(batch.total_weight / self.total_weight)[:, None]
         return {
-            ("scores", index): batch.score @ each.shapes.T / scale * self._unit
+            ("scores", index): batch.score @ each.shapes.T / scale
             for index, each in enumerate(self.tested)
         }
-
-    @property
-    def _unit(self) -> float:
-        return float(np.sqrt(self.subject.observed.total_weight[0]))
 
     def _by_smooth(self, measures: Measures) -> list[Array]:
         pairs = zip(self.tested, measures.values(), strict=True)
