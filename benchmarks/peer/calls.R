@@ -8,6 +8,9 @@ run <- function() {
   table <- scope$d
   fit <- eval(parse("call.R", encoding = "UTF-8"), scope)
   stopifnot(identical(table, scope$d))
+  if (inherits(fit, "gam")) {
+    return(lapply(predict(fit, se.fit = TRUE), as.vector))
+  }
   if (inherits(fit, c("clm", "clmm"))) {
     return(list(log_likelihood = fit$logLik, parameters = attr(logLik(fit), "df"), n = nobs(fit),
                 estimates = list(beta = unname(fit$beta), alpha = unname(fit$alpha))))

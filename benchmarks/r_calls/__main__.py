@@ -21,6 +21,7 @@ from reportgen.fitting.fitted import Fitted
 from reportgen.inference.coefficients import coefficients
 from reportgen.model.study import prepare
 from reportgen.rcall.glmmtmb import glmmtmb_call, glmmtmb_data
+from reportgen.rcall.mgcv import mgcv_call
 
 SCRIPT = Path(__file__).parents[1] / "peer" / "calls.R"
 LOG_LIKELIHOOD_TOLERANCE = 1e-3
@@ -38,7 +39,8 @@ def write_case(case: Case, folder: Path) -> Fitted:
     study = prepare(config, dataset)
     fitted = fit_model(study.models["model"])
     (folder / "read.R").write_text(case.read or glmmtmb_data(fitted.model, study), "utf-8")
-    (folder / "call.R").write_text(glmmtmb_call(fitted.model, study, fitted), "utf-8")
+    call = mgcv_call(fitted.model, study) or glmmtmb_call(fitted.model, study, fitted)
+    (folder / "call.R").write_text(call, "utf-8")
     return fitted
 
 
@@ -46,6 +48,9 @@ def gaps(fitted: Fitted, found: dict) -> tuple[float, float]:
     """In the log-likelihood, and the largest among the estimates in standard errors."""
     if "error" in found:
         raise ValueError(found["error"][0])
+    if "se.fit" in found:  # gam() defines its likelihood otherwise, so the rows' fits are compared
+        link = fitted.predictors.m[0, np.argsort(fitted.model.frame.index)]
+        return 0.0, float(np.linalg.norm(link - found["fit"]) / np.linalg.norm(found["se.fit"]))
     sizes = len(fitted.model.frame), fitted.structure.size
     if sizes != (theirs := (*found["n"], *found["parameters"])):
         raise ValueError(f"rows and parameters are {sizes} here and {theirs} in R")

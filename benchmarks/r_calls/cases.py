@@ -350,7 +350,27 @@ WEIGHTED = {
     "ordinal numbers": Case("hits ~ x + (1 | g) + (1 | site)", {"family": "ordinal"}),
     "frequencies": Case("y ~ scale(x)", {"frequencies": "f"}, {"derived": {"f": "k - 1"}}),
 }
+SMOOTH_TERMS = [
+    *("s(x)", "s(x, z, k = 12) + s(log(u), k = 5)", "arm + s(x, by = arm, k = 5)"),
+    *("s(x, by = z, k = 5) - 1", "I(z > 0) + s(x, by = z > 0, k = 4)", "s(x) + s(day)"),
+    *("s(x) + offset(log(u)) + offset(z / 9)", 's(x) + s(g, bs = "re") + (0 + z | g)'),
+    *("s(x) + (1 | g:arm)", "s(x) + (z || g)", "s(x) + s(pmin(round(4 * u), 5))"),
+    's(x) + s(u, bs = "cc", k = 6, knots = c(0, 2)) + s(u, by = z, bs = "cr", k = 4)',
+]
+SMOOTHS = {
+    **{f"smooth, {terms}": Case(f"y ~ {terms}", data=DATES) for terms in SMOOTH_TERMS},
+    **{
+        f"smooth, {name}": Case(f"{RESPONSES.get(name, 'y')} ~ s(x)", {"family": name})
+        for name in ("gaussian", "binomial", "gamma", "negative_binomial", "beta")
+    },
+    "smooth, weights": Case("mass ~ s(x)", {"family": "gaussian", "weights": "u"}),
+    "smooth, frequencies": Case("y ~ s(x)", {"frequencies": "k"}),
+    "smooth, backticks": Case(
+        "`a y` ~ s(`a x`) + `a z`", file=csv(**{"a y": SURVEY.y, "a x": SURVEY.x, "a z": SURVEY.z})
+    ),
+}
 CASES = {
+    **SMOOTHS,
     **_families(),
     **WEIGHTED,
     **{f"y ~ {terms}": Case(f"y ~ {terms}") for terms in TERMS},
