@@ -2,6 +2,12 @@
 # Usage: Rscript calls.R FOLDER, where each subfolder has read.R, call.R and the data.
 suppressMessages(library(glmmTMB))
 
+summarise <- function(fit) {
+  estimates <- fit$obj$env$parList(fit$fit$par, fit$fit$parfull)[c("beta", "betazi", "betadisp")]
+  list(log_likelihood = -fit$fit$objective, parameters = length(fit$fit$par), n = nobs(fit),
+       estimates = estimates)
+}
+
 run <- function() {
   scope <- new.env(parent = globalenv())
   eval(parse("read.R", encoding = "UTF-8"), scope)
@@ -15,9 +21,12 @@ run <- function() {
     return(list(log_likelihood = fit$logLik, parameters = attr(logLik(fit), "df"), n = nobs(fit),
                 estimates = list(beta = unname(fit$beta), alpha = unname(fit$alpha))))
   }
-  estimates <- fit$obj$env$parList(fit$fit$par, fit$fit$parfull)[c("beta", "betazi", "betadisp")]
-  list(log_likelihood = -fit$fit$objective, parameters = length(fit$fit$par), n = nobs(fit),
-       estimates = estimates)
+  if (inherits(fit, "glmmTMB")) return(summarise(fit))
+  zeros <- summarise(fit$zeros)
+  whole <- summarise(fit$positive)
+  whole$estimates$betazi <- zeros$estimates$beta
+  list(log_likelihood = whole$log_likelihood + zeros$log_likelihood, n = zeros$n,
+       parameters = whole$parameters + zeros$parameters, estimates = whole$estimates)
 }
 
 for (folder in list.dirs(normalizePath(commandArgs(TRUE)[1]), recursive = FALSE)) {

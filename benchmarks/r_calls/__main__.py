@@ -58,6 +58,9 @@ def gaps(fitted: Fitted, found: dict) -> tuple[float, float]:
     pairs = [(each, next(estimates[each.part])) for each in coefficients(fitted)]
     errors = [abs(each.estimate - r) / each.std_error for each, r in pairs if not each.unbounded]
     difference = fitted.fit.log_likelihood - np.array(found["log_likelihood"], float)[0]
+    if fitted.model.family.on_log_scale:
+        y = fitted.model.response.values
+        difference += np.log(y[y > 0]).sum()
     return abs(difference), max(errors, default=0)
 
 

@@ -40,6 +40,11 @@ RESPONSES = {
     "gaussian": "mass",
     "gamma": "mass",
     "beta": "share",
+    "student_t": "I(mass / (1 + u))",
+    "lognormal": "mass",
+    "inverse_gaussian": "mass",
+    "tweedie": "I(mass * sparse / 100)",
+    "ordered_beta": "ifelse(hits < 2, 0, ifelse(hits > 7, 1, share))",
     "ordinal": "cut(hits, c(-1, 1, 3, 6, 10))",
 }
 PLOTS = coded("g", *(f"1.{number}" for number in range(1, 13)))
@@ -322,6 +327,17 @@ def _families() -> dict[str, Case]:
     cases = {}
     for name, family in FAMILIES.items():
         y = RESPONSES.get(name, "y")
+        if not (family.in_glmmtmb or family.ordered):
+            continue
+        if family.zero_parts == ("hurdle",):
+            model = {"family": name, "hurdle": "~ arm"}
+            cases[f"{name}, hurdle"] = Case(f"I({y} * (sparse > 0)) ~ poly(x, 2) + (1 | g)", model)
+        if family.counts and family.truncated_in_glmmtmb:
+            cases[f"{name}, truncated"] = Case(
+                "y ~ x", {"family": name, "truncated": True, "filter": "y > 0"}
+            )
+        if family.zero_parts == ("inflation",):
+            cases[f"{name}, inflated"] = Case(f"{y} ~ x", {"family": name, "zero_inflation": "~ 1"})
         for link in family.links:
             model = {"family": name, "link": link}
             cases[f"{name} {link}"] = Case(f"{y} ~ u + arm", model)

@@ -11,6 +11,7 @@ from reportgen.inference.covariance import pearson_df
 from reportgen.inference.estimates import Estimates
 from reportgen.inference.influence import cluster_influence, robust_units
 from reportgen.inference.notes import design_notes, fit_notes
+from reportgen.inference.shapes import shape_estimates
 from reportgen.inference.smooth_figures import smooth_figures
 from reportgen.inference.smooths import fitted_smooths, smooth_notes, smooth_results
 from reportgen.inference.variance_intervals import dispersion_with_interval, with_intervals
@@ -87,6 +88,7 @@ def with_fit(result: ModelResult, study: Study, found: Estimates) -> ModelResult
         aic=2 * parameters - 2 * log_likelihood,
         bic=float(np.log(result.n)) * parameters - 2 * log_likelihood,
         dispersion=dispersion_with_interval(fitted, restricted),
+        shapes=list(shape_estimates(fitted)),
         coefficients=estimates,
         variance_components=components,
         notes=[*result.notes, *fit_notes(fitted, estimates, components)],

@@ -49,7 +49,7 @@ class Fault:
 
 def faults(subject: Subject, fitted: Fitted) -> Iterator[Fault]:
     """Those that make sense for this model."""
-    if subject.counts and not subject.binary:
+    if subject.exact_zeros and not subject.binary and not fitted.model.spec.truncated:
         yield from (Fault("zeros", share) for share in _ZERO_SHARES)
     if not subject.binary and not fitted.model.family.fits_variance:
         for ratio in _VARIANCE_RATIOS:

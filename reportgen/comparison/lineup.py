@@ -2,6 +2,7 @@
 
 Notes on the models that are kept apart, each with their names as `models`:
   not_comparable: they give densities and these give probabilities, or the reverse.
+  other_point_masses: at an exact 0 or 1, the same holds.
   no_jacobian: a transformation between them and these has a slope of zero or infinity.
   not_both_ordinal: either they or these are ordinal.
   other_frequencies: their rows stand for other numbers of units.
@@ -72,7 +73,7 @@ def line_up(study: Study, fits: Mapping[str, Fitted]) -> list[Lineup]:
             return False
         if first.family.ordered or second.family.ordered:
             return first.family.ordered == second.family.ordered and _alike(first, second)
-        if first.family.counts != second.family.counts:
+        if first.family.counts != second.family.counts or _other_masses(first, second):
             return False
         if not first.family.counts and {first.name, second.name} <= scalable:
             return related(first, second) or _alike(first, second)
@@ -95,6 +96,12 @@ def _classes(models: Sequence[Model], belong: Callable[[Model, Model], bool]) ->
         else:
             own.append(model)
     return classes
+
+
+def _other_masses(first: Model, second: Model) -> bool:
+    """Whether one gives a probability to some row to which the other gives a density."""
+    order = row_map(first, second)
+    return bool(np.any(first.at_point_mass[order[order >= 0]] != second.at_point_mass[order >= 0]))
 
 
 def _alike(first: Model, second: Model) -> bool:
@@ -191,5 +198,8 @@ def _apart(lineup: Lineup, comparable: Sequence[Model], related: Sequence[Model]
         rest = [model for model in rest if model.name not in names]
     if names := [model.name for model in rest if model.family.counts != counts]:
         yield Note("not_comparable", {"models": names})
-    if not counts and (names := [model.name for model in rest if not model.family.counts]):
+    rest = [model for model in rest if not (counts or model.family.counts)]
+    if names := [m.name for m in rest if any(_other_masses(m, own) for own in lineup.models)]:
+        yield Note("other_point_masses", {"models": names})
+    if names := [model.name for model in rest if model.name not in names]:
         yield Note("no_jacobian", {"models": names})

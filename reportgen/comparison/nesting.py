@@ -19,12 +19,14 @@ Addition = Literal[
     "dispersion_terms",
     "correlation",
     "dispersion",
+    "free_dispersion",
+    "heavy_tails",
     "zero_inflation",
     "variance",
     "smooth",
 ]
 # These vanish only at the edge of their range, where the chi-squared distribution does not hold.
-ON_BOUNDARY = frozenset({"dispersion", "zero_inflation", "variance", "smooth"})
+ON_BOUNDARY = frozenset({"dispersion", "heavy_tails", "zero_inflation", "variance", "smooth"})
 
 _TERMS: dict[str, Addition] = {"m": "mean", "z": "zero_terms", "d": "dispersion_terms"}
 
@@ -62,6 +64,10 @@ def additions(null: Fitted, larger: Fitted) -> list[Addition] | None:
     added: list[Addition] = []
     if null.model.spec.family == big.likelihood.family.simpler:
         added.append("dispersion")
+    elif null.model.spec.family == big.likelihood.family.special_case:
+        added.append("free_dispersion")
+    elif null.model.spec.family == big.likelihood.family.shape_limit:
+        added.append("heavy_tails")
     elif null.model.spec.family != larger.model.spec.family:
         return None
     zero_parts = small.likelihood.zero_part, big.likelihood.zero_part

@@ -12,6 +12,7 @@ from reportgen.diagnostics.checks.spread import SpreadValues
 from reportgen.diagnostics.checks.trend import TrendRow, TrendValues
 from reportgen.diagnostics.checks.zero_tail import ZeroTailValues
 from reportgen.diagnostics.checks.zeros import ZerosValues
+from reportgen.families import FAMILIES
 from reportgen.formula import quote_name
 from reportgen.model import Model
 from reportgen.results import ModelResult
@@ -34,12 +35,14 @@ def next_model(
     for check in result.leading:
         for change, keys in _steps(model, result, check):
             definition = _keys({**result.definition, **keys})
+            if definition["link"] not in (links := FAMILIES[definition["family"]].links):
+                definition["link"] = links[0]
             if definition in known:
                 continue
             name = "next"
             while name in tried:
                 name += "_next"
-            if definition["link"] == model.family.links[0]:
+            if definition["link"] == model.family.links[0] == links[0]:
                 del definition["link"]
             lines = yaml.safe_dump(
                 {"models": {name: definition}}, sort_keys=False, allow_unicode=True, width=10_000
@@ -89,6 +92,8 @@ def _steps(model: Model, result: ModelResult, check: str) -> Iterator[Step]:
         yield from _zero_steps(model, pattern != "deficit" and not too_few_zeros)
     elif check in _ABOUT_THE_DISTRIBUTION and not underdispersed:
         yield from _family_steps(model)
+    elif underdispersed and model.family.narrower and not model.family.dispersion_name:
+        yield "narrow_family", {"family": model.family.narrower}
 
 
 def _adding(model: Model, change: str, term: str) -> Step:
@@ -130,12 +135,16 @@ def _own_terms(model: Model) -> str:
 
 
 def _zero_steps(model: Model, inflated: bool) -> Iterator[Step]:
-    spec = model.spec
-    if inflated and not spec.hurdle:
+    spec, family = model.spec, model.family
+    if inflated and not spec.hurdle and family.counts and not spec.truncated:
         if not spec.zero_inflation:
             yield "add_zero_inflation", {"zero_inflation": "~ 1"}
         yield "model_zero_inflation", {"zero_inflation": _own_terms(model)}
-    yield "use_hurdle", {"zero_inflation": None, "hurdle": _own_terms(model)}
+    hurdle = {"zero_inflation": None, "hurdle": _own_terms(model)}
+    if "hurdle" in family.zero_parts and not spec.truncated:
+        yield "use_hurdle", hurdle
+    elif family.for_hurdle and model.response.values.max() < family.support[1]:
+        yield "use_hurdle", {"family": family.for_hurdle, **hurdle}
 
 
 def _family_steps(model: Model) -> Iterator[Step]:
@@ -146,5 +155,11 @@ def _family_steps(model: Model) -> Iterator[Step]:
         yield "other_variance", {"family": family.other_variance}
     if family.skewed and model.response.values.min() > 0:
         yield "skewed_family", {"family": family.skewed, "link": "log"}
+    if family.for_zeros and model.response.values.min() == 0:
+        yield "family_with_zeros", {"family": family.for_zeros, "link": "log"}
+    if family.heavier and (not model.spec.weights or FAMILIES[family.heavier].weight_power):
+        yield "heavier_family", {"family": family.heavier}
+    if family.for_hurdle:
+        yield from _zero_steps(model, inflated=False)
     if model.family.dispersion_name and not model.spec.dispersion and _main_terms(model):
         yield "model_dispersion", {"dispersion": _own_terms(model)}

@@ -84,6 +84,8 @@ class RatioTest:
         small, big, solution = self.null.structure, self.larger.structure, batch.solution
         fixed = small.predictors(solution.parameters)._asdict()
         fixed |= zip(SHAPES, fixed["shapes"], strict=False)
+        if "heavy_tails" in self.added:
+            fixed[SHAPES[0]] = np.full((1, 1), big.likelihood.family.shapes[0].inside[1])
         if "zero_inflation" in self.added:
             fixed["z"] = fixed["z"] + _SLIGHT_INFLATION
         if "dispersion" in self.added:

@@ -81,7 +81,10 @@ def origin_of(study: Study, model: Model) -> Origin:
             found = _Tracer(model.frame, derived, inputs).trace(left)
     except (FormulaError, RecursionError):
         return itself
-    return found if found and _is_monotone(found, response.values) else itself
+    if not (found and _is_monotone(found, response.values)):
+        return itself
+    # A probability is the same on any scale.
+    return replace(found, slope=np.where(model.at_point_mass, 1, found.slope))
 
 
 def _is_monotone(origin: Origin, response: Array) -> bool:

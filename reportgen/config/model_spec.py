@@ -4,7 +4,14 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, PlainValidator, SerializeAsAny, ValidationInfo, field_validator
+from pydantic import (
+    Field,
+    PlainValidator,
+    SerializeAsAny,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from reportgen.config.fields import (
     AsWhole,
@@ -17,7 +24,7 @@ from reportgen.config.fields import (
     SpecError,
 )
 from reportgen.config.suggest import listing, quote, suggest
-from reportgen.families import ALIASES, FAMILIES
+from reportgen.families import ALIASES, FAMILIES, WITHOUT_ZEROS
 from reportgen.formula import Formula, FormulaError, parse_formula
 from reportgen.limits import MAX_QUADRATURE_POINTS
 
@@ -25,7 +32,8 @@ FORMULA_KEYS = ("formula", "zero_inflation", "hurdle", "dispersion")
 
 _OTHER_WAYS = {
     "zip|zinb|zero_?infl": "Name the count family, and add `zero_inflation: ~ 1`.",
-    "hurdle|truncated": "Name the count family, and add `hurdle: ~ 1`.",
+    "hurdle|delta": "Name the family of the positive values, and add `hurdle: ~ 1`.",
+    "truncated|zt": "Name the count family, and add `truncated: true`.",
     "quasi_?poisson": "`nbinom1` has the same variance, and a likelihood to simulate from.",
     "quasi_?binomial": "`beta_binomial` allows for overdispersion, and has a likelihood.",
     **{f.resembles: f"Did you mean '{name}'?" for name, f in FAMILIES.items() if f.resembles},
@@ -38,6 +46,14 @@ def _parse(text: str) -> Formula:
         return parse_formula(text)
     except FormulaError as error:
         raise SpecError(error.message, error.fix) from None
+
+
+def _plain_name(text: str) -> str:
+    return re.sub(r"[\s.-]+", "_", text.strip().lower()).removesuffix("()")
+
+
+def _taking(zero_part: str) -> str:
+    return listing((name for name, f in FAMILIES.items() if zero_part in f.zero_parts), most=99)
 
 
 def _families_with(attribute: str) -> str:
@@ -76,6 +92,7 @@ class ModelSpec(Section):
     hurdle: Name | None = Field(
         default=None, description="A one-sided formula for the chance of a zero in a hurdle model."
     )
+    truncated: bool | None = Field(default=None, description="True for counts that cannot be zero.")
     dispersion: Name | None = Field(
         default=None, description="A one-sided formula for the family's dispersion parameter."
     )
@@ -129,6 +146,19 @@ class ModelSpec(Section):
         if self.cluster:
             yield ColumnUse(self.cluster, "label", ("cluster",))
 
+    @model_validator(mode="before")
+    @classmethod
+    def _from_glmmtmb(cls, keys: Any) -> Any:
+        """There, a zero formula on a family that has no zeros of its own makes a hurdle."""
+        text = keys.get("family") if isinstance(keys, Mapping) else None
+        family = WITHOUT_ZEROS.get(_plain_name(text)) if isinstance(text, str) else None
+        if family is None:
+            return keys
+        keys = {**keys, "family": family.name}
+        if "zero_inflation" in keys and "hurdle" not in keys:
+            keys["hurdle"] = keys.pop("zero_inflation")
+        return {"truncated": True, **keys} if family.counts and "hurdle" not in keys else keys
+
     @field_validator("formula")
     @classmethod
     def _has_response(cls, text: str) -> str:
@@ -139,7 +169,7 @@ class ModelSpec(Section):
     @field_validator("family")
     @classmethod
     def _is_family(cls, text: str) -> str:
-        name = re.sub(r"[\s.-]+", "_", text.strip().lower()).removesuffix("()")
+        name = _plain_name(text)
         name = ALIASES.get(name, name)
         if name in FAMILIES:
             return name
@@ -182,19 +212,38 @@ class ModelSpec(Section):
 
     @field_validator("zero_inflation", "hurdle")
     @classmethod
-    def _has_counts(cls, text: str, info: ValidationInfo) -> str:
-        family = info.data.get("family")
-        if family and not FAMILIES[family].counts:
-            raise SpecError(
-                f"`{info.field_name}` needs a count family, and {family} is not one.",
-                f"The count families are {_families_with('counts')}.",
-            )
+    def _takes_zero_part(cls, text: str, info: ValidationInfo) -> str:
+        family, key = FAMILIES.get(info.data.get("family", "")), info.field_name
+        kind = "hurdle" if key == "hurdle" else "inflation"
+        if family and kind not in family.zero_parts:
+            fix = f"The families that do are {_taking(kind)}."
+            if "hurdle" in family.zero_parts:
+                fix = "It has no zeros of its own, so write `hurdle` in place of `zero_inflation`."
+            elif family.for_hurdle:
+                fix = f"To model the zeros apart, use `family: {family.for_hurdle}` with `hurdle`."
+            raise SpecError(f"The {family.name} family takes no `{key}`.", fix)
         if info.data.get("zero_inflation"):
             raise SpecError(
                 "A model cannot have both `zero_inflation` and `hurdle`.",
                 "Make them two models, and the report will compare them.",
             )
         return text
+
+    @field_validator("truncated")
+    @classmethod
+    def _has_counts(cls, truncated: bool | None, info: ValidationInfo) -> bool | None:
+        family = FAMILIES.get(info.data.get("family", ""))
+        if truncated and family and "truncated" not in family.zero_parts:
+            raise SpecError(
+                f"`truncated` needs a count family, and {family.name} is not one.",
+                f"The count families are {_taking('truncated')}.",
+            )
+        if truncated and (info.data.get("zero_inflation") or info.data.get("hurdle")):
+            raise SpecError(
+                "A truncated model has no zeros, so it takes no zero part.",
+                "If there are zeros, use `hurdle` alone: it truncates the counts itself.",
+            )
+        return truncated or None
 
     @field_validator("dispersion")
     @classmethod

@@ -78,6 +78,8 @@ class Subject:
     @cached_property
     def exact_zeros(self) -> bool:
         """Whether zero has a probability of its own, as in counts or a Tweedie response."""
+        if self.fitted:
+            return self.fitted.model.family.has_zeros or bool(self.fitted.model.spec.hurdle)
         return self.counts or (isinstance(self.source, Supplied) and self.source.model.exact_zeros)
 
     @property

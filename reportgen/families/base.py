@@ -12,6 +12,9 @@ from reportgen.families.jets import Depth, Jet, Shapes
 
 LARGEST_MEAN = 1e15  # counts stay exact as floats, and NumPy's samplers accept it
 
+# How zeros may be treated apart. "truncated" describes the positive values alone.
+ZeroPart = Literal["inflation", "hurdle", "truncated"]
+
 
 class Parameters(NamedTuple):
     """Natural parameters that broadcast together. `mu` is a probability where there are trials.
@@ -32,18 +35,36 @@ class Parameters(NamedTuple):
 
 
 class Violation(NamedTuple):
-    """Rows that a family cannot describe."""
+    """Rows that a family cannot describe. The families that can are named after any `fix`."""
 
     rows: Array
     what: str
-    fix: str
+    fix: str = ""
+
+
+class Limit(NamedTuple):
+    """A parameter's boundary: the note that says what it means, and the family that it suggests."""
+
+    note: str
+    family: str | None = None
+
+
+class Shape(NamedTuple):
+    """A parameter that all rows share. `natural` rises with its unbounded value, which refits
+    start within `inside`. `limits` are what it means for that value to fall or rise without end."""
+
+    name: str
+    natural: Callable[[Array], Array]
+    limits: tuple[Limit | None, Limit | None]
+    inside: tuple[float, float] = (-np.inf, np.inf)
+    variance_needs: float = -np.inf  # the response has a variance only above this natural value
 
 
 class InStatsmodels(NamedTuple):
     """The twin that `verify` fits. `kind` is the class of a GLM's family, or the power of a
     negative binomial. statsmodels' scale or alpha is our dispersion to the power `scale_power`."""
 
-    model: Literal["GLM", "NegativeBinomialP", "BetaModel", "OrderedModel"]
+    model: Literal["GLM", "NegativeBinomialP", "BetaModel", "TLinearModel", "OrderedModel"]
     kind: str | int | None = None
     scale_power: int | None = None
 
@@ -65,15 +86,28 @@ class Family(ABC):
 
     # The family that remains when the dispersion runs to its boundary.
     simpler: ClassVar[str | None] = None
-    # What to try for more spread, for a variance that grows otherwise, and for a skewed response.
+    # The family that remains at a dispersion of one, and as the shape grows without end.
+    special_case: ClassVar[str | None] = None
+    shape_limit: ClassVar[str | None] = None
+    # What to try for more spread or less, for a variance that grows otherwise, for a skewed
+    # response, for heavy tails, for one that starts at exact zeros, and under a hurdle.
     wider: ClassVar[tuple[str, ...]] = ()
+    narrower: ClassVar[str | None] = None
     other_variance: ClassVar[str | None] = None
     skewed: ClassVar[str | None] = None
+    heavier: ClassVar[str | None] = None
+    for_zeros: ClassVar[str | None] = None
+    for_hurdle: ClassVar[str | None] = None
 
     # The first is the default link, and the working scale on which the family is derived.
     links: ClassVar[tuple[str, ...]]
-    # The response's range. A continuous one lies strictly inside it.
+    # The response's range. A continuous one has its density strictly inside it.
     support: ClassVar[tuple[float, float]] = (-np.inf, np.inf)
+    # The ends of that range that a continuous response can reach, with a probability of their own.
+    point_masses: ClassVar[tuple[float, ...]] = ()
+    zero_parts: ClassVar[tuple[ZeroPart, ...]] = ()
+    # Whether the predictor and the dispersion describe log(y), so that mu is the median.
+    on_log_scale: ClassVar[bool] = False
     discrete: ClassVar[bool] = False
     counts: ClassVar[bool] = False
     has_trials: ClassVar[bool] = False
@@ -81,6 +115,8 @@ class Family(ABC):
     ordered: ClassVar[bool] = False
     # Whether the log-likelihood is quadratic in the working predictor.
     quadratic: ClassVar[bool] = False
+    # Whether a far row pulls less than a near one, so that a cluster's effect can have two modes.
+    discounts_outliers: ClassVar[bool] = False
     # Whether the spread is fitted apart from the mean, so that no overdispersion is possible.
     fits_variance: ClassVar[bool] = False
     # Whether glm() would estimate the scale from Pearson residuals, and use t intervals.
@@ -89,8 +125,10 @@ class Family(ABC):
     # The dispersion times w to this power has the variance over w. None where no power does that.
     weight_power: ClassVar[float | None] = None
     negligible_dispersion: ClassVar[float] = 1e12
-    # Parameters beyond the mean and the dispersion, which all rows share.
+    dispersion_limits: ClassVar[tuple[Limit | None, Limit | None]] = (None, None)
+    # Parameters beyond the mean and the dispersion: how many, and those reported as shapes.
     shape_count = 0
+    shapes: ClassVar[tuple[Shape, ...]] = ()
 
     @abstractmethod
     def jet(
@@ -116,6 +154,24 @@ class Family(ABC):
     @abstractmethod
     def violations(self, y: Array, trials: Array) -> Iterator[Violation]: ...
 
+    @property
+    def has_zeros(self) -> bool:
+        """Whether zero has a probability of its own."""
+        return self.counts or 0 in self.point_masses
+
+    def positive(self, p: Parameters) -> Array:
+        """P(Y > 0)."""
+        return self.survival(np.zeros(1), p)
+
+    def mass(self, value: float, p: Parameters) -> Array:
+        """P(Y = value), for one of the `point_masses`."""
+        raise NotImplementedError
+
+    def information(self, p: Parameters) -> Array | None:
+        """A row's expected information in the working predictor. A family gives it where y less
+        its mean is a poor guide to the score, and the checks then use the score itself."""
+        return None
+
     def starting_mean(self, y: Array, trials: Array) -> Array:
         return y
 
@@ -134,6 +190,7 @@ class Family(ABC):
 class CountFamily(Family):
     links: ClassVar[tuple[str, ...]] = ("log", "sqrt", "identity")
     support = (0, np.inf)
+    zero_parts = ("inflation", "hurdle", "truncated")
     discrete = True
     counts = True
     has_deviance: ClassVar[bool] = False
@@ -145,6 +202,14 @@ class CountFamily(Family):
     @abstractmethod
     def ratio(self, p: Parameters) -> Callable[[Array | int], Array]:
         """The function from j to P(Y = j + 1) / P(Y = j)."""
+
+    def positive(self, p: Parameters) -> Array:
+        return -np.expm1(self.log_zero(p))
+
+    def log_ratio(self, p: Parameters) -> Callable[[int], Array]:
+        """The log of `ratio`, for a family in which that can overflow."""
+        ratio = self.ratio(p)
+        return lambda j: np.log(np.maximum(ratio(j), 1e-300))
 
     def variance_slope(self, p: Parameters) -> Array | None:
         """Third cumulant over variance, for a family whose mean fixes its variance."""
@@ -162,10 +227,9 @@ class CountFamily(Family):
         yield Violation(
             y != np.round(y),
             "values that are not whole numbers",
-            "For a rate, model the count and add offset(log(exposure)). "
-            "For a measurement, use the gamma or gaussian family.",
+            "For a rate, model the count and add offset(log(exposure)).",
         )
-        yield Violation(y > LARGEST_MEAN, "counts above 1e15", "Use the gamma family.")
+        yield Violation(y > LARGEST_MEAN, "counts above 1e15")
 
     def starting_mean(self, y: Array, trials: Array) -> Array:
         return y + min(0.5, float(y.mean()))

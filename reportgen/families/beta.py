@@ -44,8 +44,9 @@ class Beta(Family):
     name = "beta"
     title = "beta"
     variance = "m(1 - m) / (1 + precision), for a mean m"
-    aliases = ("beta_family",)
     in_glmmtmb = "beta_family"
+    truncated_in_glmmtmb = "beta_family"
+    zero_parts = ("hurdle",)
     in_statsmodels = InStatsmodels("BetaModel")
     links = ("logit", "probit", "cloglog")
     support = (0, 1)
@@ -64,17 +65,13 @@ class Beta(Family):
         return p.mu, p.mu * (1 - p.mu) / (1 + p.phi)
 
     def survival(self, y: Array, p: Parameters) -> Array:
-        return 1 - special.betainc(*beta_shapes(p), y)
+        return 1 - special.betainc(*beta_shapes(p), np.minimum(y, 1))
 
     def draw(self, rng: np.random.Generator, p: Parameters) -> Array:
         return np.clip(rng.beta(*beta_shapes(p)), 1e-300, 1 - 1e-16)
 
     def violations(self, y: Array, trials: Array) -> Iterator[Violation]:
-        yield Violation(
-            (y <= 0) | (y >= 1),
-            "values that are not strictly between 0 and 1",
-            "Divide percentages by 100. For counts out of a total, use binomial or beta_binomial.",
-        )
+        yield Violation((y <= 0) | (y >= 1), "values that are not strictly between 0 and 1")
 
     def starting_mean(self, y: Array, trials: Array) -> Array:
         return np.clip(y, 1e-3, 1 - 1e-3)

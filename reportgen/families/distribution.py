@@ -13,6 +13,7 @@ from reportgen.families.grid import Grid
 
 LONGEST_RECURRENCE = 80
 _SPECIAL_FUNCTION_COST = 120  # two calls of an incomplete beta function, in recurrence steps
+_UNDERFLOW = -600.0  # a log probability that is too near the smallest float to multiply up from
 
 
 class Placement(NamedTuple):
@@ -51,22 +52,62 @@ class Distribution(ABC):
 
 
 class Continuous(Distribution):
-    """On a `grid`, an observation stands for its whole cell."""
+    """A density, with the family's point masses. Positive values have their probabilities
+    multiplied by `scale`, as for `Counts`. On a `grid`, a value stands for its whole cell."""
 
-    def __init__(self, family: Family, parameters: Parameters, grid: Grid | None = None) -> None:
-        self.family, self.parameters, self.grid = family, parameters, grid
+    def __init__(
+        self,
+        family: Family,
+        parameters: Parameters,
+        grid: Grid | None = None,
+        scale: Array | None = None,
+    ) -> None:
+        self.family, self.parameters, self.grid, self.scale = family, parameters, grid, scale
 
     @cached_property
     def moments(self) -> tuple[Array, Array]:
-        return self.family.moments(self.parameters)
+        return _scaled_moments(*self.family.moments(self.parameters), self.scale)
 
-    def at_least(self, count: int) -> Array:
-        return self.family.survival(np.full(1, float(count)), self.parameters)
+    def at_zero(self) -> Array:
+        if self.scale is None and 0 in self.family.point_masses:
+            return self.family.mass(0, self.parameters)
+        return 1 - self._above(np.zeros(1))
+
+    def at_least(self, count: float) -> Array:
+        return self._from(np.full(1, float(count)))
 
     def place(self, y: Array, frequencies: int = 0) -> Placement:
-        ends = self.grid.limits(y) if self.grid else (y,)
-        shares = [1 - self.family.survival(end, self.parameters) for end in ends]
-        return Placement(shares[0], shares[-1])
+        lower, upper = self.grid.limits(y) if self.grid else (y, y)
+        above = self._above(upper)
+        # A cell stops short of a point mass at its end.
+        at_most = 1 - above - self._mass_at_top(upper) * (y < upper)
+        below = 1 - (self._from(lower) if self.grid else above + self._mass_at_top(y))
+        if self.scale is not None or 0 in self.family.point_masses:
+            below = np.where(y == 0, 0, below)
+        return Placement(below, at_most)
+
+    def _scaled(self, probability: Array) -> Array:
+        return probability if self.scale is None else self.scale * probability
+
+    def _above(self, y: Array) -> Array:
+        return self._scaled(self.family.survival(y, self.parameters))
+
+    def _from(self, y: Array) -> Array:
+        """P(Y >= y), leaving out any mass at zero."""
+        return self._above(y) + self._mass_at_top(y)
+
+    def _mass_at_top(self, y: Array) -> Array:
+        top = self.family.support[1]
+        if top not in self.family.point_masses:
+            return np.zeros(1)
+        return (y == top) * self._scaled(self.family.mass(top, self.parameters))
+
+
+def _scaled_moments(mean: Array, variance: Array, scale: Array | None) -> tuple[Array, Array]:
+    if scale is None:
+        return mean, variance
+    scaled = scale * mean
+    return scaled, np.maximum(scale * variance + scaled * (mean - scaled), 0)
 
 
 class Counts(Distribution):
@@ -78,11 +119,7 @@ class Counts(Distribution):
 
     @cached_property
     def moments(self) -> tuple[Array, Array]:
-        mean, variance = self.family.moments(self.parameters)
-        if self.scale is None:
-            return mean, variance
-        scaled = self.scale * mean
-        return scaled, np.maximum(self.scale * variance + scaled * (mean - scaled), 0)
+        return _scaled_moments(*self.family.moments(self.parameters), self.scale)
 
     @property
     def variance_slope(self) -> Array | None:
@@ -106,7 +143,13 @@ class Counts(Distribution):
         return probability if self.scale is None else self.scale * probability
 
     def _masses(self, last: int) -> Iterator[Array]:
-        """P(Y = 1) to P(Y = last), in one array that is overwritten."""
+        """P(Y = 1) to P(Y = last), in arrays that may be overwritten."""
+        if self._log_zero.min(initial=0) < _UNDERFLOW:
+            log_ratio, log_mass = self.family.log_ratio(self.parameters), self._log_zero
+            for j in range(last):
+                log_mass = log_mass + log_ratio(j)
+                yield self._scaled(np.exp(log_mass))
+            return
         ratio = self.family.ratio(self.parameters)
         mass = self._scaled(np.exp(self._log_zero))
         for j in range(last):

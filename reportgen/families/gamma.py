@@ -16,6 +16,10 @@ class Gamma(Family):
     title = "gamma"
     variance = "the square of the mean, over the shape"
     in_glmmtmb = "Gamma"
+    truncated_in_glmmtmb = "ziGamma"
+    other_variance = "inverse_gaussian"
+    heavier = "lognormal"
+    zero_parts = ("hurdle",)
     in_statsmodels = InStatsmodels("GLM", "Gamma", scale_power=-1)
     links = ("log", "inverse", "identity")
     support = (0, np.inf)
@@ -56,11 +60,7 @@ class Gamma(Family):
         return np.maximum(rng.standard_gamma(p.phi, size=p.mu.shape) * p.mu / p.phi, 1e-300)
 
     def violations(self, y: Array, trials: Array) -> Iterator[Violation]:
-        yield Violation(
-            y <= 0,
-            "values that are zero or negative",
-            "The gamma family needs positive values. Use gaussian, or a count family for counts.",
-        )
+        yield Violation(y <= 0, "values that are zero or negative")
 
     def starting_dispersion(self, y: Array, mu: Array) -> float:
         return max(float(1 / np.mean((y / mu - 1) ** 2)), 0.5)

@@ -18,6 +18,8 @@ class Gaussian(Family):
     in_glmmtmb = "gaussian"
     in_statsmodels = InStatsmodels("GLM", "Gaussian", scale_power=2)
     skewed = "gamma"
+    for_zeros = "tweedie"
+    heavier = "student_t"
     fits_variance = True
     links = ("identity", "log", "inverse")
     quadratic = True

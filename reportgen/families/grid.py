@@ -9,8 +9,9 @@ from reportgen.arrays import Array
 
 @dataclass(frozen=True)
 class Grid:
-    """`values` (K,) rise, and each stands for the cell between two of `edges` (K + 1,). Beyond
-    the edges, a value is left as it is. `step` is in the units of the column that was recorded."""
+    """`values` (K,) rise, and each stands for the cell between two of `edges` (K + 1,). At or
+    beyond the outer edges, as at a point mass, a value is left as it is.
+    `step` is in the units of the column that was recorded."""
 
     step: float
     values: Array
@@ -18,7 +19,7 @@ class Grid:
 
     def _cells(self, y: Array) -> tuple[Array, Array]:
         cells = np.searchsorted(self.edges, y) - 1
-        inside = (cells >= 0) & (cells < len(self.values))
+        inside = (cells >= 0) & (y < self.edges[-1])
         return np.clip(cells, 0, len(self.values) - 1), inside
 
     def round(self, y: Array) -> Array:

@@ -2,25 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
 from reportgen.arrays import Array
 from reportgen.families import jets, zeros
-from reportgen.families.base import CountFamily, Family, Parameters
+from reportgen.families.base import CountFamily, Family, Parameters, ZeroPart
 from reportgen.families.distribution import Continuous, Counts, Distribution
 from reportgen.families.edge import Edge
 from reportgen.families.grid import Grid
 from reportgen.families.jets import Depth, Jet
 from reportgen.families.links import MEAN_FROM_WORKING, TO_WORKING
 
-# "truncated" describes the positive counts alone.
-ZeroPart = Literal["inflation", "hurdle", "truncated"]
-
 NEAREST_ONE = 1 - 1e-15
 _STEP = 1e-4
+_ANY_POSITIVE = 0.5  # stands in for a zero that the family has no density at, and is then ignored
 
 
 class Predictors(NamedTuple):
@@ -85,22 +83,31 @@ class Likelihood:
 
     def _analytic_jet(self, y: Array, predictors: Predictors, depth: Depth) -> Jet:
         eta, slopes = self._working(predictors.m)
-        jet = self.family.jet(y, eta, predictors.d, self.trials, depth, predictors.shapes)
-        if self.zero_part == "inflation":
-            jet = zeros.inflate(jet, y, predictors.z, depth)
-        elif self.zero_part is not None:
-            at_zero = self.family.jet(
-                np.zeros((1, 1)), eta, predictors.d, self.trials, depth, predictors.shapes
-            )
-            jet = zeros.truncate(jet, at_zero, y, depth)
-            if self.zero_part == "hurdle" and depth >= Depth.FIXED:
-                jet = jets.add(jet, zeros.any_zero(y, predictors.z))
+
+        def own(values: Array) -> Jet:
+            return self.family.jet(values, eta, predictors.d, self.trials, depth, predictors.shapes)
+
+        if self.zero_part is None:
+            jet = own(y)
+        elif self.zero_part == "inflation":
+            jet = zeros.inflate(own(y), y, predictors.z, depth)
+        elif self.family.has_zeros:
+            jet = zeros.truncate(own(y), own(np.zeros((1, 1))), y, depth)
+        else:
+            whole = own(np.where(y > 0, y, _ANY_POSITIVE))
+            jet = {key: np.where(y > 0, part, 0) for key, part in whole.items()}
+        if self.zero_part == "hurdle" and depth >= Depth.FIXED:
+            jet = jets.add(jet, zeros.any_zero(y, predictors.z))
         jet = jet if slopes is None else jets.apply_inner(jet, slopes)
         if self.edge and self.edge.width and self.edge.is_near(predictors.m).any():
             jet = jets.add(jet, self.edge.barrier(predictors.m))
         return jet
 
     def constant(self, y: Array) -> Array:
+        if self.zero_part and not self.family.has_zeros:
+            return np.vecdot(
+                self.family.constant(np.where(y > 0, y, _ANY_POSITIVE), self.trials), y > 0
+            )
         return self.family.constant(y, self.trials).sum(axis=-1)
 
     def parameters(self, predictors: Predictors) -> Parameters:
@@ -108,7 +115,7 @@ class Likelihood:
         # A separated level's mean, and a dispersion at its boundary, must stay safe to divide by.
         if self.family.links[0] == "logit":
             mu = np.clip(mu, 1e-80, NEAREST_ONE)
-        elif self.family.counts:
+        elif self.family.has_zeros:
             mu = np.maximum(mu, 1e-80)
         phi = np.exp(np.clip(predictors.d, -200, 200))
         return Parameters(mu, phi, self.trials, predictors.shapes)
@@ -126,25 +133,30 @@ class Likelihood:
         slope = {"identity": np.ones_like(mu), "log": mu, "logit": mu * (1 - mu)}[scale]
         return slope if slopes is None else slope * slopes[0]
 
+    def working_slope(self, eta: Array) -> Array:
+        """The derivative of the family's working predictor in the mean's."""
+        slopes = self._working(eta)[1]
+        return np.ones(1) if slopes is None else slopes[0]
+
     def distribution(self, predictors: Predictors) -> Distribution:
         family, parameters = self.family, self.parameters(predictors)
-        if not isinstance(family, CountFamily):
-            return Continuous(family, parameters, self.grid)
-        if self.zero_part is None:
-            return Counts(family, parameters, None)
-        scale = np.ones(1) if self.zero_part == "truncated" else special.expit(-predictors.z)
-        if self.zero_part != "inflation":
-            scale = scale / -np.expm1(family.log_zero(parameters))
-        return Counts(family, parameters, scale)
+        scale = None
+        if self.zero_part is not None:
+            scale = np.ones(1) if self.zero_part == "truncated" else special.expit(-predictors.z)
+            if self.zero_part != "inflation" and family.has_zeros:
+                scale = scale / family.positive(parameters)
+        if isinstance(family, CountFamily):
+            return Counts(family, parameters, scale)
+        return Continuous(family, parameters, self.grid, scale)
 
     def draw(self, rng: np.random.Generator, parameters: Parameters, zero: Array) -> Array:
         """One data set, (n,). `zero` is the zero part's probability."""
-        if self.zero_part == "hurdle" and isinstance(self.family, CountFamily):
+        if self.zero_part in ("hurdle", "truncated") and isinstance(self.family, CountFamily):
             y = zeros.draw_positive(self.family, rng, parameters)
         else:
             y = self.family.draw(rng, parameters)
         y = self.grid.round(y) if self.grid else y
-        return y if self.zero_part is None else y * (rng.random(y.shape) >= zero)
+        return y if self.zero_part in (None, "truncated") else y * (rng.random(y.shape) >= zero)
 
     def _working(self, eta: Array) -> tuple[Array, jets.Slopes | None]:
         scale = self.family.links[0]

@@ -15,6 +15,7 @@ LINK: dict[str, Callable[[Array], Array]] = {
     "log": np.log,
     "sqrt": np.sqrt,
     "inverse": np.reciprocal,
+    "1/mu^2": lambda mean: 1 / mean**2,
     "logit": special.logit,
     "probit": special.ndtri,
     "cloglog": lambda mean: np.log(-np.log1p(-mean)),
@@ -27,7 +28,7 @@ MEAN_FROM_WORKING: dict[str, Callable[[Array], Array]] = {
 }
 
 # On these links a coefficient is in the response's units, or a power of them.
-SCALED_LINKS = ("identity", "sqrt", "inverse")
+SCALED_LINKS = ("identity", "sqrt", "inverse", "1/mu^2")
 
 
 # Keyed by working scale and link, where only predictors of one sign give a possible mean.
@@ -35,11 +36,12 @@ EDGE_SIDES = {
     ("log", "identity"): 1,
     ("log", "sqrt"): 1,
     ("log", "inverse"): 1,
+    ("log", "1/mu^2"): 1,
     ("logit", "log"): -1,
 }
 
 
-def _log_of_power(power: int, eta: Array) -> tuple[Array, Slopes]:
+def _log_of_power(power: float, eta: Array) -> tuple[Array, Slopes]:
     first = power / eta
     return power * np.log(eta), (first, -first / eta, 2 * first / eta**2)
 
@@ -83,6 +85,7 @@ TO_WORKING: dict[tuple[str, str], Callable[[Array], tuple[Array, Slopes]]] = {
     ("log", "identity"): partial(_log_of_power, 1),
     ("log", "sqrt"): partial(_log_of_power, 2),
     ("log", "inverse"): partial(_log_of_power, -1),
+    ("log", "1/mu^2"): partial(_log_of_power, -0.5),
     ("identity", "log"): _exponential,
     ("identity", "inverse"): _reciprocal,
     ("logit", "probit"): _logit_of_probit,

@@ -15,6 +15,7 @@ class GammaPoisson(CountFamily):
     """A Poisson count whose rate is gamma distributed: what both negative binomials share."""
 
     simpler = "poisson"
+    narrower = "compois"
 
     def shape_and_scale(self, p: Parameters) -> tuple[Array, Array]:
         return p.phi, p.mu / p.phi

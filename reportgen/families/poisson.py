@@ -18,6 +18,7 @@ class Poisson(CountFamily):
     truncated_in_glmmtmb = "truncated_poisson"
     in_statsmodels = InStatsmodels("GLM", "Poisson")
     wider = ("negative_binomial", "nbinom1")
+    narrower = "compois"
     has_deviance = True
 
     def jet(

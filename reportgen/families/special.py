@@ -31,6 +31,10 @@ def log_gamma(a: Array) -> tuple[Array, Slopes]:
     return special.gammaln(a), _slopes_in_log(a, *_polygammas(a))
 
 
+def digamma_and_trigamma(a: Array) -> tuple[Array, Array]:
+    return _polygammas(a)[:2]
+
+
 def log_rising(a: Array, y: Array) -> tuple[Array, Slopes]:
     """The sum of log(1 + j / a) over j < y, with slopes in log a. It vanishes as a grows."""
     if a.shape[-1] == 1 and y.ndim == 2 and y.max(initial=0) < 2 * y.shape[-1]:

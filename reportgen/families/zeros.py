@@ -1,4 +1,7 @@
-"""Zero parts, which wrap any count family. `zeta` is the logit of the zero part's probability."""
+"""Zero parts, which wrap any family with a mass at zero.
+
+`zeta` is the logit of the zero part's probability.
+"""
 
 import numpy as np
 
@@ -32,9 +35,9 @@ def inflate(counts: Jet, y: Array, zeta: Array, depth: Depth) -> Jet:
 
 
 def truncate(counts: Jet, at_zero: Jet, y: Array, depth: Depth) -> Jet:
-    """Condition on a positive count. Rows with a zero then carry no information."""
+    """Condition on a positive value. Rows with a zero then carry no information."""
     value, slopes = minus_log1m_exp(np.minimum(at_zero[""], _NEAREST_CERTAIN))
-    positive = np.minimum(y, 1.0)
+    positive = 1.0 * (y > 0)
     correction = jets.apply_outer(at_zero, value, slopes, depth)
     return {key: (counts.get(key, 0) + part) * positive for key, part in correction.items()}
 

@@ -10,7 +10,7 @@ from reportgen.arrays import Array
 from reportgen.errors import FitError, breakdown_as_fit_error
 from reportgen.families.edge import Edge
 from reportgen.families.jets import SHAPES
-from reportgen.families.likelihood import Likelihood, Predictors, ZeroPart
+from reportgen.families.likelihood import Likelihood, Predictors
 from reportgen.families.links import EDGE_SIDES, LINK, SCALED_LINKS
 from reportgen.families.ordinal import CumulativeLikelihood
 from reportgen.fitting.basis import Basis
@@ -125,7 +125,7 @@ def _on_its_grid(fitted: Fitted) -> Fitted:
     if likelihood.family.discrete:
         return fitted
     with np.errstate(all="ignore"):
-        variance = likelihood.distribution(fitted.predictors).moments[1][0]
+        variance = likelihood.family.moments(likelihood.parameters(fitted.predictors))[1][0]
     likelihood = replace(likelihood, grid=response_grid(fitted.model, np.sqrt(variance)))
     return replace(fitted, structure=replace(fitted.structure, likelihood=likelihood))
 
@@ -136,13 +136,10 @@ def total_offset(design: Design) -> Array:
 
 def build_structure(model: Model) -> Structure:
     spec, family, designs = model.spec, model.family, model.designs
-    zero_part: ZeroPart | None = "hurdle" if spec.hurdle else None
-    if spec.zero_inflation:
-        zero_part = "inflation"
     latent = any(d.random or d.processes or d.smooths for d in designs.values())
     link = spec.link or family.links[0]
     kind = CumulativeLikelihood if family.ordered else Likelihood
-    likelihood = kind(family, link, zero_part, model.trials, _edge(model, link, latent))
+    likelihood = kind(family, link, model.zero_part, model.trials, _edge(model, link, latent))
     bases = {
         part: Basis.of(designs[part].matrix, total_offset(designs[part]))
         for part in "mzd"

@@ -44,9 +44,10 @@ def _refined(offsets: Array, step: float) -> float:
 def response_grid(model: Model, residual_sds: Array) -> Grid | None:
     """None unless the rounding is coarse enough to show. A transformed response, such as
     log(height), has the transformed grid of its column."""
-    y, response = model.response.values, model.response
+    response, measured = model.response, ~model.at_point_mass
+    y, residual_sds = response.values[measured], residual_sds[measured]
     column = response.variables[0] if len(response.variables) == 1 else None
-    own = model.frame[column].to_numpy() if column else y
+    own = model.frame[column].to_numpy()[measured] if column else y
     for recorded in (y, own) if own.dtype.kind == "f" and not np.array_equal(own, y) else (y,):
         if not (found := recording_step(recorded)):
             continue
@@ -76,7 +77,7 @@ def _grid(model: Model, step: float, halves: Array) -> Grid | None:
     """`halves` alternate between edges and values. The grid keeps the run of possible values that
     holds the data, and where they end, the last cell takes all that lies beyond."""
     low, high = model.family.support
-    y, values, edges = model.response.values, halves[1::2], halves[::2]
+    y, values, edges = model.response.values[~model.at_point_mass], halves[1::2], halves[::2]
     centre = np.nanargmin(np.abs(values - np.median(y)))
     rises = np.sign(edges[centre + 1] - edges[centre])
     if rises < 0:

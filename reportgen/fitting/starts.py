@@ -27,7 +27,8 @@ def cold_starts(structure: Structure, y: Array) -> Array:
     """Several, where the likelihood may have more than one peak or a start may be invalid."""
     likelihood, bases = structure.likelihood, structure.bases
     family = likelihood.family
-    mean = family.starting_mean(y, likelihood.trials)
+    described = (y > 0) | (family.has_zeros or likelihood.zero_part != "hurdle")
+    mean = family.starting_mean(np.where(described, y, y[described].mean()), likelihood.trials)
     linked = mean if family.ordered else linked_response(likelihood.link, mean)
     coefficients = bases["m"].nearest(linked)
     options = {"m": [coefficients]}
@@ -40,7 +41,8 @@ def cold_starts(structure: Structure, y: Array) -> Array:
     if "d" in bases:
         zero = np.zeros(1)
         mu = likelihood.parameters(Predictors(bases["m"].predict(coefficients), zero, zero)).mu
-        phi = family.starting_dispersion(y, np.where(np.isfinite(mu), mu, mean.mean()))
+        mu = np.broadcast_to(np.where(np.isfinite(mu), mu, mean.mean()), y.shape)
+        phi = family.starting_dispersion(y[described], mu[described])
         options["d"] = [bases["d"].nearest(np.log([phi]))]
     for part, shape in zip(SHAPES, family.starting_shapes(y), strict=False):
         options[part] = [np.array([shape])]
@@ -55,9 +57,11 @@ def warm_start(structure: Structure, parameters: Array, modes: Array) -> Array:
     likelihood, predictors = structure.likelihood, structure.predictors(parameters, modes)
     if likelihood.zero_part == "inflation":
         start[:, places["z"]] = bases["z"].nearest(np.clip(predictors.z, -3, 5))
-    if likelihood.family.simpler:
+    if likelihood.family.simpler or any(likelihood.family.dispersion_limits):
         phi = likelihood.family.away_from_boundary(likelihood.parameters(predictors))
         start[:, places["d"]] = bases["d"].nearest(np.log(phi))
+    for part, shape in zip(SHAPES, likelihood.family.shapes, strict=False):
+        start[:, places[part]] = np.clip(start[:, places[part]], *shape.inside)
     if structure.noise:
         share = structure.noise_share(parameters, modes).mean(axis=-1, keepdims=True)
         if (low := share[:, 0] < _LEAST_NOISE).any():

@@ -114,7 +114,7 @@ def _expected(
     """Each row's mean, for one trial, over its random effects."""
     likelihood = replace(fitted.structure.likelihood, trials=trials)
     proportional = likelihood.link == "log" and likelihood.zero_part in (None, "inflation")
-    if fitted.structure.is_gaussian:
+    if fitted.structure.is_gaussian and not likelihood.family.on_log_scale:
         sds = {}
     elif proportional and "m" in sds and not likelihood.family.has_trials:
         parts, sds = parts | {"m": parts["m"] + sds["m"] ** 2 / 2}, dict(sds)  # a lognormal's mean

@@ -17,7 +17,7 @@ from reportgen.results import Coefficient, Part
 
 PART_NAMES: dict[str, Part] = {"m": "mean", "z": "zero", "d": "dispersion"}
 
-RatioKind = Literal["rate", "odds", "mean", "risk"]
+RatioKind = Literal["rate", "odds", "mean", "median", "risk"]
 
 
 def coefficient_gradients(fitted: Fitted, part: str) -> Array:
@@ -100,6 +100,8 @@ def _ratio_kind(fitted: Fitted, part: Part) -> RatioKind | None:
     if part == "zero" or (part == "mean" and link == "logit"):
         return "odds"
     if part == "mean" and link == "log":
+        if family.on_log_scale and "d" in fitted.model.designs:
+            return "median"
         return "risk" if family.has_trials else "rate" if family.counts else "mean"
     return None
 

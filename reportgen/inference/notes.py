@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from reportgen.families.base import Limit
 from reportgen.fitting.fitted import Fitted
 from reportgen.formula import factor_codes
 from reportgen.inference.coefficients import PART_NAMES
 from reportgen.inference.covariance import moves_freely
+from reportgen.inference.shapes import shape_notes
 from reportgen.inference.variances import ZERO_SD, blocks_in_formula_order, link_unit
 from reportgen.model import Model
 from reportgen.results import Coefficient, Note, VarianceComponent
@@ -53,6 +55,7 @@ def fit_notes(
     if unbounded["z"]:
         yield _zero_part_note(fitted, unbounded["z"])
     yield from _dispersion_notes(fitted, unbounded["d"])
+    yield from shape_notes(fitted)
     yield from _random_notes(fitted, components)
     yield from _method_notes(fitted)
 
@@ -75,7 +78,9 @@ def _constant_levels(model: Model) -> Iterator[Note]:
         outcomes["success"] = y == model.trials
     if model.family.ordered:
         outcomes = {"lowest": y == 1, "highest": y == len(model.response.categories)}
-    if model.spec.hurdle:
+    if 1 in model.family.point_masses:
+        outcomes["whole"] = y == 1
+    if model.family.counts and model.zero_part in ("hurdle", "truncated"):
         outcomes["one"] = y <= 1
     for column in model.designs["m"].factors:
         codes, levels = factor_codes(model.frame[column])
@@ -92,6 +97,8 @@ def _constant_levels(model: Model) -> Iterator[Note]:
 def _zero_part_note(fitted: Fitted, terms: list[str]) -> Note:
     if fitted.predictors.z.max() < np.log(_VANISHED):
         code = "boundary_zero_inflation" if fitted.model.spec.zero_inflation else "no_zeros"
+        if code == "no_zeros" and not fitted.model.family.counts:
+            code = "no_zeros_to_model"
         return Note(code, {"simpler": fitted.model.spec.family})
     return Note("separation", {"part": "zero", "terms": terms})
 
@@ -105,10 +112,21 @@ def _dispersion_notes(fitted: Fitted, terms: list[str]) -> Iterator[Note]:
         yield Note(
             "boundary_dispersion", {"name": family.dispersion_name, "simpler": family.simpler}
         )
+    elif "d" not in fitted.model.designs and (limit := _dispersion_limit(fitted)):
+        yield Note(limit.note, {"family": limit.family})
     elif terms:
         yield Note("separation", {"part": "dispersion", "terms": terms})
     else:
         yield Note("unidentified_dispersion", {"name": family.dispersion_name})
+
+
+def _dispersion_limit(fitted: Fitted) -> Limit | None:
+    family, parameters = (
+        fitted.model.family,
+        fitted.structure.likelihood.parameters(fitted.predictors),
+    )
+    side = np.sign(parameters.phi - family.away_from_boundary(parameters)).max()
+    return family.dispersion_limits[int(side > 0)] if side else None
 
 
 def _is_free(fitted: Fitted, part: str) -> bool:

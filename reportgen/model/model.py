@@ -13,6 +13,8 @@ from reportgen.config import Config, ModelSpec
 from reportgen.data import Dataset
 from reportgen.errors import InputError, Problem
 from reportgen.families import FAMILIES, Family
+from reportgen.families.advice import families_for
+from reportgen.families.base import Violation, ZeroPart
 from reportgen.families.ordinal import Ordinal
 from reportgen.formula import Design, FormulaError, Response, build_design
 from reportgen.model.frequencies import expanded, source_rows
@@ -41,6 +43,18 @@ class Model:
         if categories := self.response.categories:
             return Ordinal(str(self.spec.link), len(categories))
         return FAMILIES[self.spec.family]()
+
+    @property
+    def zero_part(self) -> ZeroPart | None:
+        if self.spec.zero_inflation:
+            return "inflation"
+        return "hurdle" if self.spec.hurdle else "truncated" if self.spec.truncated else None
+
+    @property
+    def at_point_mass(self) -> Array:
+        """The rows of a continuous response whose likelihood is a probability, not a density."""
+        hurdle = (0.0,) if self.spec.hurdle and not self.family.counts else ()
+        return np.isin(self.response.values, (*self.family.point_masses, *hurdle))
 
     @property
     def restricted(self) -> bool:
@@ -151,23 +165,47 @@ def _response_problems(model: Model, config: Config, dataset: Dataset) -> Iterat
     if family.ordered:
         formula = spec.formulas()["formula"]
         yield from rank_problems(model.designs["m"], formula, config, dataset, place)
-    for rows, what, fix in family.violations(response.values, model.trials):
+    for rows, what, fix in _violations(model):
         if rows.any():
-            numbers = model.frame.index[rows]
+            numbers, kind = model.frame.index[rows], "truncated " * bool(spec.truncated)
             first = response.values[rows][numbers.argmin()]
             yield Problem(
                 f"The response '{response.name}' has {what} (the first is {first:g}), which the "
-                f"{spec.family} family of model '{model.name}' cannot describe.",
+                f"{kind}{spec.family} family of model '{model.name}' cannot describe.",
                 dataset.place(sorted(numbers)),
                 fix,
             )
             return
-    if family.has_trials and model.trials.max() == 1 and ("z" in model.designs or family.simpler):
+    if spec.hurdle and not family.counts:
+        positive = response.values > 0
+        if positive.sum() <= np.linalg.matrix_rank(model.designs["m"].matrix[positive]):
+            yield Problem(
+                f"The response '{response.name}' is positive in only {positive.sum():,} of its "
+                "rows, too few to estimate the mean's coefficients and a dispersion.",
+                place,
+                "Remove terms, or model only whether it is positive, with `family: binomial`.",
+            )
+    if family.has_trials and model.trials.max() == 1 and (model.zero_part or family.simpler):
         yield Problem(
             "With one trial a row, neither extra zeros nor extra variation can be estimated.",
             place,
             "Use `family: binomial` with no zero part, and a random term for any clustering.",
         )
+
+
+def _violations(model: Model) -> Iterator[Violation]:
+    """The family's own, as the zero part changes them, with the families that would do instead."""
+    y, family = model.response.values, model.family
+    for rows, what, fix in family.violations(y, model.trials):
+        if model.spec.hurdle and not family.counts:
+            rows = rows & (y != 0)
+        measured = y.max() <= 1 and model.response.trials is None
+        if rows.any() and (measured or not family.has_trials):
+            fix = f"{fix} {families_for(y, model.response.name, family)}".strip()
+        yield Violation(rows, what, fix)
+    if model.spec.truncated:
+        fix = "Remove `truncated`. To model the zeros apart, use `hurdle: ~ 1`."
+        yield Violation(y == 0, "zeros", fix)
 
 
 def _is_text(response: Response) -> bool:

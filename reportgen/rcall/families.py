@@ -10,8 +10,9 @@ _UNBOUNDED_LINKS = ("logit", "probit", "cloglog")
 def family_code(spec: ModelSpec) -> str | None:
     """The `family` argument, or None where glmmTMB has no such family."""
     family = FAMILIES[spec.family]
-    name = family.truncated_in_glmmtmb if spec.hurdle else family.in_glmmtmb
-    return name and f'{name}(link = "{spec.link}")'
+    name = family.truncated_in_glmmtmb if spec.hurdle or spec.truncated else family.in_glmmtmb
+    link = "identity" if family.on_log_scale else spec.link
+    return name and f'{name}(link = "{link}")'
 
 
 def needs_start(spec: ModelSpec) -> bool:

@@ -5,7 +5,7 @@ import re
 from reportgen.fitting.fitted import Fitted
 from reportgen.model import PART_OF_KEY, Model
 from reportgen.model.study import Study
-from reportgen.rcall import code
+from reportgen.rcall import code, logged
 from reportgen.rcall.cumulative import cumulative_call, has_cumulative_call
 from reportgen.rcall.expressions import Translator
 from reportgen.rcall.families import family_code, needs_start
@@ -44,7 +44,8 @@ def glmmtmb_call(model: Model, study: Study, fitted: Fitted | None = None) -> st
     translator = Translator(table.piece, ordered, in_formula=True)
     writer = FormulaWriter(translator, model.dot_columns, table.needed)
     start = starting_values(fitted) if fitted and needs_start(model.spec) else {}
-    arguments, held = [], {}
+    arguments, held, zero = [], {}, []
+    apart = model.family.on_log_scale and bool(model.spec.hurdle)
     weights, power = model.spec.weights and code.name(model.spec.weights), model.family.weight_power
     # glmmTMB's own `weights` multiply the log-likelihood, as frequencies do.
     offsets = {"d": f" + offset({power:g} * log({weights}))"} if weights and power else {}
@@ -54,12 +55,18 @@ def glmmtmb_call(model: Model, study: Study, fitted: Fitted | None = None) -> st
             if weights and model.family.has_trials:
                 successes = f"round(({response}) * {weights})"
                 response = f"cbind({successes}, {weights} - {successes})"
-            arguments.append(f"{response} ~ {writer.predictors(formula)}")
+            left = (
+                logged.logged_response(response, apart) if model.family.on_log_scale else response
+            )
+            arguments.append(f"{left} ~ {writer.predictors(formula)}")
             continue
         argument, coefficients = _ARGUMENTS[part], COEFFICIENTS[part]
         # To glmmTMB, ~ 0 switches a part off. Here it is a predictor of zero.
         empty = not model.designs[part].names
         terms = writer.predictors(formula, constant=empty) + offsets.pop(part, "")
+        if apart and part == "z":
+            zero = [terms, *["map = list(beta = factor(NA))"] * empty]
+            continue
         arguments.append(f"{argument} = ~ {terms}")
         if empty:
             start[coefficients], held[coefficients] = "0", "factor(NA)"
@@ -73,6 +80,9 @@ def glmmtmb_call(model: Model, study: Study, fitted: Fitted | None = None) -> st
 
     made = factors | {name: text for text, name in writer.made.items()}
     lines = preparation(table, [f"{name} <- {text}" for name, text in made.items()])
+    if apart:
+        return with_definitions("\n".join(lines + logged.hurdle_calls(response, arguments, zero)))
+    lines += [logged.COMMENT] * model.family.on_log_scale
     lines += [f"{function}(", *(f"  {argument}," for argument in arguments), "  data = rows", ")"]
     return with_definitions("\n".join(lines))
 

@@ -19,9 +19,11 @@ _ANY_LINK = None
 # By glmmTMB's name: mgcv's family, and the links that it takes.
 _FAMILIES = {
     **{name: (name, _ANY_LINK) for name in ("gaussian", "poisson", "binomial", "Gamma")},
+    "tweedie": ("tw", ("log",)),
     "nbinom2": ("nb", ("log", "identity", "sqrt")),
     "beta_family": ("betar", ("logit", "probit", "cloglog")),
 }
+_OWN_LIMITS = {"tw": ", b = 1.999"}
 
 
 def mgcv_call(model: Model, study: Study) -> str | None:
@@ -45,6 +47,7 @@ def mgcv_call(model: Model, study: Study) -> str | None:
     if (terms := writer.terms(formula)) is None:
         return None
     response = writer.readable(writer.response(formula, model.response))
+    response = f"log({response})" if model.family.on_log_scale else response
     arguments = [f"family = {family}"]
     if model.spec.weights:
         weights = writer.readable(code.name(model.spec.weights))
@@ -65,11 +68,10 @@ def mgcv_call(model: Model, study: Study) -> str | None:
 
 def _family(model: Model) -> str | None:
     name, links = _FAMILIES.get(model.family.in_glmmtmb or "", (None, ()))
-    if getattr(model.spec, "truncated", False) or (
-        links is not None and model.spec.link not in links
-    ):
+    if name is None or model.spec.truncated or (links is not None and model.spec.link not in links):
         return None
-    return f'{name}(link = "{model.spec.link}")'
+    link = "identity" if model.family.on_log_scale else model.spec.link
+    return f'{name}(link = "{link}"{_OWN_LIMITS.get(name, "")})'
 
 
 @dataclass(kw_only=True)

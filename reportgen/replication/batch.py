@@ -71,6 +71,11 @@ class Batch:
         return self.residual * self.slope / self.variance
 
     @cached_property
+    def squared_score(self) -> Array:
+        """The score's square over its variance."""
+        return self.squared_pearson
+
+    @cached_property
     def score_scale(self) -> Array:
         """How much more the scores vary than the model says, as a standard deviation, (B, 1)."""
         ratio = np.vecdot(self.score, self.score) / self.total_weight

@@ -20,7 +20,7 @@ class Marginal(Distribution):
         assert fitted.structure.random is not None
         theta = fitted.structure.theta(fitted.fit.parameters)
         self._sd = np.sqrt(fitted.structure.random.row_variance(theta))
-        self._tails: dict[int, Array] = {}
+        self._tails: dict[float, Array] = {}
 
     def _at(self, node: float) -> Distribution:
         return self._likelihood.distribution(
@@ -38,7 +38,15 @@ class Marginal(Distribution):
             between += weight * (own_mean - centre) ** 2
         return mean, within + between - (mean - centre) ** 2
 
-    def at_least(self, count: int) -> Array:
+    def at_zero(self) -> Array:
+        return self._zero
+
+    @cached_property
+    def _zero(self) -> Array:
+        zeros = (w * self._at(z).at_zero() for z, w in zip(_NODES, _WEIGHTS, strict=True))
+        return sum(zeros, np.zeros(1))
+
+    def at_least(self, count: float) -> Array:
         if count not in self._tails:
             tails = (w * self._at(z).at_least(count) for z, w in zip(_NODES, _WEIGHTS, strict=True))
             self._tails[count] = sum(tails, np.zeros(1))

@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from reportgen.arrays import Array
-from reportgen.families.distribution import Counts
+from reportgen.families.distribution import Continuous, Counts
+from reportgen.families.jets import Depth
 from reportgen.families.ordinal import Ranks
 from reportgen.fitting.newton import Objective, Ridge, Solution, maximise
 from reportgen.fitting.precision import Precision
@@ -42,15 +43,50 @@ class FittedBatch(Batch):
         super().__init__(y, distribution, indices, streams, frequencies)
 
     @cached_property
+    def _information(self) -> Array | None:
+        """A row's expected information in the mean's predictor, where the family gives it."""
+        likelihood, fit = self.structure.likelihood, self.distribution
+        if not isinstance(fit, Continuous):
+            return None
+        if (information := fit.family.information(fit.parameters)) is None:
+            return None
+        information = information * likelihood.working_slope(self.predictors.m) ** 2
+        return np.broadcast_to(
+            information if fit.scale is None else information * fit.scale, self.y.shape
+        )
+
+    @cached_property
+    def weight(self) -> Array:
+        return super().weight if self._information is None else self._information
+
+    @cached_property
+    def score(self) -> Array:
+        if self._information is None:
+            return super().score
+        return self.structure.likelihood.jet(self.y, self.predictors, Depth.MODES)["m"]
+
+    @cached_property
+    def squared_score(self) -> Array:
+        if self._information is None:
+            return self.squared_pearson
+        return self.score**2 / np.maximum(self._information, 1e-200)
+
+    @cached_property
     def slope(self) -> Array:
         if isinstance(self.distribution, Ranks):
             return np.broadcast_to(self.distribution.slope, self.y.shape)
-        likelihood = self.structure.likelihood
+        likelihood, fit = self.structure.likelihood, self.distribution
         slope = self.mean
-        if likelihood.link != "log":
+        if likelihood.link != "log" or likelihood.zero_part == "truncated":
             slope = likelihood.mean_slope(self.predictors.m) * likelihood.trials
-            scale = self.distribution.scale if isinstance(self.distribution, Counts) else None
-            slope = np.broadcast_to(slope if scale is None else slope * scale, self.y.shape)
+            if isinstance(fit, Counts | Continuous) and fit.scale is not None:
+                share = fit.scale
+                if likelihood.zero_part == "truncated":  # as in any exponential family
+                    share = self.variance / np.maximum(
+                        fit.family.moments(fit.parameters)[1], 1e-200
+                    )
+                slope = slope * share
+            slope = np.broadcast_to(slope, self.y.shape)
         if likelihood.edge and likelihood.edge.width:
             # A row at the edge has no variance, and its weight would swamp all the others'.
             floor = _EDGE_VARIANCE * self.variance.mean(axis=-1, keepdims=True)

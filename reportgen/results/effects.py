@@ -41,7 +41,7 @@ class Coefficient:
     lower: float | None
     upper: float | None
     p_value: float | None
-    ratio_kind: Literal["rate", "odds", "mean", "risk"] | None = None
+    ratio_kind: Literal["rate", "odds", "mean", "median", "risk"] | None = None
     ratio: float | None = None
     ratio_lower: float | None = None
     ratio_upper: float | None = None

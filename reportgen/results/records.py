@@ -86,8 +86,8 @@ class Replicates:
 
 @dataclass(frozen=True)
 class FamilyTraits:
-    """What wording needs to know of a model's family. `variance` is in words. `wider`,
-    `other_variance` and `skewed` name families to try in its place."""
+    """What wording needs to know of a model's family. `variance` is in words. `wider`, and
+    those from `other_variance` to `for_hurdle`, name families to try in its place."""
 
     name: str
     title: str
@@ -99,6 +99,24 @@ class FamilyTraits:
     wider: Sequence[str]
     other_variance: str | None
     skewed: str | None
+    narrower: str | None
+    heavier: str | None
+    for_zeros: str | None
+    for_hurdle: str | None
+    on_log_scale: bool
+    point_masses: Sequence[float]
+    zero_parts: Sequence[str]
+
+
+@dataclass(frozen=True)
+class ShapeEstimate:
+    """A parameter of the family besides its dispersion, with a 95% Wald interval that is made on
+    an unbounded scale. One at its boundary has no numbers, and a note."""
+
+    name: str
+    value: float | None = None
+    lower: float | None = None
+    upper: float | None = None
 
 
 @dataclass(frozen=True)
@@ -147,6 +165,7 @@ class ModelResult:
     dropped: Sequence["DroppedRows"] = field(default_factory=list)
     family: FamilyTraits | None = None
     categories: Sequence[str] = ()  # of an ordinal response, the lowest first
+    shapes: Sequence[ShapeEstimate] = ()
 
     source_rows: int = 0  # those that it uses, which under `frequencies` stand for `n`
 

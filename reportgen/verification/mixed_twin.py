@@ -21,7 +21,12 @@ _RIDGE = 1e-9
 
 def mixed_twin(model: Model, record: Record) -> Twin:
     spec, terms = model.spec, model.designs["m"].random
-    if not model.family.quadratic or spec.link != model.family.links[0] or spec.dispersion:
+    if (
+        not model.family.quadratic
+        or spec.link != model.family.links[0]
+        or spec.dispersion
+        or spec.hurdle
+    ):
         raise NoTwinError("fits random effects by maximum likelihood only in plain gaussian models")
     if spec.weights:
         raise NoTwinError("has no weights for a mixed model")
@@ -36,8 +41,9 @@ def mixed_twin(model: Model, record: Record) -> Twin:
     if len(correlated) > 1 or any(len(terms[k].levels) != groups.max() + 1 for k in correlated):
         raise NoTwinError("has correlated random effects only for the outermost grouping")
     mean = Part.of(model.designs["m"], record, "mean")
+    y = np.log(model.response.values) if model.family.on_log_scale else model.response.values
     mixed = MixedLM(
-        model.response.values - mean.offset,
+        y - mean.offset,
         mean.matrix,
         groups,
         exog_re=_scaled(terms[correlated[0]]) if correlated else None,
@@ -56,7 +62,7 @@ def mixed_twin(model: Model, record: Record) -> Twin:
     def climb(from_ours: bool) -> float:
         return mixed.fit(start_params=ours if from_ours else None, reml=False).llf
 
-    return Twin(at_ours, climb)
+    return Twin(at_ours, climb).plus(-y.sum() if model.family.on_log_scale else 0)
 
 
 def _outer_groups(terms: Sequence[RandomTerm]) -> Array:

@@ -52,7 +52,7 @@ def problems(load):
         ("    zero_inflation: true", "`zero_inflation: ~ 1`"),
         ("    zero_inflation: y ~ x", "takes no response"),
         ("    tree: t.nwk", "no term that uses it"),
-        ("  n: {formula: y ~ x, family: gaussian, hurdle: ~1}", "needs a count family"),
+        ("  n: {formula: y ~ x, family: gaussian, hurdle: ~1}", "takes no `hurdle`"),
         ("  n: {formula: y ~ x, family: poisson, hurdle: ~1, zero_inflation: ~1}", "both"),
         ("  n: {formula: y ~ x, family: poison}", "Did you mean 'poisson'?"),
         ("  n: {formula: y ~ x, family: zinb}", "`zero_inflation: ~ 1`"),

@@ -1,4 +1,4 @@
-"""Every family, link and zero part: derivatives against differences, and the rest against SciPy."""
+"""Every family, link and zero part: derivatives against differences, the rest against a twin."""
 
 import numpy as np
 import pytest
@@ -6,20 +6,25 @@ from scipy import special, stats
 
 from reportgen.families import FAMILIES
 from reportgen.families.base import Parameters
-from reportgen.families.jets import Depth
+from reportgen.families.jets import SHAPES, Depth, key
 from reportgen.families.likelihood import Likelihood, Predictors
 from reportgen.families.links import LINK
 from reportgen.families.special import log_rising
 from tests.families import twins
 
+SPREAD_OUT = np.linspace(0, 1, 7)  # a response from which to take ordinary shapes
+# A variance cannot be measured from the draws unless these have a smaller log dispersion.
+SKEWED_AT_LARGE_DISPERSION = {"lognormal": 1.7, "inverse_gaussian": 5}
 CASES = [
     (name, link, zero_part)
     for name, family in FAMILIES.items()
     if not family.ordered  # in test_ordinal.py
     for link in family.links
-    for zero_part in ((None, "inflation", "hurdle") if family.counts else (None,))
+    for zero_part in (None, *family.zero_parts)
 ]
 DEFAULT_LINK_CASES = [case for case in CASES if case[1] == FAMILIES[case[0]].links[0]]
+# The checks fit any family that has zeros to its positive values alone.
+POSITIVES = [(name, f.links[0], "truncated") for name, f in FAMILIES.items() if f.point_masses]
 
 
 def example(name, link, zero_part, rows=60, constant_dispersion=False):
@@ -32,14 +37,22 @@ def example(name, link, zero_part, rows=60, constant_dispersion=False):
     trials = rng.choice([3.0, 8.0, 40.0, 300.0], rows)
     likelihood = Likelihood(family, link, zero_part, trials)
     delta = rng.normal(0.7, 0.4, (1, 1 if constant_dispersion else rows))
-    predictors = Predictors(LINK[link](mu), rng.normal(-1, 0.5, (1, rows)), delta)
-    y = likelihood.draw(rng, Parameters(mu[0], np.exp(delta[0]), trials), zero(predictors)[0])
+    if name in SKEWED_AT_LARGE_DISPERSION:
+        delta = delta - SKEWED_AT_LARGE_DISPERSION[name]
+    shapes = tuple(np.full((1, 1), each + 0.3) for each in family.starting_shapes(SPREAD_OUT))
+    predictors = Predictors(LINK[link](mu), rng.normal(-1, 0.5, (1, rows)), delta, shapes)
+    own = Parameters(mu[0], np.exp(delta[0]), trials, tuple(shape[0] for shape in shapes))
     return (
         likelihood,
         predictors,
-        y[None].astype(float),
-        getattr(twins, name)(mu, np.exp(delta), trials),
+        likelihood.draw(rng, own, zero(predictors)[0])[None].astype(float),
     )
+
+
+def twin_of(likelihood, predictors):
+    p, family = likelihood.parameters(predictors), likelihood.family
+    shapes = (shape.natural(value) for shape, value in zip(family.shapes, p.shapes, strict=True))
+    return getattr(twins, family.name)(p.mu, p.phi, p.trials, *shapes)
 
 
 def zero(predictors):
@@ -47,54 +60,86 @@ def zero(predictors):
 
 
 def reference_cdf(y, base, zero_part, predictors):
-    cdf, share = base.cdf(y), zero(predictors)
-    if zero_part == "hurdle":
-        cdf = (cdf - base.cdf(0)) / base.sf(0)
+    cdf, share = base.cdf(y), 0 if zero_part == "truncated" else zero(predictors)
+    if zero_part in ("hurdle", "truncated"):
+        cdf = (cdf - base.cdf(0)) / (1 - base.cdf(0))
     return np.where(y < 0, 0, share + (1 - share) * cdf) if zero_part else cdf
 
 
+def moved(predictors, letter, step):
+    if letter in "mzd":
+        return predictors._replace(**{letter: getattr(predictors, letter) + step})
+    shapes = (
+        shape + step * (letter == own)
+        for own, shape in zip(SHAPES, predictors.shapes, strict=False)
+    )
+    return predictors._replace(shapes=tuple(shapes))
+
+
 @pytest.mark.parametrize("constant_dispersion", [False, True])
-@pytest.mark.parametrize(("name", "link", "zero_part"), CASES)
+@pytest.mark.parametrize(("name", "link", "zero_part"), CASES + POSITIVES)
 def test_derivatives_match_differences(name, link, zero_part, constant_dispersion):
-    likelihood, predictors, y, _ = example(name, link, zero_part, 60, constant_dispersion)
-    jet = likelihood.jet(y, predictors, Depth.LAPLACE)
-    for key in set(jet) - {""}:
-        start = getattr(predictors, key[-1])
-        step = 1e-5 * (np.abs(start) if key[-1] == "m" and link == "inverse" else 1)
-        up, down = (
-            likelihood.jet(y, predictors._replace(**{key[-1]: moved}), Depth.LAPLACE)[key[:-1]]
-            for moved in (start + step, start - step)
+    likelihood, predictors, y = example(name, link, zero_part, 60, constant_dispersion)
+    jet, letters = (
+        likelihood.jet(y, predictors, Depth.LAPLACE),
+        "mzd" + SHAPES[: len(predictors.shapes)],
+    )
+    for letter in letters:
+        step = 1e-5 * (
+            np.abs(predictors.m) if letter == "m" and link in ("inverse", "1/mu^2") else 1
         )
-        difference = (up - down) / (2 * step)
-        np.testing.assert_allclose(jet[key], difference, rtol=1e-4, atol=1e-5, err_msg=key)
+        up, down = (
+            likelihood.jet(y, moved(predictors, letter, s), Depth.LAPLACE) for s in (step, -step)
+        )
+        for lower in {"", *letters, "mm"} & jet.keys():
+            difference = (up[lower] - down[lower]) / (2 * step)
+            found = jet.get(key(*lower, letter), 0 * difference)
+            rounding = 1e-14 * np.abs(up[lower]) / step
+            allowed = 1e-4 * np.abs(difference) + 1e-5 + rounding
+            assert np.all(np.abs(found - difference) <= allowed), lower + letter
 
 
 @pytest.mark.parametrize(("name", "link", "zero_part"), CASES)
-def test_density_and_distribution_match_scipy(name, link, zero_part):
-    likelihood, predictors, y, base = example(name, link, zero_part)
-    at_most = reference_cdf(y, base, zero_part, predictors)
-    counts = likelihood.family.counts
-    below = reference_cdf(y - 1, base, zero_part, predictors) if counts else at_most
-    placed = likelihood.distribution(predictors).place(y, frequencies=3)
+def test_density_and_distribution_match_the_twin(name, link, zero_part):
+    likelihood, predictors, y = example(name, link, zero_part)
+    family, base = likelihood.family, twin_of(likelihood, predictors)
+
+    def cdf(values):
+        return reference_cdf(values + 0 * y, base, zero_part, predictors)
+
+    at_most, below = cdf(y), cdf(y - 1 if family.counts else y)
+    massed = np.isin(y, [*family.point_masses, 0] if zero_part else family.point_masses)
+    if not family.counts and massed.any():
+        continuous = np.where(y == 1, base.not_one, 0) if (y == 1).any() else 0
+        below = np.where(massed, continuous, below)
+    distribution = likelihood.distribution(predictors)
+    placed = distribution.place(y, frequencies=3)
     np.testing.assert_allclose(placed.at_most, at_most, atol=1e-9)
     np.testing.assert_allclose(placed.below, below, atol=1e-9)
     value = likelihood.jet(y, predictors, Depth.FIXED)[""].sum() + likelihood.constant(y)[0]
-    expected = np.log(at_most - below) if counts else base.logpdf(y)
-    assert value == pytest.approx(expected.sum(), abs=1e-6)
-    if counts:
-        cdf = np.array(
-            [reference_cdf(y * 0 + j, base, zero_part, predictors) for j in range(-1, 3)]
+    with np.errstate(all="ignore"):
+        expected = np.log(at_most - below)
+    if not family.counts:
+        density = base.logpdf(np.where(massed, 0.5, y)) + np.log1p(
+            -zero(predictors) * bool(zero_part)
         )
-        np.testing.assert_allclose(placed.frequencies[0], np.diff(cdf.sum(axis=(1, 2))))
-        for count in (1, 4, 120):
-            tail = 1 - reference_cdf(y * 0 + count - 1, base, zero_part, predictors)
-            at_least = likelihood.distribution(predictors).at_least(count)
-            np.testing.assert_allclose(at_least, tail, atol=1e-9)
+        expected = np.where(massed, expected, density)
+    assert value == pytest.approx(expected.sum(), abs=1e-6)
+    if zero_part or family.has_zeros:
+        np.testing.assert_allclose(distribution.at_zero(), cdf(0), atol=1e-9)
+    if family.counts:
+        np.testing.assert_allclose(
+            placed.frequencies[0], np.diff([cdf(j).sum() for j in range(-1, 3)]), atol=1e-9
+        )
+    for least in (1, 4, 120) if family.counts else (0.4,):
+        np.testing.assert_allclose(
+            distribution.at_least(least), 1 - cdf(least - family.counts), atol=1e-9
+        )
 
 
 @pytest.mark.parametrize(("name", "link", "zero_part"), DEFAULT_LINK_CASES)
 def test_sampler_matches_distribution_and_moments(name, link, zero_part):
-    likelihood, predictors, y, _ = example(name, link, zero_part, rows=20_000)
+    likelihood, predictors, y = example(name, link, zero_part, rows=20_000)
     distribution = likelihood.distribution(predictors)
     below, at_most, _ = distribution.place(y)
     residuals = below + np.random.default_rng(1).random(y.shape) * (at_most - below)
@@ -103,6 +148,10 @@ def test_sampler_matches_distribution_and_moments(name, link, zero_part):
     pearson = (y - mean) / np.sqrt(variance)
     assert abs(pearson.mean()) < 0.03
     assert pearson.var() == pytest.approx(1, abs=0.1)
+    information = likelihood.family.information(distribution.parameters)
+    if information is not None and not zero_part:
+        score = likelihood.jet(y, predictors, Depth.MODES)["m"]
+        assert np.mean(score**2 / information) == pytest.approx(1, abs=0.05)
 
 
 @pytest.mark.parametrize("name", ["poisson", "negative_binomial", "nbinom1"])

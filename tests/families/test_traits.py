@@ -12,6 +12,7 @@ ROOT = Path(__file__).parents[2]
 MAY_NAME = {
     "data/starter.py": "chooses the first families to try",
     "interop/foreign_fit.py": "translates statsmodels' classes",
+    "rcall/mgcv.py": "translates glmmTMB's names",
     "rcall/starts.py": "glmmTMB calls its coefficients beta",
 }
 

@@ -112,8 +112,11 @@ def test_every_family_has_a_name_in_r():
         "beta_binomial": "cbind(y, 9 - y)",
         "beta": "I(x/9)",
     }
-    for family in FAMILIES:
-        assert "family = " in call(f"{responses.get(family, 'g')} ~ seen", family)
+    for name, family in FAMILIES.items():
+        if not family.ordered:
+            y = "I(x/9)" if 1 in family.point_masses else responses.get(name, "g")
+            text = call(f"{y} ~ seen", name)
+            assert f"family = {family.in_glmmtmb}(" in text if family.in_glmmtmb else text is None
 
 
 def test_glmmtmb_has_no_binomial_hurdle():

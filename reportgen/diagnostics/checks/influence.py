@@ -65,13 +65,13 @@ class Influence(Check):
 
     def measure(self, batch: Batch) -> Measures:
         factor = self._factors(batch)[0] if self.new_clusters else self.factor
-        return {"largest": (batch.squared_pearson * factor).max(axis=-1)}
+        return {"largest": (batch.squared_score * factor).max(axis=-1)}
 
     def evidence(self, measures: Measures) -> Array:
         return surprise(np.log(np.maximum(measures["largest"], 1e-12)))
 
     def describe(self, measures: Measures) -> Description[InfluenceValues]:
-        distances, leverage = self.subject.observed.squared_pearson[0] * self.factor, self.leverage
+        distances, leverage = self.subject.observed.squared_score[0] * self.factor, self.leverage
         shifts = np.sqrt(self.coefficients * distances)
         extremes = Extremes(self.subject, distances, measures["largest"])
         rows = extremes.rows(InfluentialRow, leverage, distances, shifts)

@@ -22,6 +22,8 @@ from reportgen.replication.evidence import two_sided
 from reportgen.replication.runner import Measures
 from reportgen.results.charts import Figure
 
+_NO_ROWS = 0.01
+
 
 def require_counts(subject: Subject) -> None:
     if not subject.counts:
@@ -33,6 +35,10 @@ def require_counts(subject: Subject) -> None:
 def require_zeros(subject: Subject) -> None:
     if subject.counts or not subject.exact_zeros:
         require_counts(subject)
+    elif subject.fitted and subject.observed.zero_probability.sum() < _NO_ROWS and subject.y.all():
+        raise NotApplicable("no_zeros_expected")
+    if subject.fitted and subject.fitted.model.spec.truncated:
+        raise NotApplicable("truncated")
 
 
 def is_small_gap(gap: float, expected: float, rows: int) -> bool:
@@ -57,7 +63,7 @@ class Zeros(Check):
         require_zeros(subject)
         if subject.fitted and subject.fitted.model.spec.hurdle:
             observed, expected, _ = self.measure(subject.observed)["zeros"][0]
-            if abs(observed - expected) < 0.01:
+            if abs(observed - expected) < _NO_ROWS:
                 raise NotApplicable("zeros_are_fitted", observed=int(observed), expected=expected)
 
     def measure(self, batch: Batch) -> Measures:

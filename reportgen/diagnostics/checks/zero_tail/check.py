@@ -32,6 +32,7 @@ from reportgen.diagnostics.checks.zero_tail.summaries import (
     Summary,
     automatic_threshold,
     continuous_threshold,
+    fitted_threshold,
 )
 from reportgen.diagnostics.checks.zeros import (
     is_small_gap,
@@ -97,6 +98,8 @@ class ZeroTail(Check):
         source = self.subject.source
         if isinstance(source, Supplied) and not self.subject.counts:
             return continuous_threshold(source.model.replicates)
+        if not self.subject.counts:
+            return fitted_threshold(self.subject.observed.distribution)
         return automatic_threshold(self.subject.observed.distribution)
 
     def _cluster(self, column: str | None) -> Covariate | None:

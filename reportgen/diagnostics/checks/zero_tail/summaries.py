@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy import optimize
 
 from reportgen.arrays import Array
 from reportgen.diagnostics.checks.dispersion import variance_ratio
 from reportgen.diagnostics.covariates import Covariate
 from reportgen.diagnostics.statistics.reference import count_of, with_expectation
-from reportgen.families.distribution import Counts, Distribution
+from reportgen.families.distribution import Continuous, Counts, Distribution
 from reportgen.fitting.precision import Precision
 from reportgen.replication.refitted import FittedBatch
 
@@ -50,6 +51,20 @@ def continuous_threshold(pool: Array) -> float:
     return float(f"{high:.2g}")
 
 
+def fitted_threshold(distribution: Distribution) -> float:
+    """The same from a fit. It is at most the top of the range, where that has a mass of its own."""
+    positive = 1 - float(distribution.at_zero().mean())
+    share = _TAIL_SHARE * (1 if positive > _TAIL_SHARE else positive)
+    typical = np.log(distribution.moments[0].mean() / positive)
+    root = optimize.bisect(
+        lambda log: distribution.at_least(np.exp(log)).mean() - share,
+        typical - 30,
+        typical + 30,
+        xtol=1e-3,
+    )
+    return float(f"{np.exp(root):.2g}")
+
+
 @dataclass(frozen=True)
 class Summaries:
     thresholds: tuple[float, ...]
@@ -80,7 +95,7 @@ class Summaries:
         found = {ZEROS: count_of(batch.is_zero, batch.zero_probability)}
         for c in self.thresholds:
             found[Summary("tail", c)] = count_of(
-                y >= c, batch.positives.distribution.at_least(int(c)) * positive
+                y >= c, batch.positives.distribution.at_least(c) * positive
             )
         mean, variance = batch.positives.mean * positive, batch.positives.variance * positive
         found[Summary("positive_spread")] = _positive_spread(batch, mean, variance)
@@ -92,17 +107,20 @@ class Summaries:
 def _positive_spread(batch: FittedBatch, mean: Array, variance: Array) -> Array:
     """The positive counts' variance about their own mean, over what the model allows them."""
     residual, fit = batch.y - mean, batch.positives.distribution
-    assert isinstance(fit, Counts)
-    slope = fit.variance_slope
-    if slope is not None:
+    assert isinstance(fit, Counts | Continuous)
+    if isinstance(fit, Counts) and (slope := fit.variance_slope) is not None:
         left = variance * (1 - _cluster_leverage(batch.positives, fit, variance))
         weight = 1 / (1 + variance / _TYPICAL_SIZE)
         return variance_ratio((residual * (residual - slope) - left) * weight, left * weight)
     # The refit has a dispersion of its own, so go back to the model's.
     family, own = fit.family, fit.parameters
-    allowed = family.moments(own._replace(phi=np.exp(batch.predictors.d)))[1]
+    allowed = family.moments(
+        own._replace(phi=np.exp(batch.predictors.d), shapes=batch.predictors.shapes)
+    )[1]
     variance = variance * (allowed / family.moments(own)[1])
-    weight = 1 / (variance + 0.5)
+    # A measurement has no natural unit with which to steady the smallest variances.
+    floor = 0.5 if family.counts else 1e-3 * variance.mean(axis=-1, keepdims=True) + 1e-300
+    weight = 1 / (variance + floor)
     return variance_ratio((residual * residual - variance) * weight, variance * weight)
 
 
