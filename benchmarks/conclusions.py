@@ -37,7 +37,7 @@ class Run:
 
 def tally(run: Run, index: int) -> Counter[str]:
     design = run.design
-    rng = np.random.default_rng([run.seed, crc32(run.name.encode()), run.effect > 0, index])
+    rng = np.random.default_rng([run.seed, crc32(run.name.encode()), int(run.effect > 0), index])
     model = {"formula": design.formula, "family": design.family, **design.parts}
     config = load_config({"models": {"m": model}, "checks": design.checks, "replicates": 99})
     study = prepare(config, load_dataset(config, pd.DataFrame(design.draw(rng, run.effect))))

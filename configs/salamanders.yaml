@@ -9,6 +9,7 @@ labels:
   mined: Mined
   spp: Species
   site: Site
+effects: [mined]
 models:
   poisson:
     formula: count ~ mined + spp + (1 | site)

@@ -44,6 +44,8 @@ def next_model(
                 name += "_next"
             if definition["link"] == model.family.links[0] == links[0]:
                 del definition["link"]
+            if definition.get("intervals") == "model":
+                del definition["intervals"]
             lines = yaml.safe_dump(
                 {"models": {name: definition}}, sort_keys=False, allow_unicode=True, width=10_000
             )

@@ -7,7 +7,7 @@ import numpy as np
 from reportgen.results import Comparison, Effect, Headline, ModelResult
 from reportgen.results.charts import Axis, Figure, Layer, Panel, Ranges, Rule
 
-_MOST_EFFECTS = 6
+_MOST_EFFECTS = 5
 _MOST_OTHERS = 3
 
 
@@ -66,5 +66,6 @@ def _figure(name: str, effects: Sequence[Effect], ranked: Sequence[str]) -> Figu
             lower, upper, centre = np.clip(values, 1e-6, 1e6) if as_ratio else values
             layers.append(Ranges(position, lower, upper, centre, True, "summary", legend, index))
     label = "Ratio of average responses" if as_ratio else "Difference in average response"
+    label = "Ratio of geometric means" if effects[0].geometric else label
     axes = Axis(label, log=as_ratio), Axis(categories=[effect.label for effect in effects])
     return Figure("conclusions", [Panel(*axes, layers)])

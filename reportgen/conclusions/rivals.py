@@ -9,11 +9,12 @@ import numpy as np
 
 from reportgen.comparison.nesting import row_map, same_response
 from reportgen.conclusions.rule import UNBOUNDED, Rival, judge, sign_of
+from reportgen.conclusions.scale import Scale
 from reportgen.config import Config
 from reportgen.inference.bias import Biases
 from reportgen.inference.changes import Change, PredictorColumns, terms_with
 from reportgen.inference.coefficients import PART_NAMES
-from reportgen.inference.effects import MOST_EFFECTS, Contrast, contrasts, has_ratios
+from reportgen.inference.effects import MOST_EFFECTS, Contrast, contrasts
 from reportgen.inference.estimates import Estimates, Quantity
 from reportgen.inference.intervals import critical_value
 from reportgen.model import Model
@@ -21,7 +22,6 @@ from reportgen.results import (
     Coefficient,
     Conclusion,
     Effect,
-    Interval,
     ModelResult,
     Note,
     OtherEstimate,
@@ -72,6 +72,10 @@ class Judgement:
     @property
     def model(self) -> Model:
         return self.estimates.fitted.model
+
+    @cached_property
+    def _scale(self) -> Scale:
+        return Scale.of(self.model)
 
     def _of_interest(self, columns: Sequence[str]) -> bool:
         return bool(columns) and (
@@ -146,7 +150,7 @@ class Judgement:
 
     def _elsewhere(self, change: Change) -> tuple[list[Rival], list[OtherEstimate]]:
         """The rivals, and every other model's estimate that is on this one's scale."""
-        rivals, found, as_ratio = [], [], has_ratios(self.model)
+        rivals, found, as_ratio = [], [], self._scale.of_ratios
         for other in self.others:
             if (contrast := other.contrasts(self._changes)[change]) is None:
                 continue
@@ -157,7 +161,7 @@ class Judgement:
             if other.passes or other.mended:
                 rivals.append(other.rival(quantity, _direction(self.model, other.model)))
             if alike and (interval := other.estimates.leading(quantity)):
-                values = _shown([quantity.estimate, interval.lower, interval.upper], as_ratio)
+                values = self._scale.effects([quantity.estimate, interval.lower, interval.upper])
                 found.append(OtherEstimate(other.model.name, other.mended, *values))
         return rivals, found
 
@@ -168,32 +172,34 @@ class Judgement:
         rivals: Sequence[Rival],
         found: Sequence[OtherEstimate],
     ) -> Effect:
-        as_ratio, carrier = has_ratios(self.model), self.estimates.carrier(change)
+        as_ratio, carrier = self._scale.of_ratios, self.estimates.carrier(change)
         quantity, bias = self.estimates.of_change(change, contrast, as_ratio), 0.0
         if carrier and carrier.estimate:
             bias = self.biases.get(("mean", carrier.term), 0) * quantity.estimate / carrier.estimate
         conclusion, reason = judge(self.estimates, quantity, rivals, bias)
         if "without" in reason.values:
-            without = _shown([reason.values["without"]], as_ratio)[0]
+            without = self._scale.effects([reason.values["without"]])[0]
             reason = Note(reason.code, {**reason.values, "without": without})
         widest = max(filter(None, (quantity.model, quantity.robust)), key=lambda own: own.width)
         least = widest.width / 2 * (1 + _POWER / critical_value(widest.df or np.inf))
-        terms, model = terms_with(self.model, change.column), _on_scale(quantity.model, as_ratio)
+        terms, model = terms_with(self.model, change.column), self._scale.interval(quantity.model)
+        before, after = self._scale.averages(contrast.means.tolist())
         return Effect(
             column=change.column,
             label=change.label,
-            scale="ratio" if as_ratio else "difference",
-            before=float(contrast.means[0]),
-            after=float(contrast.means[1]),
-            estimate=_shown([quantity.estimate], as_ratio)[0],
+            scale="ratio" if self._scale.is_ratio else "difference",
+            before=before,
+            after=after,
+            geometric=self._scale.base is not None,
+            estimate=self._scale.effects([quantity.estimate])[0],
             lower=model.lower,
             upper=model.upper,
             p_value=model.p_value,
-            robust=quantity.robust and _on_scale(quantity.robust, as_ratio),
-            widening=quantity.robust.std_error / (model.std_error or np.nan)
+            robust=quantity.robust and self._scale.interval(quantity.robust),
+            widening=quantity.robust.std_error / (quantity.model.std_error or np.nan)
             if quantity.robust
             else None,
-            detectable=_shown([least], as_ratio)[0],
+            detectable=self._scale.effects([least])[0],
             interacts_with=list(
                 dict.fromkeys(v for t in terms for v in t.variables if v != change.column)
             ),
@@ -255,13 +261,3 @@ def _direction(model: Model, other: Model) -> int:
     order = row_map(model, other)
     own, theirs = model.response.values[order[order >= 0]], other.response.values[order >= 0]
     return -1 if len(own) and theirs[own.argmax()] < theirs[own.argmin()] else 1
-
-
-def _shown(values: Sequence[float], as_ratio: bool) -> list[float]:
-    with np.errstate(over="ignore"):
-        return (np.exp(values) if as_ratio else np.array(values)).tolist()
-
-
-def _on_scale(interval: Interval, as_ratio: bool) -> Interval:
-    lower, upper = _shown([interval.lower, interval.upper], as_ratio)
-    return replace(interval, lower=lower, upper=upper)

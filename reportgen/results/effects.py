@@ -81,7 +81,8 @@ class Effect:
 
     Estimates and limits are on the `scale`. For a ratio, the robust standard error is that of its
     logarithm. `widening` is the robust standard error over the model's, and `detectable` the
-    least effect that this design would show four times in five.
+    least effect that this design would show four times in five. For a logged response the averages
+    are `geometric` means of the column itself.
     """
 
     column: str
@@ -89,6 +90,7 @@ class Effect:
     scale: Literal["ratio", "difference"]
     before: float
     after: float
+    geometric: bool
     estimate: float
     lower: float
     upper: float

@@ -3,6 +3,7 @@ import html
 import io
 import json
 import os
+import shutil
 import signal
 import sys
 import time
@@ -15,6 +16,7 @@ from pypdf import PdfReader
 
 import reportgen
 from reportgen.render.pdf import PdfError
+from tests.support import DATA
 
 
 def pdf_text(path):
@@ -236,3 +238,13 @@ def test_a_stopped_run_leaves_no_worker_and_the_previous_report(project, send, n
     assert "Traceback" not in complaints
     wait_until(lambda: not any(map(is_running, workers)))
     assert project.files() == before
+
+
+def test_the_fragile_gate_rings_only_for_an_effect_of_interest(project):
+    shutil.copy(DATA / "quine.csv", project.data)
+    models = {"m": {"formula": "Days ~ Eth + Sex", "family": "poisson"}}
+    project.configure(models)
+    assert "the effect of Sex is fragile" in project.run("--fail-on", "fragile", code=1).output
+    project.configure(models, effects=["Eth"])
+    assert "The effect of Eth holds" in project.run("--fail-on", "fragile").output
+    project.run("--fail-on", "fragile", "--fail-on", "flag", code=1)
