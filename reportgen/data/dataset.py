@@ -130,8 +130,7 @@ def _complete_rows(frame: pd.DataFrame, source: Source) -> tuple[np.ndarray, lis
         raise source.error(
             f"None of the {len(frame):,} rows is complete. Values are missing for "
             f"{listing(worst, 5)}.",
-            "Leave the emptiest columns out of the model. If a workbook's cells hold formulas, "
-            "open and save it so that their results are stored.",
+            "Leave the emptiest columns out of the model.",
         )
     return keep, dropped
 

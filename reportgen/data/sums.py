@@ -11,6 +11,7 @@ _SMALLEST_INNER_TOTAL = 100
 _MOST_CLOSING_ROWS = 3
 _SUM_TOLERANCE = 1e-6
 _CLOSE_MATCH = 1e-2
+_BEYOND_LUCK = 2000
 
 
 def grand_total(values: np.ndarray) -> list[int]:
@@ -55,6 +56,27 @@ def _block_ends(running: np.ndarray) -> list[int]:
         end = start
     summed = len(running) - 1 - len(ends)
     return ends if len(ends) > 1 and chance < 1e-3 and summed >= 2 * len(ends) else []
+
+
+def by_luck(rows: Sequence[int], values: np.ndarray, others: Sequence[np.ndarray]) -> bool:
+    """Small whole numbers add up by chance now and then. They have, if the `others` columns hold
+    values of their own in these `rows`: not blanks, summaries, repeated keys or row numbers."""
+    if np.median(np.abs(values[rows])) >= _BEYOND_LUCK or (values[rows] % 1).any():
+        return False
+    plain = np.ones(len(values), bool)
+    plain[list(rows)] = False
+    cuts, own = [-1, *sorted(rows), len(values)], []
+    for other in others:
+        summarised = observed = 0
+        for before, row, after in zip(cuts, cuts[1:], cuts[2:], strict=False):
+            blocks = other[before + 1 : row], other[row + 1 : after], other[plain]
+            beside = np.concatenate([blocks[0][-1:], blocks[1][:1]])
+            summarised += min(chance_of_summary(other[row], block) for block in blocks) < 1
+            observed += not (np.isnan(other[row]) or other[row] in beside)
+        if 2 * summarised > len(rows):
+            return False
+        own.append(2 * observed > len(rows) and not (np.diff(other) == 1).all())
+    return any(own)
 
 
 def chance_of_summary(value: float, block: np.ndarray) -> float:

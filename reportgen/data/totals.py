@@ -30,8 +30,10 @@ def find_totals(table: RawTable, decimal: str) -> dict[int, str]:
     count, found = len(table.rows), {}
     with np.errstate(all="ignore"):
         for name, values in columns.items():
-            for row in sums.subtotals(values) or sums.grand_total(values):
-                found[row] = f"whose {quote(name)} is the sum of other rows"
+            rows = sums.subtotals(values) or sums.grand_total(values)
+            others = [other for other in columns.values() if other is not values]
+            if rows and not sums.by_luck(rows, values, others):
+                found |= dict.fromkeys(rows, f"whose {quote(name)} is the sum of other rows")
         found |= dict.fromkeys(_labelled(labels, list(columns.values()), count), "")
         body = np.ones(count, bool)
         body[[*found, count - 1]] = False

@@ -88,3 +88,13 @@ def test_a_block_of_average_ratings_and_a_country_code(read):
 
 def test_a_design_that_happens_to_add_up(read):
     assert len(read(text(survey().assign(x=[1, 2, 3, 6] * 6))).frame) == 24
+
+
+@pytest.mark.parametrize(
+    "y", [[1, 2, 4, 7, 2, 2, 1, 5, 3, 1, 2, 2, 8, 1, 4, 1, 6], [2, 1, 3, 1, 2, 4, 1, 1, 2, 17]]
+)
+def test_counts_that_add_up_by_luck_are_observations(y, read, refusal):
+    frame = pd.DataFrame({"y": y, "x": np.random.default_rng(1).normal(size=len(y)).round(3)})
+    assert len(read(text(frame), "y ~ x").frame) == len(y)
+    blank = frame.assign(x=frame.x.where(frame.y < 5))
+    assert "summar" in refusal(text(blank), "y ~ x")
