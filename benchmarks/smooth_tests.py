@@ -51,7 +51,7 @@ def analyse(rng: Generator, terms: str, family: str, rows: int) -> tuple[float |
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--datasets", type=int, default=500)
+    parser.add_argument("--datasets", type=int, default=400)
     datasets = parser.parse_args().datasets
     print("| Design | p ≤ 0.05, % | p ≤ 0.01, % | Coverage, % |\n| --- | --- | --- | --- |")
     for name, design in DESIGNS.items():
