@@ -24,7 +24,7 @@ class Table:
 
     def __init__(self, model: Any, data: pd.DataFrame | None) -> None:
         dropped = list(getattr(model.data, "missing_row_idx", ()))
-        size = len(model.endog) + len(dropped)
+        size = len(model.data.endog) + len(dropped)
         self.rows = np.delete(np.arange(size), dropped)
         self.labels: dict[str, str] = {}
         source = getattr(model.data, "frame", None) if data is None else data
@@ -37,6 +37,8 @@ class Table:
         frame = frame.rename(columns=str).reset_index(drop=True)
         self.frame = frame.loc[:, ~frame.columns.duplicated()]
         self.own_columns = list(self.frame.columns)
+        if hasattr(model, "truncation"):  # such a model drops its zeros
+            self.rows = self.rows[model.data.endog > model.truncation]
 
     def _lines_up(self, frame: pd.DataFrame, size: int, labels: pd.Index | None) -> bool:
         return len(frame) == size and (labels is None or frame.index[self.rows].equals(labels))
@@ -57,11 +59,58 @@ class Table:
         while name in self.frame and (fresh or not self.holds(name, values)):
             name += "_"
         if name not in self.frame:
-            added = pd.Series(values, index=self.rows, name=name, dtype=float)
-            self.frame = pd.concat([self.frame, added.reindex(self.frame.index)], axis=1)
-            if (label := _readable(name)) != name:
-                self.labels[name] = label
+            self._add(name, np.asarray(values, dtype=float))
         return quote_name(name)
+
+    def _add(self, name: str, values: Any) -> str:
+        while name in self.frame:
+            name += "_"
+        added = pd.Series(values, index=self.rows, name=name)
+        self.frame = pd.concat([self.frame, added.reindex(self.frame.index)], axis=1)
+        if (label := _readable(name)) != name:
+            self.labels[name] = label
+        return name
+
+    def numbers_column(self, name: str, values: Array) -> str:
+        """The user's column of these values, or else a new one called `name`."""
+        found = (own for own in self.own_columns if self.holds(own, values))
+        return next(found, None) or self._add(name, values)
+
+    def grouping_column(self, name: str, labels: Array, within: Array | None = None) -> str:
+        """The user's column that groups the rows as `labels` do, or else a new one. With `within`,
+        rows of different outer groups are apart whatever their labels."""
+        outer = 0 if within is None else pd.factorize(np.asarray(within))[0] * len(self.rows)
+
+        def partition(values: Any) -> Array:
+            return pd.factorize(outer + pd.factorize(values)[0])[0]
+
+        wanted = partition(np.asarray(labels))
+        columns = {own: self.frame[own].iloc[self.rows] for own in self.own_columns}
+        alike = [
+            own
+            for own, values in columns.items()
+            if pd.api.types.infer_dtype(values) != "mixed"
+            and not values.hasnans
+            and np.array_equal(partition(values), wanted)
+        ]
+        # A cluster's predictor may group the rows as its label does.
+        alike.sort(key=lambda own: (own != name, columns[own].tolist() != list(labels)))
+        return alike[0] if alike else self._add(name, pd.factorize(np.asarray(labels))[0] + 1.0)
+
+    def grouping(self, name: str, labels: Array, within: Array | None = None) -> str:
+        """The same, as a formula writes it."""
+        return quote_name(self.grouping_column(name, labels, within))
+
+    def _ranks(self, name: str, fit: ForeignFit, fresh: bool) -> str:
+        """The user's own column will do if it has the fit's order."""
+        if name in self.frame and not fresh:
+            own = self.frame[name].iloc[self.rows]
+            ordered = own.dtype.kind in "fiu" or getattr(own.dtype, "ordered", False)
+            if ordered and np.array_equal(pd.factorize(own, sort=True)[0] + 1, fit.response):
+                return quote_name(name)
+        codes = fit.response.astype(int) - 1
+        ranks = pd.Categorical.from_codes(codes, pd.Index(fit.categories), ordered=True)
+        return quote_name(self._add(name, ranks))
 
     def terms(self, matrix: Array, names: Sequence[str]) -> str:
         """A formula's right side with one term for each column of `matrix`."""
@@ -72,13 +121,19 @@ class Table:
 
     def response(self, model: Any, fit: ForeignFit, fresh: bool) -> str:
         names = model.endog_names if isinstance(model.endog_names, list) else [model.endog_names]
+        if fit.categories:
+            return self._ranks(names[0], fit, fresh)
+        if fit.exposure is not None:
+            return self.column(f"{names[0]} total", fit.response, fresh)
         if fit.failures is None:
             return self.column(names[0], fit.response, fresh)
         first, second = names if len(names) == 2 else ("successes", "failures")
         successes = self.column(first, fit.response, fresh)
         return f"cbind({successes}, {self.column(second, fit.failures)})"
 
-    def offsets(self, model: Any) -> Iterator[str]:
+    def offsets(self, model: Any, fit: ForeignFit) -> Iterator[str]:
+        if fit.exposure is not None:
+            yield f"offset(log({quote_name(self.numbers_column('weight', fit.exposure))}))"
         if (offset := getattr(model, "offset", None)) is not None:
             if logged := self.find(np.exp(offset)):
                 yield f"offset(log({logged}))"

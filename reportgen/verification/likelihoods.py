@@ -24,9 +24,8 @@ def quietly() -> Iterator[None]:
         yield
 
 
-def at_best_scale(glm: Any, coefficients: Array) -> float:
-    """A gaussian or gamma GLM's log-likelihood. Its own `llf` uses a scale from moments."""
-    mean = glm.predict(coefficients)
+def at_best_scale(glm: Any, mean: Array) -> float:
+    """A GLM's log-likelihood at these means. Its own `llf` uses a scale from moments."""
     weights = glm.var_weights, glm.freq_weights
     start = np.log(np.mean(weights[0] * (glm.endog - mean) ** 2 / glm.family.variance(mean)))
     best = minimize_scalar(

@@ -201,7 +201,7 @@ def _glm(
 
     def climb(from_ours: bool) -> float:
         fit = glm.fit(start_params=part.estimates if from_ours else None)
-        return at_best_scale(glm, fit.params) if scale else fit.llf
+        return at_best_scale(glm, fit.mu) if scale else fit.llf
 
     return Twin(at_ours, climb)
 

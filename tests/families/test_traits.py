@@ -11,7 +11,8 @@ from reportgen.families import ALIASES, FAMILIES
 ROOT = Path(__file__).parents[2]
 MAY_NAME = {
     "data/starter.py": "chooses the first families to try",
-    "interop/foreign_fit.py": "translates statsmodels' classes",
+    "interop/foreign_glm.py": "translates statsmodels' families",
+    "interop/foreign_models.py": "translates statsmodels' classes",
     "rcall/mgcv.py": "translates glmmTMB's names",
     "rcall/starts.py": "glmmTMB calls its coefficients beta",
 }

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
-from statsmodels.discrete.truncated_model import HurdleCountModel
+from statsmodels.discrete.truncated_model import HurdleCountModel, TruncatedLFPoisson
 
 import reportgen
 from tests.support import DATA
@@ -136,6 +136,7 @@ def test_data_brings_further_columns_to_an_array_model():
         (lambda: sm.Poisson(Y, X).fit(disp=0, cov_type="HC1"), "HC1 standard errors"),
         (lambda: sm.Poisson(Y, X).fit(disp=0, method="nm", maxiter=2), "not reached the maximum"),
         (lambda: sm.GLM(Y, X, FAMILY.NegativeBinomial(alpha=0.46)).fit(), "fixes alpha at 0.46"),
+        (lambda: sm.GLM(Y, X, FAMILY.Tweedie(var_power=1.5)).fit(), "fixes the Tweedie power"),
         (lambda: HurdleCountModel(Y, X).fit(disp=0, method="newton"), "zero part differs"),
     ],
 )
@@ -161,18 +162,18 @@ def test_a_hurdle_keeps_its_count_part():
     [
         (lambda: "a model", "fitted statsmodels result"),
         (lambda: sm.OLS(Y, X), "fit\\(\\) first"),
-        (lambda: sm.WLS(Y, X, PEOPLE.phd).fit(), "WLS"),
         (lambda: sm.GLS(Y, X).fit(), "GLS"),
         (lambda: sm.GEE(Y, X, PEOPLE.index // 5).fit(), "GEE"),
         (lambda: sm.OLS(Y, X).fit_regularized(alpha=0.1), "regularised"),
         (lambda: sm.OLS(Y, X).fit_regularized(alpha=0.1, refit=True), "regularised"),
         (lambda: sm.Poisson(Y, X).fit_regularized(alpha=1, disp=0), "regularised"),
         (lambda: sm.GLM(Y, X, FAMILY.Poisson()).fit_constrained("kid5 = 0"), "constrained"),
-        (lambda: sm.GLM(Y, X, FAMILY.Poisson(), freq_weights=X.kid5 + 1).fit(), "weights"),
-        (lambda: sm.GLM(Y > 0, X, FAMILY.Binomial(), var_weights=X.kid5 + 1).fit(), "weights"),
-        (lambda: sm.GLM(Y, X, FAMILY.Poisson()).fit(scale="X2"), "quasi"),
+        (lambda: sm.GLM(Y, X, FAMILY.Poisson(), freq_weights=PEOPLE.phd).fit(), "Sampling"),
+        (lambda: sm.GLM(Y, X, FAMILY.Poisson(), var_weights=PEOPLE.phd).fit(), "Sampling"),
+        (lambda: sm.GLM(Y > 0, X, FAMILY.Binomial(), var_weights=PEOPLE.phd).fit(), "Sampling"),
         (lambda: sm.GLM(Y, X).fit(scale=2.0), "yours is fixed"),
-        (lambda: sm.GLM(Y, X, FAMILY.Tweedie()).fit(), "Tweedie"),
+        (lambda: sm.GLM(Y, X, FAMILY.Tweedie(var_power=2.5)).fit(), "between 1 and 2"),
+        (lambda: TruncatedLFPoisson(Y, X, truncation=1).fit(disp=0), "truncates counts at 0"),
         (lambda: sm.GLM(Y > 0, X, FAMILY.Binomial(LINK.LogLog())).fit(), "LogLog"),
         (lambda: sm.GLM(Y > 0, X, FAMILY.Binomial(LINK.Cauchy())).fit(), "Cauchy"),
         (lambda: sm.GLM(Y / 20, X, FAMILY.Binomial()).fit(), "proportions"),
