@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.dependence_scenarios import DEPENDENCE_SCENARIOS
+from benchmarks.family_scenarios import FAMILY_SCENARIOS
 from benchmarks.scenarios import SCENARIOS, Scenario
 from benchmarks.smooth_scenarios import SMOOTH_SCENARIOS
 from benchmarks.weighted_scenarios import WEIGHTED_SCENARIOS
@@ -70,6 +71,7 @@ def options(description: str) -> argparse.ArgumentParser:
 def main() -> None:
     parser = options(__doc__)
     scenarios = SCENARIOS | SMOOTH_SCENARIOS | WEIGHTED_SCENARIOS | DEPENDENCE_SCENARIOS
+    scenarios |= FAMILY_SCENARIOS
     parser.add_argument("names", nargs="*", default=list(scenarios))
     given = parser.parse_args()
     print("| Design | Flagged, % | Matching check, % | Errors | Failed refits, % | Each check, % |")

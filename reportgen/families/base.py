@@ -43,10 +43,12 @@ class Violation(NamedTuple):
 
 
 class Limit(NamedTuple):
-    """A parameter's boundary: the note that says what it means, and the family that it suggests."""
+    """A parameter's boundary: the note that says what it means, and the family that it suggests.
+    It has that meaning only if no response equals `without`."""
 
     note: str
     family: str | None = None
+    without: float | None = None
 
 
 class Shape(NamedTuple):
@@ -158,6 +160,10 @@ class Family(ABC):
     def has_zeros(self) -> bool:
         """Whether zero has a probability of its own."""
         return self.counts or 0 in self.point_masses
+
+    def shapes_at(self, eta: Array, shapes: Shapes) -> Shapes:
+        """What `Parameters` holds for the shapes, given the working predictor."""
+        return shapes
 
     def positive(self, p: Parameters) -> Array:
         """P(Y > 0)."""

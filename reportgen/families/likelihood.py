@@ -111,14 +111,15 @@ class Likelihood:
         return self.family.constant(y, self.trials).sum(axis=-1)
 
     def parameters(self, predictors: Predictors) -> Parameters:
-        mu = MEAN_FROM_WORKING[self.family.links[0]](self._working(predictors.m)[0])
+        eta = self._working(predictors.m)[0]
+        mu = MEAN_FROM_WORKING[self.family.links[0]](eta)
         # A separated level's mean, and a dispersion at its boundary, must stay safe to divide by.
         if self.family.links[0] == "logit":
             mu = np.clip(mu, 1e-80, NEAREST_ONE)
         elif self.family.has_zeros:
             mu = np.maximum(mu, 1e-80)
         phi = np.exp(np.clip(predictors.d, -200, 200))
-        return Parameters(mu, phi, self.trials, predictors.shapes)
+        return Parameters(mu, phi, self.trials, self.family.shapes_at(eta, predictors.shapes))
 
     def natural_parameter(self, eta: Array) -> tuple[Array, Array]:
         """The working predictor, which is Poisson's and the binomial's, and its slope in `eta`."""

@@ -33,9 +33,9 @@ def _side_of(cut: Array, letter: str, eta: Array, above: Array, below: Array) ->
 
 def _chances(p: Parameters) -> tuple[Array, Array, Array]:
     """Of 0, of a value in between, and of 1."""
-    eta, (lower, upper) = special.logit(p.mu), p.shapes
-    between = special.expit(eta - lower) * special.expit(upper - eta) * -np.expm1(lower - upper)
-    return special.expit(lower - eta), between, special.expit(eta - upper)
+    lower, upper = p.shapes
+    between = special.expit(-lower) * special.expit(upper) * -np.expm1(lower - upper)
+    return special.expit(lower), between, special.expit(-upper)
 
 
 class OrderedBeta(Family):
@@ -52,8 +52,8 @@ class OrderedBeta(Family):
     dispersion_name = "precision"
     shape_count = 2
     shapes = (
-        Shape("lower_cutoff", special.expit, (Limit("no_exact_zeros", "beta"), None)),
-        Shape("upper_cutoff", special.expit, (None, Limit("no_exact_ones", "beta"))),
+        Shape("lower_cutoff", special.expit, (Limit("no_exact_zeros", without=0), None)),
+        Shape("upper_cutoff", special.expit, (None, Limit("no_exact_ones", without=1))),
     )
 
     def jet(
@@ -70,6 +70,10 @@ class OrderedBeta(Family):
             _side_of(upper, "B", eta, y == 1, between),
             {key: np.where(between, part, 0) for key, part in (jets.add(beta, gap)).items()},
         )
+
+    def shapes_at(self, eta: Array, shapes: Shapes) -> Shapes:
+        """The cut-offs less the predictor, which mu cannot give back once it rounds to 1."""
+        return tuple(cut - eta for cut in shapes)
 
     def constant(self, y: Array, trials: Array) -> Array:
         between = _is_between(y)

@@ -156,7 +156,8 @@ def build_structure(model: Model) -> Structure:
     if random and random.correlated and "d" in bases and not family.discrete:
         start = cold_starts(structure, model.response.values)[0, structure.places["d"]]
         # A family that takes no weights has a precision for its dispersion, as the beta does.
-        noise = Noise(family.weight_power or 1.0, start @ bases["d"].columns)
+        power = family.weight_power or (-0.5 if family.on_log_scale else 1.0)
+        noise = Noise(power, start @ bases["d"].columns)
         return replace(structure, noise=noise)
     return structure
 

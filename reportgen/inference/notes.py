@@ -49,12 +49,16 @@ def fit_notes(
         part: [c.term for c in coefficients if c.unbounded and c.part == name]
         for part, name in PART_NAMES.items()
     }
-    if unbounded["m"]:
+    vanished = bool(unbounded["m"]) and _mean_has_vanished(fitted)
+    if vanished:
+        yield Note("vanished_mean", {"terms": unbounded["m"]})
+    elif unbounded["m"]:
         yield from _constant_levels(fitted.model)
         yield Note("separation", {"part": "mean", "terms": unbounded["m"]})
     if unbounded["z"]:
         yield _zero_part_note(fitted, unbounded["z"])
-    yield from _dispersion_notes(fitted, unbounded["d"])
+    if not vanished:
+        yield from _dispersion_notes(fitted, unbounded["d"])
     yield from shape_notes(fitted)
     yield from _random_notes(fitted, components)
     yield from _method_notes(fitted)
@@ -69,6 +73,15 @@ def _method_notes(fitted: Fitted) -> Iterator[Note]:
         yield Note("boundary_mean", {"rows": rows, "link": likelihood.link, "limit": limit})
     if likelihood.grid:
         yield Note("rounded_response", {"step": float(f"{likelihood.grid.step:.6g}")})
+
+
+def _mean_has_vanished(fitted: Fitted) -> bool:
+    """A truncated negative binomial tends to the logarithmic series as its mean goes to zero."""
+    model, likelihood = fitted.model, fitted.structure.likelihood
+    if not (model.family.counts and model.zero_part in ("hurdle", "truncated")):
+        return False
+    means = likelihood.parameters(fitted.predictors).mu
+    return bool(means.max() < 100 * _VANISHED and model.response.values.max() > 1)
 
 
 def _constant_levels(model: Model) -> Iterator[Note]:

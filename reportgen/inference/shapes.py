@@ -34,7 +34,8 @@ def shape_estimates(fitted: Fitted) -> Iterator[ShapeEstimate]:
 
 def shape_notes(fitted: Fitted) -> Iterator[Note]:
     for shape, value, error in _shapes(fitted):
-        if error is None and abs(value) > _FAR and (limit := shape.limits[int(value > 0)]):
+        limit = shape.limits[int(value > 0)] if error is None and abs(value) > _FAR else None
+        if limit and not np.any(fitted.model.response.values == limit.without):
             yield Note(limit.note, {"family": limit.family})
         elif error is None:
             yield Note("unidentified_shape", {"name": shape.name})

@@ -45,10 +45,12 @@ def draw_responses(
     mu, phi, trials, shapes = likelihood.parameters(predictors)
     # Under a link such as the identity, a new cluster can have an impossible mean.
     mu = np.where(np.isnan(mu), NEAREST_ONE if likelihood.family.has_trials else 1e-12, mu)
-    zero, shapes = special.expit(predictors.z), tuple(shape[0] for shape in shapes)
+    zero = special.expit(predictors.z)
     y = np.empty((len(generators), mu.shape[-1]))
     for k, rng in enumerate(generators):
-        own = Parameters(mu[k % len(mu)], phi[k % len(phi)], trials, shapes)
+        own = Parameters(
+            mu[k % len(mu)], phi[k % len(phi)], trials, tuple(s[k % len(s)] for s in shapes)
+        )
         y[k] = likelihood.draw(rng, own, zero[k % len(zero)])
     return y
 

@@ -1,6 +1,7 @@
 """Our models rebuilt in statsmodels, from their design matrices and reported estimates."""
 
 from collections.abc import Callable, Mapping
+from contextlib import redirect_stdout
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -43,8 +44,8 @@ VARIANCE_POWERS = {
 }
 # Below this, statsmodels' negative binomial likelihood is mostly rounding error.
 _SMALLEST_ALPHA = 1e-7
-# Beyond these, statsmodels' Tweedie density overflows or loses its accuracy.
-_SAFE_POWERS = (1.1, 1.9)
+# Below these, statsmodels' Tweedie density can be wrong in its first digit.
+_SAFE_POWERS = (1.2, 1.99)
 _POWER_REACH = 0.1
 
 
@@ -169,15 +170,16 @@ def _continuous(model: Model, record: Record, mean: Part, rows: Array, scale: fl
         return -float(found.fun)
 
     if not _SAFE_POWERS[0] < shape["value"] < _SAFE_POWERS[1]:
-        raise NoTwinError("cannot compute this density accurately at so extreme a power")
+        raise NoTwinError("cannot compute this density accurately at a power this near 1 or 2")
     return Twin(at_power(shape["value"]).at_ours, climb)
 
 
 def _student(y: Array, mean: Part, df: float, scale: float) -> Twin:
     """In units of the scale, which its optimiser needs."""
     ours = np.append(mean.estimates / scale, [df, 1])
-    twin = _direct(TLinearModel(y / scale, mean.matrix), ours, has_alpha=False)
-    return twin.plus(-len(y) * np.log(scale))
+    with redirect_stdout(None):  # it prints a line as it starts
+        model = TLinearModel(y / scale, mean.matrix)
+    return _direct(model, ours, has_alpha=False).plus(-len(y) * np.log(scale))
 
 
 def _glm(

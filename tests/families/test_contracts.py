@@ -41,7 +41,12 @@ def example(name, link, zero_part, rows=60, constant_dispersion=False):
         delta = delta - SKEWED_AT_LARGE_DISPERSION[name]
     shapes = tuple(np.full((1, 1), each + 0.3) for each in family.starting_shapes(SPREAD_OUT))
     predictors = Predictors(LINK[link](mu), rng.normal(-1, 0.5, (1, rows)), delta, shapes)
-    own = Parameters(mu[0], np.exp(delta[0]), trials, tuple(shape[0] for shape in shapes))
+    own = Parameters(
+        mu[0],
+        np.exp(delta[0]),
+        trials,
+        tuple(s[0] for s in likelihood.parameters(predictors).shapes),
+    )
     return (
         likelihood,
         predictors,
@@ -51,7 +56,9 @@ def example(name, link, zero_part, rows=60, constant_dispersion=False):
 
 def twin_of(likelihood, predictors):
     p, family = likelihood.parameters(predictors), likelihood.family
-    shapes = (shape.natural(value) for shape, value in zip(family.shapes, p.shapes, strict=True))
+    shapes = (
+        shape.natural(value) for shape, value in zip(family.shapes, predictors.shapes, strict=True)
+    )
     return getattr(twins, family.name)(p.mu, p.phi, p.trials, *shapes)
 
 

@@ -16,6 +16,17 @@ MAY_NAME = {
     "rcall/mgcv.py": "translates glmmTMB's names",
     "rcall/starts.py": "glmmTMB calls its coefficients beta",
 }
+RELATIVES = (
+    "simpler",
+    "special_case",
+    "shape_limit",
+    "narrower",
+    "other_variance",
+    "skewed",
+    "heavier",
+    "for_zeros",
+    "for_hurdle",
+)
 
 
 def test_no_module_outside_families_spells_a_name():
@@ -40,7 +51,7 @@ def test_no_template_spells_a_name():
 
 @pytest.mark.parametrize("family", FAMILIES.values())
 def test_relatives_exist_and_the_manual_lists_the_family(family):
-    relatives = {family.simpler, family.other_variance, family.skewed, *family.wider} - {None}
+    relatives = {getattr(family, trait) for trait in RELATIVES}.union(family.wider) - {None}
     assert relatives <= FAMILIES.keys() - {family.name}
     assert not FAMILIES.keys() & ALIASES.keys()
     assert f"| `{family.name}`" in (ROOT / "docs/config.md").read_text()
