@@ -1,13 +1,16 @@
 """The cases, by name. The columns are those of the survey in files.py."""
 
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from benchmarks.r_calls.files import (
     SURVEY,
     File,
     coded,
+    copied,
     csv,
     framed,
     labelled,
@@ -32,6 +35,7 @@ class Case:
     read: str | None = None
 
 
+REFERENCE = Path(__file__).parents[2] / "tests" / "reference" / "data"
 BINOMIAL = {"family": "binomial"}
 DATES = {"types": {"day": "date", "time": "date"}}
 RESPONSES = {
@@ -385,7 +389,50 @@ SMOOTHS = {
         "`a y` ~ s(`a x`) + `a z`", file=csv(**{"a y": SURVEY.y, "a x": SURVEY.x, "a z": SURVEY.z})
     ),
 }
+STEPS = SURVEY.index // 12
+MONTHS = pd.date_range("2020-01-31", periods=30, freq="ME")
+IN_TIME = csv(
+    t=STEPS,
+    gappy=2 * (STEPS + STEPS // 4),
+    month=MONTHS[STEPS + STEPS // 6],
+    lon=170 + 5 * (SURVEY.g % 6),
+    lat=40 + STEPS // 3,
+    wave=(SURVEY.y * (2 + np.sin(STEPS / 2 + SURVEY.g))).round(),
+    patch=(SURVEY.y * (2 + np.sin(STEPS // 3 + SURVEY.g % 6 / 2))).round(),
+)
+DEPENDENCE_TERMS = [
+    *("ar1(t | g)", "ar1(factor(gappy) + 0 | g)", "ar1(gappy | g)", "ar1(month | g)"),
+    *("ar1(factor(t, levels = 0:20) | g:arm)", "ou(day) + (1 | g)", "ou(numFactor(t / 2) + 0 | g)"),
+    *("diag(z | g)", "cs(arm + 0 | g)", "us(z | g)"),
+]
+DEPENDENCE = {
+    **{
+        f"dependence, {terms}": Case(
+            f"wave ~ x + {terms}", data={"types": {"day": "date", "month": "date"}}, file=IN_TIME
+        )
+        for terms in DEPENDENCE_TERMS
+    },
+    **{
+        f"dependence, {terms}": Case(f"patch ~ x + {terms}", file=IN_TIME)
+        for terms in (
+            "spatial(lat, lon)",
+            "spatial(t, k | arm)",
+            "mat(numFactor(lon, lat) + 0 | 1)",
+        )
+    },
+    "dependence, gaussian": Case("wave ~ x + ar1(t | g)", {"family": "gaussian"}, file=IN_TIME),
+    "dependence, in the zeros": Case("sparse ~ x + (1 | g)", {"hurdle": "~ (1 | g)"}),
+    "dependence, in the dispersion": Case(
+        "mass ~ x + (1 | g)", {"family": "gaussian", "dispersion": "~ (1 | g)", "quadrature": 1}
+    ),
+    "dependence, tree": Case(
+        "y ~ mass + phylo(species)",
+        {"tree": str(REFERENCE / "species.nwk")},
+        file=copied(REFERENCE / "species.csv", REFERENCE / "species.nwk"),
+    ),
+}
 CASES = {
+    **DEPENDENCE,
     **SMOOTHS,
     **_families(),
     **WEIGHTED,

@@ -1,5 +1,6 @@
 """One simulated survey, and the ways in which a user might have saved it."""
 
+import shutil
 import subprocess
 from collections.abc import Callable
 from pathlib import Path
@@ -105,3 +106,14 @@ def rds(statement: str) -> File:
         subprocess.run(["Rscript", "-e", script, path], input=frame.to_csv().encode(), check=True)
 
     return saved("survey.rds", write)
+
+
+def copied(data: Path, *others: Path) -> File:
+    """A data file as it stands, with the files that go with it."""
+
+    def write(folder: Path) -> Path:
+        for path in data, *others:
+            shutil.copy(path, folder)
+        return folder / data.name
+
+    return write

@@ -11,6 +11,8 @@ from reportgen.inference.covariance import pearson_df
 from reportgen.inference.estimates import Estimates
 from reportgen.inference.influence import cluster_influence, robust_units
 from reportgen.inference.notes import design_notes, fit_notes
+from reportgen.inference.process_notes import process_design_notes
+from reportgen.inference.processes import process_results
 from reportgen.inference.shapes import shape_estimates
 from reportgen.inference.smooth_figures import smooth_figures
 from reportgen.inference.smooths import fitted_smooths, smooth_notes, smooth_results
@@ -22,6 +24,7 @@ from reportgen.model.supplied import SuppliedModel, are_counts
 from reportgen.model.traits import family_traits
 from reportgen.rcall.glmmtmb import glmmtmb_call, glmmtmb_data
 from reportgen.rcall.mgcv import mgcv_call
+from reportgen.replication.left_out import LeftOutBatch
 from reportgen.results import Coefficient, ModelResult, Note, Replicates, Verdict
 from reportgen.results.charts import Axis, Figure, Panel, Ranges, Rule
 
@@ -52,7 +55,7 @@ def defined(study: Study, model: Model | SuppliedModel) -> ModelResult:
         result,
         converged=False,
         reference_levels={k: v for design in designs for k, v in design.reference_levels.items()},
-        notes=[*design_notes(model), *smooth_notes(model)],
+        notes=[*design_notes(model), *smooth_notes(model), *process_design_notes(model)],
         glmmtmb_data=glmmtmb_data(model, study),
         glmmtmb_call=glmmtmb_call(model, study),
         mgcv_call=mgcv_call(model, study),
@@ -80,6 +83,7 @@ def with_fit(result: ModelResult, study: Study, found: Estimates) -> ModelResult
     components = with_intervals(list(variance_components(fitted)), restricted)
     log_likelihood, parameters = fitted.by_likelihood.fit.log_likelihood, fitted.parameter_count
     structure, smooths = fitted.structure, fitted_smooths(fitted)
+    processes, process_notes = process_results(fitted)
     return replace(
         result,
         converged=True,
@@ -91,7 +95,8 @@ def with_fit(result: ModelResult, study: Study, found: Estimates) -> ModelResult
         shapes=list(shape_estimates(fitted)),
         coefficients=estimates,
         variance_components=components,
-        notes=[*result.notes, *fit_notes(fitted, estimates, components)],
+        notes=[*result.notes, *fit_notes(fitted, estimates, components), *process_notes],
+        processes=processes,
         estimation="reml" if structure.restriction else "ml",
         quadrature_points=structure.points
         if structure.random and not structure.is_gaussian
@@ -129,6 +134,7 @@ def with_checks(result: ModelResult, check_run: CheckRun) -> ModelResult:
         borderline=borderline,
         replicates=Replicates(source.target, source.count, used, source.count - used, supplied),
         notes=notes,
+        predicted_residuals=isinstance(check_run.subject.observed, LeftOutBatch),
         checks=findings,
         leading=flagged,
     )

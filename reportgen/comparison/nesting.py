@@ -1,6 +1,6 @@
 """Whether one model is a special case of another, judged on their matrices and not their text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 import numpy as np
@@ -10,7 +10,8 @@ from reportgen.comparison.smooth_nesting import smooth_additions
 from reportgen.fitting import Fitted
 from reportgen.fitting.basis import Basis
 from reportgen.fitting.grouping import Grouping
-from reportgen.formula import RandomTerm
+from reportgen.formula import Design, RandomTerm
+from reportgen.formula.design import Process
 from reportgen.model import Model
 
 Addition = Literal[
@@ -99,16 +100,26 @@ def lacks_grouping(model: Model, other: Model) -> Iterator[str]:
     order = row_map(model, other)
     shared = np.flatnonzero(order >= 0)
     design, rows = model.designs["m"], order[shared]
-    for term in other.designs["m"].random:
-        if len(term.levels) == len(other.frame) or not len(shared):
+    held = [codes[rows] for _, codes in _groupings(design)]
+    # A value for each location or species is a random term for those too.
+    held += [term.codes[rows] for term in design.processes]
+    for group, codes in _groupings(other.designs["m"]):
+        levels = codes.max() + 1
+        if levels == len(other.frame) or not len(shared):
             continue
-        codes = term.codes[shared]
-        if any(_same_partition(codes, own.codes[rows]) for own in design.random):
+        if any(_same_partition(codes[shared], own) for own in held):
             continue
         # Columns that span one arbitrary set of group effects span them all.
-        effects = np.random.default_rng(0).normal(size=len(term.levels))[codes]
+        effects = np.random.default_rng(0).normal(size=levels)[codes[shared]]
         if not _spans(Basis.of(design.matrix[rows]), effects):
-            yield term.group
+            yield group
+
+
+def _groupings(design: Design) -> Iterator[tuple[str, Array]]:
+    """The name and each row's code, for random terms and for the series of processes."""
+    yield from ((term.group, term.codes) for term in design.random)
+    several = (term for term in design.processes if term.series.any())
+    yield from ((term.group, term.series[term.codes]) for term in several)
 
 
 def _same_partition(first: Array, second: Array) -> bool:
@@ -122,12 +133,23 @@ def _spans(basis: Basis, predictors: Array) -> bool:
 
 
 def _random_additions(null: Fitted, larger: Fitted, order: Array) -> list[Addition] | None:
-    small, big = (fitted.model.designs["m"].random for fitted in (null, larger))
-    if not all(any(_holds(outer, inner, order) for outer in big) for inner in small):
-        return None
-    if sum(len(term.names) for term in big) > sum(len(term.names) for term in small):
+    effects = 0
+    for part in null.model.designs.keys() | larger.model.designs.keys():
+        (small, few), (big, many) = _latent(null.model, part), _latent(larger.model, part)
+        if not all(any(_holds(outer, inner, order) for outer in big) for inner in small):
+            return None
+        if not all(any(_covers(outer, inner, order) for outer in many) for inner in few):
+            return None
+        effects += sum(len(t.names) for t in big) - sum(len(t.names) for t in small)
+        effects += len(many) - len(few)
+    if effects > 0:
         return ["variance"]
     return ["correlation"] if _covariance_count(larger) > _covariance_count(null) else []
+
+
+def _latent(model: Model, part: str) -> tuple[Sequence[RandomTerm], Sequence[Process]]:
+    design = model.designs.get(part)
+    return (design.random, design.processes) if design else ((), ())
 
 
 def _covariance_count(fitted: Fitted) -> int:
@@ -139,4 +161,23 @@ def _holds(outer: RandomTerm, inner: RandomTerm, order: Array) -> bool:
     if len(outer.levels) != len(inner.levels):
         return False
     same_groups = Grouping(inner.codes[order]).within(Grouping(outer.codes)) is not None
-    return same_groups and _spans(Basis.of(outer.matrix), inner.matrix[order].T)
+    columns = inner.matrix[order].T
+    if not outer.compound:
+        return same_groups and _spans(Basis.of(outer.matrix), columns)
+    # One shared correlation belongs to the columns as they stand, and is all or none of them.
+    own = all(any(np.allclose(column, other) for other in outer.matrix.T) for column in columns)
+    return same_groups and own and (len(columns) == 1 or inner.compound)
+
+
+def _covers(outer: Process, inner: Process, order: Array) -> bool:
+    """The exponential is the Matern with a smoothness of a half."""
+    if outer.kind != inner.kind and (outer.kind, inner.kind) != ("matern", "exponential"):
+        return False
+    if outer.positions.shape != inner.positions.shape:
+        return False
+    return (
+        np.array_equal(outer.codes, inner.codes[order])
+        and np.array_equal(outer.series, inner.series)
+        and np.array_equal(np.asarray(outer.parents), np.asarray(inner.parents))
+        and np.allclose(outer.positions, inner.positions)
+    )

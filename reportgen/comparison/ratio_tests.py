@@ -67,15 +67,28 @@ class RatioTest:
         gain = 2 * (best - batch.solution.value)
         return {"statistic": np.where(np.isfinite(gain), np.maximum(gain, 0), -1.0)}
 
+    @cached_property
+    def _added_entries(self) -> list[int]:
+        """The entries of the larger model's theta for the smooths or processes that it adds to."""
+        small, big = self.null.structure.random, self.larger.structure.random
+        if big is None:
+            return []
+        entries = [block.theta for block in big.smooths if "smooth" in self.added]
+        if len(big.processes) > (len(small.processes) if small else 0):
+            for block in big.processes:
+                entries += [block.theta, *range(big.parameter_count)[block.correlated.theta]]
+        return entries
+
     def _starts(self, batch: FittedBatch) -> Iterator[tuple[Array, Array]]:
-        """The data's own fit sought a smooth among few bends and among many, so these must too."""
+        """The data's own fit sought a smooth among few bends and among many, and a process at short
+        range and at long, so these must too."""
         start, modes = self._start(batch)
         big = self.larger.structure
-        if "smooth" not in self.added or big.random is None:
+        own = self._added_entries
+        if not own or big.random is None:
             yield start, modes
             return
         for scales in big.random.starts()[0], big.random.starts()[-1]:
-            own = [block.theta for block in big.random.smooths]
             big.theta(start)[:, own] = scales[own]
             yield start.copy(), modes
 

@@ -153,12 +153,9 @@ def build_structure(model: Model) -> Structure:
         bases["m"] = bases["m"].scaled(_residual_unit(model, likelihood, bases["m"]))
     random = RandomEffects(designs, bases["m"].unit) if latent else None
     structure = Structure(likelihood, bases, random, len(model.frame))
-    if random and random.correlated and "d" in bases and not family.discrete:
+    if random and random.correlated and not (family.discrete or family.point_masses):
         start = cold_starts(structure, model.response.values)[0, structure.places["d"]]
-        # A family that takes no weights has a precision for its dispersion, as the beta does.
-        power = family.weight_power or (-0.5 if family.on_log_scale else 1.0)
-        noise = Noise(power, start @ bases["d"].columns)
-        return replace(structure, noise=noise)
+        return replace(structure, noise=Noise.of(family, start @ bases["d"].columns))
     return structure
 
 

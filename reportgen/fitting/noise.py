@@ -9,6 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.arrays import Array
+from reportgen.families.base import Family
+from reportgen.families.likelihood import Likelihood, Predictors
 from reportgen.fitting.basis import Basis
 
 # Holds the noise's SD above about a thousandth of its usual size, at a cost in log-likelihood of
@@ -24,6 +26,11 @@ class Noise:
     power: float
     usual: Array
 
+    @classmethod
+    def of(cls, family: Family, usual: Array) -> "Noise":
+        # Of the families that take no weights, one has an SD of logs and the others a precision.
+        return cls(family.weight_power or (-0.5 if family.on_log_scale else 1.0), usual)
+
     def widened(self, log_dispersion: Array, factor: Array) -> Array:
         """The log dispersion that gives `factor` times the variance."""
         return log_dispersion - self.power * np.log(factor)
@@ -37,3 +44,12 @@ class Noise:
         # Twice its own curvature: where it holds the fit, the likelihood has as much again, which
         # the average information misses.
         return rows.sum(axis=-1), rows @ columns.T, 2 * (rows[:, None] * columns) @ columns.T
+
+
+def noise_precision(likelihood: Likelihood, predictors: Predictors) -> Array:
+    """One over the variance of each row's noise, on the scale of the mean's predictor."""
+    family, parameters = likelihood.family, likelihood.parameters(predictors)
+    if (information := family.information(parameters)) is None:
+        return likelihood.mean_slope(predictors.m) ** 2 / family.moments(parameters)[1]
+    information = information * likelihood.working_slope(predictors.m) ** 2
+    return np.broadcast_to(information, predictors.m.shape)

@@ -18,6 +18,7 @@ from reportgen.fitting.solvers.base import Layout
 from reportgen.fitting.solvers.nested import NestedLayout
 from reportgen.fitting.terms.effects import DenseEffect, Effect
 from reportgen.fitting.terms.prior import CorrelatedTerm, Correlation, Prior
+from reportgen.fitting.terms.processes import correlation_of
 from reportgen.formula.design import Design, Process, RandomTerm, Smooth
 
 
@@ -56,6 +57,12 @@ class ProcessBlock:
     effect: int
     theta: int
     correlated: CorrelatedTerm
+
+    @property
+    def shares(self) -> Array:
+        """Each row's variance, for a scale of 1. On a tree it grows with distance from the root."""
+        term = self.term
+        return np.ones(1) if term.parents is None else term.positions[term.codes, 0]
 
 
 @dataclass(frozen=True)
@@ -146,8 +153,6 @@ class RandomEffects:
         self.blocks.append(Block(term, part, basis, effects, own, correlated))
 
     def _add_process(self, term: Process, part: str) -> None:
-        from reportgen.fitting.terms.processes import correlation_of
-
         grouping, effect = Grouping(term.codes, len(term.series)), len(self.grouped)
         place = self._take(grouping.size)
         self.grouped.append(Effect(grouping, np.full(1, self._units[part]), place, part))
@@ -202,7 +207,7 @@ class RandomEffects:
         for block in (block for block in self.blocks if block.part == part):
             variance = variance + np.sum((block.factor(theta).T @ block.basis.columns) ** 2, axis=0)
         for process in (process for process in self.processes if process.part == part):
-            variance = variance + (theta[process.theta] * self._units[part]) ** 2
+            variance = variance + (theta[process.theta] * self._units[part]) ** 2 * process.shares
         return variance
 
     def levels(self, theta: Array, u: Array) -> list[Array]:

@@ -11,7 +11,7 @@ from reportgen.arrays import Array
 from reportgen.families.jets import SHAPES
 from reportgen.families.likelihood import Likelihood, Predictors
 from reportgen.fitting.basis import Basis
-from reportgen.fitting.noise import Noise
+from reportgen.fitting.noise import Noise, noise_precision
 from reportgen.fitting.precision import Precision
 from reportgen.fitting.random_effects import RandomEffects
 
@@ -106,8 +106,6 @@ class Structure:
     def noise_share(self, parameters: Array, modes: Array) -> Array:
         """Of the variance that the other rows leave in each row, the family's own share: (B, n)."""
         assert self.random is not None
-        likelihood, predictors = self.likelihood, self.predictors(parameters, modes)
-        variance = likelihood.family.moments(likelihood.parameters(predictors))[1]
-        weight = likelihood.mean_slope(predictors.m) ** 2 / variance
+        weight = noise_precision(self.likelihood, self.predictors(parameters, modes))
         leverage = Precision(self.random, self.theta(parameters), weight).leverage
         return np.maximum(1 - weight * leverage, 1e-12)

@@ -70,7 +70,8 @@ class Process:
 
     `axes` are the columns of the times, coordinates or species. Positions are in their units, or in
     `unit` for dates and degrees, except that one of an ar1 term's steps is `step` of those.
-    `levels` name the species, or the times where an ar1 term takes each category as one step.
+    `levels` name the species, or the times where an ar1 term takes each category as one step. Its
+    times are `consecutive` if counting the different times in the data gives the same steps.
     """
 
     name: str
@@ -85,6 +86,7 @@ class Process:
     unit: str = ""
     step: float = 1.0
     levels: tuple[str, ...] = ()
+    consecutive: bool = True
 
 
 @dataclass(frozen=True)

@@ -74,8 +74,10 @@ def _in_time(term: Dependence, series: Array, time: Value) -> Process:
         process = _process(term, series, times, "times")
         return replace(process, unit="day" if time.kind == "date" else "")
     if term.call.by_level or (time.coded and _spelt(time) is None):
-        factor = as_factor(time)
-        return replace(_process(term, series, factor.data, "times"), levels=factor.levels)
+        # glmmTMB drops a column's unused levels. Those listed in factor() can only mean gaps.
+        factor = time if time.kind == "factor" else as_factor(time)
+        process = _process(term, series, factor.data, "times")
+        return _in_steps(replace(process, levels=factor.levels), process.positions[:, 0])
     process = _process(term, series, _coordinates(time)[:, 0], "times")
     times, follows = process.positions[:, 0], np.flatnonzero(np.diff(process.series) == 0)
     steps = whole_steps(times[follows], times[follows + 1], time.kind == "date")
@@ -89,7 +91,13 @@ def _in_time(term: Dependence, series: Array, time: Value) -> Process:
         )
     gaps = np.ones(len(times))
     gaps[follows + 1] = steps.gaps
-    return replace(process, positions=np.cumsum(gaps)[:, None], step=steps.size, unit=steps.unit)
+    return _in_steps(replace(process, step=steps.size, unit=steps.unit), np.cumsum(gaps))
+
+
+def _in_steps(process: Process, steps: Array) -> Process:
+    ranks = np.unique(process.positions[:, 0], return_inverse=True)[1]
+    alike = (np.diff(ranks) == np.diff(steps)) | (np.diff(process.series) > 0)
+    return replace(process, positions=steps[:, None], consecutive=bool(alike.all()))
 
 
 def _spelt(value: Value) -> Array | None:

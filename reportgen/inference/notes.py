@@ -10,12 +10,13 @@ from reportgen.formula import factor_codes
 from reportgen.inference.coefficients import PART_NAMES
 from reportgen.inference.covariance import moves_freely
 from reportgen.inference.shapes import shape_notes
-from reportgen.inference.variances import ZERO_SD, blocks_in_formula_order, link_unit
+from reportgen.inference.variances import ZERO_SD, blocks_in_formula_order, has_no_noise, link_unit
 from reportgen.model import Model
 from reportgen.results import Coefficient, Note, VarianceComponent
 
 _FEW_LEVELS = 5
 _VANISHED = 1e-5
+_NEARLY_SINGULAR = 0.03
 
 
 def design_notes(model: Model) -> Iterator[Note]:
@@ -33,7 +34,8 @@ def design_notes(model: Model) -> Iterator[Note]:
         if model.spec.link in ("log", "cloglog") and unlogged and (whole or values.max() > 20):
             limits = {"min": values.min(), "max": values.max()}
             yield Note("offset_not_logged", {"expression": offset.expression, **limits})
-    for group, levels in {term.group: len(term.levels) for term in design.random}.items():
+    terms = (term for own in model.designs.values() for term in own.random)
+    for group, levels in {term.group: len(term.levels) for term in terms}.items():
         if levels < _FEW_LEVELS:
             yield Note("few_levels", {"group": group, "levels": levels})
 
@@ -118,6 +120,9 @@ def _zero_part_note(fitted: Fitted, terms: list[str]) -> Note:
 
 def _dispersion_notes(fitted: Fitted, terms: list[str]) -> Iterator[Note]:
     structure, family = fitted.structure, fitted.model.family
+    if has_no_noise(fitted):
+        yield Note("no_noise", {"name": family.dispersion_name})
+        return
     if "d" not in structure.bases or not _is_free(fitted, "d"):
         return
     parameters = structure.likelihood.parameters(fitted.predictors)
@@ -148,9 +153,9 @@ def _is_free(fitted: Fitted, part: str) -> bool:
 
 
 def _random_notes(fitted: Fitted, components: Sequence[VarianceComponent]) -> Iterator[Note]:
-    for component in components:
-        if component.at_boundary:
-            yield Note("boundary_variance", {"group": component.group, "term": component.term})
+    zero = [(c.part, c.group, c.term) for c in components if c.at_boundary]
+    for part, group, term in zero:
+        yield Note("boundary_variance", {"group": group, "term": term, "part": part})
     theta = fitted.structure.theta(fitted.fit.parameters)
     axes = np.eye(fitted.structure.size)[fitted.structure.places["theta"]]
     blocks = fitted.structure.random.blocks if fitted.structure.random else []
@@ -159,14 +164,14 @@ def _random_notes(fitted: Fitted, components: Sequence[VarianceComponent]) -> It
     for group in sorted(lost):
         yield Note("unidentified_variance", {"group": group, "redundant": redundant})
     for block in blocks_in_formula_order(fitted):
-        group = block.term.group
-        if group in lost or any(
-            c.at_boundary and c.group == group and c.term in block.term.names for c in components
-        ):
+        group, part, names = block.term.group, PART_NAMES[block.part], block.term.names
+        if group in lost or any((part, group, name) in zero for name in names):
             continue
-        if np.linalg.svd(block.factor(theta)).S[-1] * block.basis.unit < ZERO_SD * link_unit(
-            fitted
-        ):
-            yield Note("boundary_correlation", {"group": group, "terms": block.term.names})
+        least = ZERO_SD * (link_unit(fitted) if block.part == "m" else 1) / block.basis.unit
+        if block.term.compound:  # its correlation only nears a limit, and never reaches it
+            least = _NEARLY_SINGULAR * np.abs(theta[block.theta]).min()
+        if np.linalg.svd(block.factor(theta)).S[-1] < least:
+            shared = {"terms": names, "shared": block.term.compound}
+            yield Note("boundary_correlation", {"group": group, "part": part, **shared})
         elif moves_freely(fitted, axes[block.theta]).any():
-            yield Note("unidentified_variance", {"group": group})
+            yield Note("unidentified_variance", {"group": group, "part": part})

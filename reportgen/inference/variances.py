@@ -13,15 +13,26 @@ from reportgen.results import VarianceComponent
 
 # On the link scale, relative to the residual size where the link has units.
 ZERO_SD = 1e-3
+_NO_NOISE = 1e-3  # as a share of the variance that the other rows leave in a row
 
 
 def constant_dispersion(fitted: Fitted) -> dict[str, Any] | None:
     name = fitted.model.family.dispersion_name
     if name is None or "d" in fitted.model.designs:
         return None
+    if (noise := fitted.structure.noise) and has_no_noise(fitted):
+        return {"name": name, "value": 0.0 if noise.power < 0 else None}
     free = bool(moves_freely(fitted, coefficient_gradients(fitted, "d"))[0])
     value = np.exp(fitted.fit.parameters[fitted.structure.places["d"]][0])
     return {"name": name, "value": None if free else float(value)}
+
+
+def has_no_noise(fitted: Fitted) -> bool:
+    """Whether correlated terms have taken all of a continuous response's variation."""
+    if fitted.structure.noise is None:
+        return False
+    shares = fitted.structure.noise_share(fitted.fit.parameters[None], fitted.fit.modes[None])
+    return bool(shares.mean() < _NO_NOISE)
 
 
 def blocks_in_formula_order(fitted: Fitted) -> list[Block]:

@@ -13,6 +13,28 @@ _ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t"}
 HELPERS = {
     "by_code_point": ('function(x) factor(x, sort(unique(as.character(x)), method = "radix"))'),
     "recoded": "function(x, from, to) ifelse(x %in% from, to[match(x, from)], as.character(x))",
+    "spelt": (
+        "function(x) {  # numbers from text such as 1.5 or (1.5,2)\n"
+        '  drop(do.call(rbind, lapply(strsplit(gsub("[()]", "", x), ","), as.numeric)))\n'
+        "}"
+    ),
+    "on_globe": (
+        "function(longitude, latitude) {  # in km\n"
+        "  a <- longitude * pi / 180; b <- latitude * pi / 180\n"
+        "  round(6371.0088 * cbind(cos(b) * cos(a), cos(b) * sin(a), sin(b)), 6)\n"
+        "}"
+    ),
+    "relatedness": (
+        "function(file, species) {\n"
+        "  tree <- ape::read.tree(file)\n"
+        "  if (is.null(tree$edge.length)) tree <- ape::compute.brlen(tree, 1)\n"
+        """  key <- function(x) tolower(gsub("['\\"]", "", chartr("_", " ", x)))\n"""
+        "  tips <- tree$tip.label[match(key(levels(species)), key(tree$tip.label))]\n"
+        "  shared <- ape::vcv(ape::keep.tip(tree, tips))[tips, tips]\n"
+        "  dimnames(shared) <- list(levels(species), levels(species))\n"
+        "  shared / mean(diag(shared))\n"
+        "}"
+    ),
     "days": (
         "function(x, formats) {  # since 1970\n"
         '  times <- lapply(formats, function(f) as.numeric(as.POSIXct(x, "UTC", format = f)))\n'

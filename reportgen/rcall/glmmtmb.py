@@ -9,6 +9,7 @@ from reportgen.rcall import code, logged
 from reportgen.rcall.cumulative import cumulative_call, has_cumulative_call
 from reportgen.rcall.expressions import Translator
 from reportgen.rcall.families import family_code, needs_start
+from reportgen.rcall.processes import lines_before
 from reportgen.rcall.reading import reading_code
 from reportgen.rcall.rows import preparation
 from reportgen.rcall.starts import COEFFICIENTS, starting_values
@@ -44,13 +45,17 @@ def glmmtmb_call(model: Model, study: Study, fitted: Fitted | None = None) -> st
     translator = Translator(table.piece, ordered, in_formula=True)
     writer = FormulaWriter(translator, model.dot_columns, table.needed)
     start = starting_values(fitted) if fitted and needs_start(model.spec) else {}
+    # From its own start, glmmTMB misses a range that is far from 1.
+    if fitted and not start and any(design.processes for design in model.designs.values()):
+        start = starting_values(fitted, coefficients=False)
     arguments, held, zero = [], {}, []
     apart = model.family.on_log_scale and bool(model.spec.hurdle)
     weights, power = model.spec.weights and code.name(model.spec.weights), model.family.weight_power
     # glmmTMB's own `weights` multiply the log-likelihood, as frequencies do.
     offsets = {"d": f" + offset({power:g} * log({weights}))"} if weights and power else {}
     for key, formula in table.formulas.items():
-        if (part := PART_OF_KEY[key]) == "m":
+        processes = writer.processes(formula, model, part := PART_OF_KEY[key])
+        if part == "m":
             response = writer.response(formula, model.response)
             if weights and model.family.has_trials:
                 successes = f"round(({response}) * {weights})"
@@ -58,12 +63,12 @@ def glmmtmb_call(model: Model, study: Study, fitted: Fitted | None = None) -> st
             left = (
                 logged.logged_response(response, apart) if model.family.on_log_scale else response
             )
-            arguments.append(f"{left} ~ {writer.predictors(formula)}")
+            arguments.append(f"{left} ~ {writer.predictors(formula)}{processes}")
             continue
         argument, coefficients = _ARGUMENTS[part], COEFFICIENTS[part]
         # To glmmTMB, ~ 0 switches a part off. Here it is a predictor of zero.
         empty = not model.designs[part].names
-        terms = writer.predictors(formula, constant=empty) + offsets.pop(part, "")
+        terms = writer.predictors(formula, constant=empty) + processes + offsets.pop(part, "")
         if apart and part == "z":
             zero = [terms, *["map = list(beta = factor(NA))"] * empty]
             continue
@@ -80,6 +85,7 @@ def glmmtmb_call(model: Model, study: Study, fitted: Fitted | None = None) -> st
 
     made = factors | {name: text for text, name in writer.made.items()}
     lines = preparation(table, [f"{name} <- {text}" for name, text in made.items()])
+    lines += lines_before(model)
     if apart:
         return with_definitions("\n".join(lines + logged.hurdle_calls(response, arguments, zero)))
     lines += [logged.COMMENT] * model.family.on_log_scale
@@ -90,7 +96,9 @@ def glmmtmb_call(model: Model, study: Study, fitted: Fitted | None = None) -> st
 def _has_parameters(model: Model) -> bool:
     """glmmTMB crashes R when there is nothing to estimate."""
     constant_dispersion = model.family.dispersion_name and "d" not in model.designs
-    return bool(constant_dispersion) or any(d.names or d.random for d in model.designs.values())
+    return bool(constant_dispersion) or any(
+        d.names or d.random or d.processes for d in model.designs.values()
+    )
 
 
 def with_definitions(script: str) -> str:

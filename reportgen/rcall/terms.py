@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from reportgen.formula import Formula, Response
 from reportgen.formula.syntax import Node, binary_node, name_node
 from reportgen.formula.terms import Bar, expand, stands_apart
+from reportgen.model import Model
 from reportgen.rcall import code
 from reportgen.rcall.expressions import Translator
+from reportgen.rcall.processes import ProcessWriter
 
 _TERM_OPERATORS = ("+", "-", "*", ":", "/", "^", "%in%")
 
@@ -41,6 +43,15 @@ class FormulaWriter:
         added = [f"offset({self.translator.variable(node)})" for node in predictors.offsets]
         added += map(self._random, predictors.bars)
         return " + ".join([fixed or "1", *added])
+
+    def processes(self, formula: Formula, model: Model, part: str) -> str:
+        """What to add to `predictors` for the processes of one `part` of the model."""
+        writer = ProcessWriter(model, self.translator, self._column)
+        pairs = zip(formula.predictors.processes, model.designs[part].processes, strict=True)
+        return "".join(
+            " + " + writer.term(written, term, ":".join(map(self._grouping, written.factors)))
+            for written, term in pairs
+        )
 
     def _fixed(self, root: Node) -> str | None:
         """The terms as they were written, or None if there are only offsets and random terms."""

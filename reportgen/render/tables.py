@@ -38,7 +38,18 @@ def model_tables(model: ModelResult) -> list[Table]:
         Table("cluster_influence", [asdict(each) for each in model.cluster_influence]),
         Table("variance_components", components),
         Table("smooths", [{k: getattr(each, k) for k in _SMOOTH_KEYS} for each in model.smooths]),
+        Table("processes", _process_parameters(model)),
         Table("checks", checks),
+    ]
+
+
+def _process_parameters(model: ModelResult) -> list[dict[str, Any]]:
+    return [
+        {"part": each.part, "term": each.term, "parameter": own.name}
+        | {key: value for key, value in asdict(own).items() if key != "name"}
+        | {"unit": each.unit, "axes": " and ".join(each.axes)}
+        for each in model.processes
+        for own in each.parameters
     ]
 
 

@@ -18,6 +18,7 @@ from reportgen.results.effects import (
     Tally,
 )
 from reportgen.results.notes import Note
+from reportgen.results.processes import ProcessResult
 from reportgen.results.smooths import SmoothResult
 from reportgen.version import METHOD_REVISION
 
@@ -153,6 +154,8 @@ class ModelResult:
     estimation: Literal["ml", "reml"] | None = None
     quadrature_points: int | None = None
     smooths: Sequence[SmoothResult] = ()
+    processes: Sequence[ProcessResult] = ()
+    predicted_residuals: bool = False  # about what the other rows predict, and not about the fit
     mgcv_call: str | None = None
     pearson_df: int | None = None  # where standard errors use the Pearson scale
     conclusions: Sequence[Tally] = ()

@@ -55,6 +55,12 @@ def _twins(model: Model, record: Record, simpler: Record) -> list[Twin]:
         raise NoTwinError("would need too much memory for this design")
     if any(design.smooths for design in model.designs.values()):
         raise NoTwinError("has no likelihood that integrates over a smooth's coefficients")
+    if any(design.processes for design in model.designs.values()):
+        raise NoTwinError("has no mixed model with an ar1(), ou(), spatial() or phylo() term")
+    if any(design.random for part, design in model.designs.items() if part != "m"):
+        raise NoTwinError("has no random effects in a zero or dispersion formula")
+    if any(term.compound for term in model.designs["m"].random):
+        raise NoTwinError("has no random effects that share one correlation")
     if model.designs["m"].random:
         return [mixed_twin(model, record)]
     if model.family.ordered:

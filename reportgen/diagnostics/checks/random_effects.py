@@ -19,11 +19,13 @@ from reportgen.diagnostics.statistics.panels import BAND_LEGEND, strongest_few
 from reportgen.diagnostics.statistics.reference import Reference, central_band
 from reportgen.diagnostics.subject import Subject
 from reportgen.fitting.random_effects import Block
+from reportgen.inference.coefficients import PART_NAMES
 from reportgen.inference.variances import blocks_in_formula_order, variance_components
 from reportgen.replication.batch import Batch
 from reportgen.replication.evidence import p_value, standardised, strongest, surprise
 from reportgen.replication.refitted import FittedBatch
 from reportgen.replication.runner import Measures
+from reportgen.results import Part
 from reportgen.results.charts import Axis, Band, Figure, Layer, Line, Panel, Points
 
 _FEWEST_LEVELS = 4
@@ -61,6 +63,7 @@ class Cluster:
     level: str
     mode: float
     standardised: float
+    part: Part
 
 
 @dataclass(frozen=True)
@@ -87,6 +90,8 @@ class RandomEffectShapes(Check):
             raise NotApplicable("needs_fit")
         if not subject.draws_effects:
             raise NotApplicable("no_random_effects")
+        if not blocks_in_formula_order(fitted):
+            raise NotApplicable("only_processes")
         if not subject.refits:
             raise NotApplicable("needs_refit")
         columns = [(b, k) for b in blocks_in_formula_order(fitted) for k in range(len(b.effects))]
@@ -122,7 +127,7 @@ class RandomEffectShapes(Check):
         unusual: list[Cluster] = []
         panels = []
         for effect, ordered, evidence in zip(self.effects, measures.values(), found, strict=True):
-            term = effect.block.term
+            term, part = effect.block.term, PART_NAMES[effect.block.part]
             levels = self.subject.shown_levels(term.levels, term.codes)
             modes = effect.modes(self.subject.observed)[0]
             scores = modes / _scale(modes)
@@ -130,7 +135,7 @@ class RandomEffectShapes(Check):
             order = np.argsort(-np.abs(scores), kind="stable")
             beyond = order[np.abs(scores[order]) > limit]
             clusters = [
-                Cluster(term.group, term.names[effect.column], levels[k], modes[k], scores[k])
+                Cluster(term.group, term.names[effect.column], levels[k], modes[k], scores[k], part)
                 for k in order[: min(max(len(beyond), 1), _MOST_UNUSUAL)]
             ]
             unusual += clusters[: len(beyond)]
@@ -177,6 +182,8 @@ class RandomEffectShapes(Check):
             layers.append(Points(x[beyond], ordered[0][beyond], "alert", "Unusual", names))
         name = term.names[effect.column]
         title = f"{self.subject.label(term.group)}: {self.subject.label(name).strip('()')}"
+        if effect.block.part != "m":
+            title += f", {PART_NAMES[effect.block.part]} part"
         return Panel(Axis("Average in replicates"), Axis("Mode"), layers, title)
 
 

@@ -3,6 +3,7 @@
 Rows of one series at one time are summed into one point. Lags count `step`s, the typical gap
 between a series' points (in days, if `dates`), so a gap in a series joins nothing that is far
 apart. `lag_one` is the residuals' correlation at one step, and is null if no series has two times.
+The times are `even` if all are whole steps apart.
 `tested` names the part with the strongest evidence:
   lag_one     that correlation; `direction` is its sign against the replicates.
   persistent  the correlations at all lags, with weights that fall away.
@@ -39,6 +40,8 @@ from reportgen.diagnostics.statistics.units import (
 )
 from reportgen.diagnostics.subject import Subject
 from reportgen.errors import CheckError
+from reportgen.formula.time_steps import whole_steps
+from reportgen.formula.values import from_series
 from reportgen.replication.batch import Batch
 from reportgen.replication.evidence import standardised, surprise
 from reportgen.replication.runner import Measures
@@ -98,6 +101,7 @@ class TemporalValues:
     by: Sequence[str]
     dates: bool
     step: float | None
+    even: bool
     series: int
     times: int
     rows: int
@@ -127,6 +131,7 @@ class Temporal(Check):
         self.free = np.flatnonzero(self.points.free)
         series, times = series[examples][self.free], times[examples][self.free]
         self.step = typical_step(series, times)
+        self.even = _are_even(subject.frame[options.time].iloc[examples[self.free]], series)
         self.pairs = pairs_by_lag(series, times, self.step) if self.step else {}
         self.pair_counts = np.array([pairs.shape[1] for pairs in self.pairs.values()])
 
@@ -182,6 +187,7 @@ class Temporal(Check):
             by=self.options.by,
             dates=self.subject.frame[self.options.time].dtype.kind == "M",
             step=self.step,
+            even=self.even,
             series=self.series,
             times=self.times,
             rows=self.points.rows,
@@ -231,6 +237,13 @@ class Temporal(Check):
     def _correlogram(self, lags: Array) -> Panel:
         layers = [Rule(y=0), *against_band(np.array(list(self.pairs)), lags)]
         return Panel(Axis("Lag, in steps", integers=True), Axis("Correlation of residuals"), layers)
+
+
+def _are_even(column: pd.Series, series: Array) -> bool:
+    """Whether ar1() would take these times, which are in order within each series."""
+    times, follows = from_series(column), np.flatnonzero(np.diff(series) == 0)
+    earlier, later = times.data[follows], times.data[follows + 1]
+    return not len(follows) or whole_steps(earlier, later, times.kind == "date") is not None
 
 
 def _correlation(first: Array, second: Array) -> Array:
