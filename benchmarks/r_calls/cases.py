@@ -414,12 +414,13 @@ DEPENDENCE = {
     },
     **{
         f"dependence, {terms}": Case(f"patch ~ x + {terms}", file=IN_TIME)
-        for terms in (
-            "spatial(lat, lon)",
-            "spatial(t, k | arm)",
-            "mat(numFactor(lon, lat) + 0 | 1)",
-        )
+        for terms in ("spatial(lat, lon)", "spatial(t, k | arm)")
     },
+    "dependence, matern": Case(
+        'y ~ depth + spatial(east, north, covariance = "matern")',
+        {"filter": "east < median(east)"},
+        file=copied(Path(__file__).parents[2] / "examples" / "data" / "survey.csv"),
+    ),
     "dependence, gaussian": Case("wave ~ x + ar1(t | g)", {"family": "gaussian"}, file=IN_TIME),
     "dependence, in the zeros": Case("sparse ~ x + (1 | g)", {"hurdle": "~ (1 | g)"}),
     "dependence, in the dispersion": Case(

@@ -112,9 +112,7 @@ def _errors(fitted: Fitted, block: ProcessBlock) -> Array:
 
     def working(parameters: Array) -> Array:
         pairs = natural_parameters(fitted, block, parameters).items()
-        return np.array(
-            [np.arctanh(v) if name == "correlation" else np.log(v) for name, v in pairs]
-        )
+        return np.array([_scale_of(name)[0](value) for name, value in pairs])
 
     fit, start, own = fitted.fit, fitted.structure.places["theta"].start, block.correlated.theta
     entries = start + np.array([block.theta, *range(own.start, own.stop)])

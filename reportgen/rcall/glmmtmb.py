@@ -96,9 +96,8 @@ def glmmtmb_call(model: Model, study: Study, fitted: Fitted | None = None) -> st
 def _has_parameters(model: Model) -> bool:
     """glmmTMB crashes R when there is nothing to estimate."""
     constant_dispersion = model.family.dispersion_name and "d" not in model.designs
-    return bool(constant_dispersion) or any(
-        d.names or d.random or d.processes for d in model.designs.values()
-    )
+    terms = any(d.names or d.random or d.processes for d in model.designs.values())
+    return bool(constant_dispersion) or terms
 
 
 def with_definitions(script: str) -> str:
