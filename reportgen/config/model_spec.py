@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Annotated, Any, Literal
 
 from pydantic import (
+    AfterValidator,
     Field,
     PlainValidator,
     SerializeAsAny,
@@ -19,6 +20,7 @@ from reportgen.config.fields import (
     ExpressionText,
     Lower,
     Name,
+    Names,
     Need,
     Section,
     SpecError,
@@ -75,6 +77,11 @@ def _needs(formula: Formula) -> dict[str, Need]:
     return {name: need for names, need in roles for name in names}
 
 
+def _alone_if_one(names: tuple[str, ...]) -> str | tuple[str, ...]:
+    """So that results repeat a single name as it is usually written."""
+    return names[0] if len(names) == 1 else names
+
+
 class ModelSpec(Section):
     """A model to fit. After validation `family` is the canonical name, and `link` is set."""
 
@@ -122,14 +129,18 @@ class ModelSpec(Section):
         description="The Newick file for a phylo() term, relative to the config.",
     )
 
-    cluster: Name | None = Field(
+    cluster: Annotated[Names, AfterValidator(_alone_if_one)] | None = Field(
         default=None,
-        description="The column of independent units, for robust intervals. "
+        description="The column of independent units for robust intervals, or several that cross. "
         "Default: the outermost grouping, else the rows.",
     )
     intervals: Annotated[Literal["model", "robust"], Lower] = Field(
         default="model", description="Which interval leads in tables and figures."
     )
+
+    @property
+    def cluster_columns(self) -> tuple[str, ...]:
+        return (self.cluster,) if isinstance(self.cluster, str) else self.cluster or ()
 
     def formulas(self) -> dict[str, Formula]:
         """The formulas that are set, by key."""
@@ -143,8 +154,8 @@ class ModelSpec(Section):
         for key in ("weights", "frequencies"):
             if name := getattr(self, key):
                 yield ColumnUse(name, "number", (key,))
-        if self.cluster:
-            yield ColumnUse(self.cluster, "label", ("cluster",))
+        for name in self.cluster_columns:
+            yield ColumnUse(name, "label", ("cluster",))
 
     @model_validator(mode="before")
     @classmethod

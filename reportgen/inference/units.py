@@ -50,17 +50,21 @@ def independent_units(fitted: Fitted, config: Config, relatives: Relatives | Non
     """One set of units, or several that cross. Without `cluster`, they are the outermost of the
     model's groupings and of the dependence that the model or the config's checks name."""
     model = fitted.model
-    if model.spec.cluster:
-        return [_clusters(fitted, config, [model.spec.cluster])]
-    found = [*_of_model(fitted, config), *_of_checks(fitted, config, relatives)]
-    outermost: list[Units] = []
-    for units in sorted((own for own in found if own.count > 1), key=lambda own: own.count):
-        if not any(units.lie_within(other) for other in outermost):
-            outermost.append(units)
+    if columns := model.spec.cluster_columns:
+        return _outermost([_clusters(fitted, config, [column]) for column in columns])
+    outermost = _outermost([*_of_model(fitted, config), *_of_checks(fitted, config, relatives)])
     # A factor of three years, crossed with fifty sites, would leave nothing to say of any effect.
     chosen = [units for units in outermost if units.count >= FEW_UNITS] or outermost[-1:]
     chosen = [units for units in chosen if units.count < len(model.frame)]
     return chosen or [Units("row", "", np.arange(len(model.frame)))]
+
+
+def _outermost(found: Sequence[Units]) -> list[Units]:
+    outermost: list[Units] = []
+    for units in sorted((own for own in found if own.count > 1), key=lambda own: own.count):
+        if not any(units.lie_within(other) for other in outermost):
+            outermost.append(units)
+    return outermost
 
 
 def _of_model(fitted: Fitted, config: Config) -> Iterator[Units]:

@@ -11,7 +11,7 @@ from reportgen.interop.foreign_fit import ForeignFit
 from reportgen.interop.foreign_table import Table
 
 _MOST_LISTED = 30
-_ROBUST = {"intervals": "robust"}
+_ROBUST: dict[str, Any] = {"intervals": "robust"}
 _STILL_CHECKED = "The checks still test the whole model, of which your errors assume less."
 
 
@@ -21,7 +21,7 @@ class KeptErrors:
     how the report's errors differ from the user's."""
 
     statement: str
-    keys: dict[str, str] = field(default_factory=dict)
+    keys: dict[str, Any] = field(default_factory=dict)
     time: str | None = None
 
 
@@ -33,19 +33,18 @@ def kept_errors(result: Any, theirs: ForeignFit, table: Table) -> KeptErrors | N
     options, yours = result.cov_kwds, f"Your fit has {kind} standard errors."
     jackknife = f"{yours} The report leads with robust intervals too, but from a jackknife that"
     if kind.upper().startswith("HC"):
-        text = f"{jackknife} refits the model, which over single rows is close to HC3."
+        text = f"{jackknife} is close to HC3 when it leaves out single rows."
         return KeptErrors(f"{text} {_STILL_CHECKED}", _ROBUST)
     if kind.lower() in ("cluster", "hac-panel", "nw-panel"):
         groupings = _groupings(options)
-        groups = min(groupings, key=lambda each: len(set(each)))
-        column = table.grouping_column("cluster", groups)
+        columns = [table.grouping_column("cluster", groups) for groups in groupings]
+        counts = " and then of the ".join(f"{len(set(groups)):,}" for groups in groupings)
         text = (
-            f"{jackknife} leaves out each of the {len(set(groups)):,} clusters in turn. With few "
-            "clusters these are usually wider than yours, and nearer to 95%."
+            f"{jackknife} leaves out each of the {counts} clusters in turn. With few clusters "
+            "these are usually wider than yours."
         )
-        if len(groupings) > 1:
-            text += " They allow only for the grouping with fewer clusters, and not for your other."
-        return KeptErrors(f"{text} {_STILL_CHECKED}", _ROBUST | {"cluster": column})
+        keys = _ROBUST | {"cluster": columns if len(set(columns)) > 1 else columns[0]}
+        return KeptErrors(f"{text} {_STILL_CHECKED}", keys)
     if kind.lower() in ("hac", "hac-groupsum", "nw-groupsum"):
         times = np.asarray(options.get("time", np.arange(1, len(table.rows) + 1)), dtype=float)
         text = f"{jackknife} leaves out blocks of time, whatever your number of lags."

@@ -97,7 +97,7 @@ def _as_counts(fit: ForeignFit, trials: Array) -> ForeignFit:
         fit = replace(fit, weights=None, frequencies=repeats, remarks=[remark])
     elif weights is not None and has_trials and np.all(trials == 1):
         # A row with no trials counts for nothing, as it does with a frequency of zero.
-        repeats = (weights > 0) * (1 if fit.frequencies is None else fit.frequencies)
+        repeats = np.where(weights > 0, 1.0 if fit.frequencies is None else fit.frequencies, 0.0)
         fit, trials = replace(fit, weights=None, frequencies=_if_used(repeats)), weights
     elif weights is not None:
         rates = (fit.family, fit.link) == ("poisson", "log") and weights.min() > 0

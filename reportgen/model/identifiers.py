@@ -42,7 +42,7 @@ def hidden_columns(config: Config) -> set[str]:
     formulas = [formula for spec in specs for formula in spec.formulas().values()]
     groupings = {column for formula in formulas for column in formula.grouping_variables}
     groupings.update(*(own.grouping_columns() for own in config.checks.values() if own))
-    groupings.update(spec.cluster for spec in specs if spec.cluster)
+    groupings.update(column for spec in specs for column in spec.cluster_columns)
     fixed = (node.columns for formula in formulas for node in formula.predictors.fixed.variables)
     return groupings.difference(*fixed)
 

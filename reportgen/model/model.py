@@ -127,10 +127,8 @@ def build_model(
     if "m" in designs and (response := designs["m"].response):
         model = Model(name, spec, frame, response, designs, others, tree=tree)
         problems += _response_problems(model, config, dataset)
-    if spec.cluster and frame[spec.cluster].nunique() < 2:
-        message = (
-            f"The cluster column '{spec.cluster}' has one value only, so none can be left out."
-        )
+    for column in (column for column in spec.cluster_columns if frame[column].nunique() < 2):
+        message = f"The cluster column '{column}' has one value only, so none can be left out."
         fix = "Name a column of independent units, or remove `cluster`."
         problems.append(Problem(message, config.place("models", name, "cluster"), fix))
     if problems:

@@ -150,6 +150,14 @@ def test_clustered_errors_are_kept():
     assert errors == pytest.approx(list(result.bse), rel=0.02)
 
 
+def test_errors_clustered_in_two_ways_allow_for_both():
+    rng = np.random.default_rng(0)
+    groups = np.column_stack(np.divmod(np.arange(600), 20))
+    y = rng.normal(size=30)[groups[:, 0]] + rng.normal(size=20)[groups[:, 1]] + rng.normal(size=600)
+    result = sm.OLS(y, np.ones(600)).fit(cov_type="cluster", cov_kwds={"groups": groups})
+    assert robust(result, "30 and then of the 20")[2] == pytest.approx(list(result.bse), rel=0.05)
+
+
 def test_errors_that_allow_for_serial_correlation_are_kept():
     noise = np.convolve(np.random.default_rng(0).normal(size=309), np.ones(10), "valid")
     plain = sm.OLS(noise, np.ones(300)).fit()
