@@ -359,6 +359,11 @@ def _families() -> dict[str, Case]:
 WEIGHTED = {
     "weights, gaussian": Case("mass ~ x + (1 | g)", {"family": "gaussian", "weights": "u"}),
     "weights, gamma": Case("mass ~ x", {"family": "gamma", "weights": "u", "dispersion": "~ z"}),
+    "weights, Tweedie": Case("I(sparse * u) ~ x", {"family": "tweedie", "weights": "u"}),
+    "weights, t": Case("mass ~ x", {"family": "student_t", "weights": "u"}),
+    "weights, hurdle": Case(
+        "I(sparse * u) ~ x", {"family": "gamma", "weights": "u", "hurdle": "~ 1"}
+    ),
     "weights as trials": Case(
         "p ~ x", BINOMIAL | {"weights": "n"}, file=csv(n=12, p=(SURVEY.hits / 12).round(2))
     ),

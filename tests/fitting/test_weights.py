@@ -39,7 +39,7 @@ def test_weighted_fits_are_those_of_statsmodels(family):
     assert [c.std_error for c in ours] == pytest.approx(theirs.bse.tolist(), rel=1e-5)
 
 
-@pytest.mark.parametrize("family", ["gaussian", "gamma"])
+@pytest.mark.parametrize("family", ["gaussian", "gamma", "inverse_gaussian", "tweedie"])
 def test_replicates_have_their_variance_divided(family):
     fitted = fit(averages(), "y ~ 1", family, weights="w")
     y = Refit(fitted, 400, 1).draw(np.arange(1, 401), 1, new_clusters=True)[0]
@@ -63,10 +63,15 @@ def test_weights_that_say_nothing_of_the_variance_are_flagged():
 
 
 def test_statsmodels_confirms_weighted_fits():
-    models = {f: {"formula": "y ~ x", "family": f, "weights": "w"} for f in ("gaussian", "gamma")}
-    results = results_of(averages(), models, 39).to_dict()
-    found = confirm_fits(study_of(averages(), models), results)
-    assert [each.status for each in found.values()] == ["confirmed"] * 2
+    rng = np.random.default_rng(1)
+    data = averages().assign(some=lambda d: rng.gamma(rng.poisson(d.w / 4)) / d.w)
+    plain = ("gaussian", "gamma", "inverse_gaussian", "student_t")
+    models = {each: {"formula": "y ~ x", "family": each, "weights": "w"} for each in plain}
+    models["tweedie"] = {"formula": "some ~ x", "family": "tweedie", "weights": "w"}
+    models["hurdle"] = models["tweedie"] | {"family": "gamma", "hurdle": "~ 1"}
+    found = confirm_fits(study_of(data, models), results_of(data, models, 39).to_dict())
+    statuses = {name: each.status for name, each in found.items()}
+    assert statuses == dict.fromkeys(models, "confirmed") | {"student_t": "skipped"}
 
 
 def test_rounded_proportions_are_their_counts():
