@@ -6,8 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import yaml
+from scipy import signal
+from scipy.spatial.distance import cdist
 
-from benchmarks.scenarios import NB, counts
+from benchmarks.scenarios import NB, Columns, counts
+from reportgen.arrays import Array
 
 EXAMPLES = Path(__file__).parents[1] / "examples" / "data"
 _SALAMANDERS = "count ~ mined + spp + (1 | site)"
@@ -56,3 +59,27 @@ def crossed(folder: Path) -> Path:
     frame.to_csv(folder / "crossed.csv", index=False)
     model = {"formula": "y ~ x + (1 | site) + (1 | observer)", "family": NB}
     return _write(folder, "crossed", "crossed.csv", {"nb": model})
+
+
+def _counts_on(folder: Path, name: str, term: str, places: Columns, latent: Array) -> Path:
+    rng = np.random.default_rng(2)
+    x = rng.normal(size=len(latent)).round(4)
+    frame = pd.DataFrame({"y": counts(rng, 1 + 0.3 * x + 0.7 * latent), "x": x, **places})
+    frame.to_csv(folder / f"{name}.csv", index=False)
+    model = {"formula": f"y ~ x + {term}", "family": "poisson"}
+    return _write(folder, name, f"{name}.csv", {"poisson": model})
+
+
+def long_series(folder: Path) -> Path:
+    """20,000 counts on an AR(1) with a correlation of 0.8."""
+    latent = signal.lfilter([0.6], [1, -0.8], np.random.default_rng(1).normal(size=20_000))
+    return _counts_on(folder, "series", "ar1(t)", {"t": np.arange(len(latent))}, latent)
+
+
+def large_map(folder: Path) -> Path:
+    """Counts at 2,000 locations in a unit square, on an exponential field of range 0.15."""
+    rng = np.random.default_rng(1)
+    points = rng.uniform(size=(2000, 2)).round(5)
+    latent = np.linalg.cholesky(np.exp(-cdist(points, points) / 0.15)) @ rng.normal(size=2000)
+    places = {"east": points[:, 0], "north": points[:, 1]}
+    return _counts_on(folder, "map", "spatial(east, north)", places, latent)
