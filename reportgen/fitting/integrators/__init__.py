@@ -28,12 +28,13 @@ class Point(NamedTuple):
 def evaluate(structure: Structure, y: Array, parameters: Array, modes: Array) -> Point:
     """`modes` must be near their optimum: what is left is corrected to first order."""
     joint = Joint(structure, y, parameters, modes)
-    value, gradient = joint.value, joint.gradient
+    value, gradient, slack = joint.value, joint.gradient, np.abs(joint.slack)
     if structure.random:
         value, gradient = quadrature(joint) if structure.points > 1 else laplace(joint)
     if structure.restriction and structure.bases["m"].size:
-        value, gradient = restrict(joint, value, gradient)
-    information, slack = joint.average_information(gradient), np.abs(joint.slack)
+        value, gradient, carried = restrict(joint, value, gradient)
+        slack = slack + carried
+    information = joint.average_information(gradient)
     if structure.noise:
         own = structure.places["d"]
         penalty, slope, curvature = structure.noise.barrier(

@@ -13,10 +13,13 @@ from reportgen.fitting.solvers.dense import inverse_and_log_determinant
 
 # A separated level has no information. This keeps its determinant from deciding anything.
 RIDGE = 1e-4
+_MOST_SLACK = 0.25
 
 
-def restrict(joint: Joint, value: Array, gradient: Array) -> tuple[Array, Array]:
-    """From the likelihood's `value` and `gradient` to the restricted likelihood's."""
+def restrict(joint: Joint, value: Array, gradient: Array) -> tuple[Array, Array, Array]:
+    """From the likelihood's `value` and `gradient` to the restricted likelihood's, and the value's
+    slack. The determinants are carried to the coefficients' optimum only to first order, so a step
+    towards it can seem to lose about as much as it should gain."""
     structure = joint.structure
     place, columns = structure.places["m"], structure.bases["m"].columns
     information = joint.information[:, place]
@@ -36,4 +39,6 @@ def restrict(joint: Joint, value: Array, gradient: Array) -> tuple[Array, Array]
     carried = np.vecdot(covariance, (gradient[:, place] - score)[:, None])
     gradient -= (carried[:, None] @ information)[:, 0]
     gradient[:, place] = score
-    return value + shift - log_determinant / 2 + np.vecdot(carried, score), gradient
+    slack = np.abs(np.vecdot(np.vecdot(covariance, score[:, None]), score)) / 2
+    value = value + shift - log_determinant / 2 + np.vecdot(carried, score)
+    return value, gradient, np.minimum(slack, _MOST_SLACK)
