@@ -55,7 +55,11 @@ def likelihood_intervals(
     for k, (lower, upper), size in zip(which, ends.tolist(), at_zero, strict=True):
         if np.isfinite(lower + upper + size):
             own = replace(result[k], lower=lower, upper=upper, p_value=two_sided_p(size, np.inf))
-            result[k] = replace(own, interval_method="likelihood", robust=_shaped_like(own))
+            result[k] = replace(
+                own,
+                interval_method="likelihood",
+                robust=_shaped_like(own, _expected_error(fitted, own, matrix[k])),
+            )
     return result
 
 
@@ -109,12 +113,25 @@ def _modified(fitted: Fitted, root: float, held: Array, gradient: Array) -> floa
     return float(root + (log_q - np.log(abs(root))) / root)
 
 
-def _shaped_like(own: Coefficient) -> Interval | None:
-    """The robust interval gets the same skew, stretched by its margin over Wald's."""
+def _expected_error(fitted: Fitted, own: Coefficient, gradient: Array) -> float:
+    """What the robust standard error would be if the model were right. A jackknife of rows exceeds
+    Wald's by their leverage, for which r* has already allowed."""
+    structure, covariance = fitted.structure, fitted.fit.covariance
+    if own.robust is None or own.robust.df != structure.rows - 1:
+        return own.std_error or np.nan
+    y, columns = fitted.model.response.values[None], structure.bases["m"].columns
+    weights = -structure.likelihood.jet(y, fitted.predictors, Depth.FIXED)["mm"][0]
+    leverage = np.minimum(weights * np.sum(covariance @ columns * columns, axis=0), 0.99)
+    variance = np.sum(weights * (gradient @ covariance @ columns) ** 2 / (1 - leverage))
+    return float(np.sqrt(variance * (1 - 1 / structure.rows)))
+
+
+def _shaped_like(own: Coefficient, expected_error: float) -> Interval | None:
+    """The robust interval gets the same skew, stretched by its margin over the expected one."""
     robust = own.robust
     if robust is None or own.estimate is None or own.lower is None or own.upper is None:
         return robust
-    stretch = (robust.upper - robust.lower) / (2 * critical_value(np.inf) * (own.std_error or 1))
+    stretch = (robust.upper - robust.lower) / (2 * critical_value(np.inf) * expected_error)
     lower, upper = (own.estimate + stretch * (end - own.estimate) for end in (own.lower, own.upper))
     # On the side of zero, that is a t interval with this standard error.
     margin = own.estimate - lower if own.estimate > 0 else upper - own.estimate
