@@ -382,11 +382,15 @@ SMOOTH_TERMS = [
     *("s(x) + (1 | g:arm)", "s(x) + (z || g)", "s(x) + s(pmin(round(4 * u), 5))"),
     's(x) + s(u, bs = "cc", k = 6, knots = c(0, 2)) + s(u, by = z, bs = "cr", k = 4)',
 ]
+IN_MGCV = [
+    *("gaussian", "binomial", "gamma", "inverse_gaussian"),
+    *("negative_binomial", "beta", "tweedie", "lognormal"),
+]
 SMOOTHS = {
     **{f"smooth, {terms}": Case(f"y ~ {terms}", data=DATES) for terms in SMOOTH_TERMS},
     **{
         f"smooth, {name}": Case(f"{RESPONSES.get(name, 'y')} ~ s(x)", {"family": name})
-        for name in ("gaussian", "binomial", "gamma", "negative_binomial", "beta")
+        for name in IN_MGCV
     },
     "smooth, weights": Case("mass ~ s(x)", {"family": "gaussian", "weights": "u"}),
     "smooth, frequencies": Case("y ~ s(x)", {"frequencies": "k"}),

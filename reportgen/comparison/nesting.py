@@ -89,7 +89,7 @@ def additions(null: Fitted, larger: Fitted) -> list[Addition] | None:
     smooths = smooth_additions(null.model, larger.model, order)
     if random is None or smooths is None:
         return None
-    return [*added, *random, *(["smooth"] if smooths else [])]
+    return [*added, *random, "smooth"] if smooths else added + random
 
 
 def lacks_grouping(model: Model, other: Model) -> Iterator[str]:

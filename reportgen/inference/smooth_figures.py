@@ -8,13 +8,25 @@ import numpy as np
 from reportgen.arrays import Array
 from reportgen.formula.design import Curve
 from reportgen.inference.smooths import FittedSmooth
-from reportgen.results.charts import Axis, Band, Figure, Line, Panel, Points, Ranges, Rule, Surface
+from reportgen.results.charts import (
+    Axis,
+    Band,
+    Figure,
+    Layer,
+    Line,
+    Panel,
+    Points,
+    Ranges,
+    Rule,
+    Surface,
+)
 
 _NORMAL_QUANTILE = 1.959964
 _CURVE_POINTS = 200
 _SURFACE_POINTS = 45
 _MOST_MARKS = 400
 _PANELS_IN_A_FIGURE = 12
+_LEAST_HEIGHT = 0.002
 _TOO_FAR = 0.15  # from every row, as a share of the map's sides
 _PART_TITLES = {"m": "", "z": "Zero part: ", "d": "Dispersion: "}
 
@@ -86,17 +98,18 @@ def _along_curve(smooth: FittedSmooth) -> tuple[Array, Array, Array, Array]:
     low, high = curve.spline.cycle or (own.min(), own.max())
     x = np.linspace(low, high, _CURVE_POINTS)
     value, error = values_at(smooth, x[:, None])
-    return _shown(curve, 0, x), value, *(value + s * _NORMAL_QUANTILE * error for s in (-1, 1))
+    margin = _NORMAL_QUANTILE * error
+    return _shown(curve, 0, x), value, value - margin, value + margin
 
 
 def _curve_panel(smooth: FittedSmooth, link: str, values: Sequence[Array], span: Array) -> Panel:
     curve, (x, value, lower, upper) = smooth.block.term.curve, values
-    # A smooth that is penalised to nothing still needs an axis.
-    low, high = min(span.min(), -1e-3 * (np.ptp(span) < 1e-3)), span.max()
-    high = max(high, -low * (np.ptp(span) < 1e-3))
+    # A smooth that is penalised to nothing would otherwise show its rounding error as a curve.
+    least = _LEAST_HEIGHT * smooth.unit / np.abs(curve.multiplier).max()
+    low, high = min(span.min(), -least), max(span.max(), least)
     marks, tick = _shown(curve, 0, _some(_own_points(curve))[:, 0]), (high - low) / 20
     rug = Ranges(marks, 0 * marks + low - 1.5 * tick, 0 * marks + low - 0.5 * tick, role="guide")
-    layers = [
+    layers: list[Layer] = [
         Band(x, lower, upper, legend="95% band"),
         Rule(y=0),
         rug,
@@ -118,7 +131,8 @@ def _surface_panels(smooth: FittedSmooth, link: str) -> list[Panel]:
         np.where(near, v, np.nan).reshape(-1, _SURFACE_POINTS) for v in values_at(smooth, grid)
     )
     x, y = (_shown(curve, k, steps[k]) for k in range(2))
-    rows = Points(*(_shown(curve, k, _some(own)[:, k]) for k in range(2)), role="guide")
+    across, up = (_shown(curve, k, _some(own)[:, k]) for k in range(2))
+    rows = Points(across, up, "guide")
     title = f"{_title(smooth)} – {_quantity(smooth, link)}"
     panel = Panel(Axis(curve.axes[0]), Axis(curve.axes[1]), [Surface(x, y, value)], title)
     return [panel, replace(panel, layers=[Surface(x, y, error), rows], title="Standard error")]

@@ -24,17 +24,23 @@ _MOST_UNEQUAL = 10  # the spreads of a surface's two variables
 
 @dataclass(frozen=True)
 class FittedSmooth:
-    """One that is not `bounded` has no finite estimate, as under separation."""
+    """One that is not `bounded` has no finite estimate, as under separation. `unit` is a notable
+    change in its predictor."""
 
     block: SmoothBlock
     posterior: SmoothPosterior
     bounded: bool
+    unit: float
 
 
 def fitted_smooths(fitted: Fitted) -> list[FittedSmooth]:
     """Those of the mean, the zero part and the dispersion, in that order."""
     blocks = fitted.structure.random.smooths if fitted.structure.random else []
-    return [FittedSmooth(b, smooth_posterior(fitted, b), _bounded(fitted, b)) for b in blocks]
+    bases = fitted.structure.bases
+    return [
+        FittedSmooth(b, smooth_posterior(fitted, b), _bounded(fitted, b), bases[b.part].unit)
+        for b in blocks
+    ]
 
 
 def _bounded(fitted: Fitted, block: SmoothBlock) -> bool:

@@ -16,9 +16,10 @@ from reportgen.rcall.table import Table
 from reportgen.rcall.terms import FormulaWriter
 
 _ANY_LINK = None
-# By glmmTMB's name: mgcv's family, and the links that it takes.
+# By glmmTMB's name, or ours where it has none: mgcv's family, and the links that it takes.
 _FAMILIES = {
     **{name: (name, _ANY_LINK) for name in ("gaussian", "poisson", "binomial", "Gamma")},
+    "inverse_gaussian": ("inverse.gaussian", _ANY_LINK),
     "tweedie": ("tw", ("log",)),
     "nbinom2": ("nb", ("log", "identity", "sqrt")),
     "beta_family": ("betar", ("logit", "probit", "cloglog")),
@@ -67,7 +68,7 @@ def mgcv_call(model: Model, study: Study) -> str | None:
 
 
 def _family(model: Model) -> str | None:
-    name, links = _FAMILIES.get(model.family.in_glmmtmb or "", (None, ()))
+    name, links = _FAMILIES.get(model.family.in_glmmtmb or model.family.name, (None, ()))
     if name is None or model.spec.truncated or (links is not None and model.spec.link not in links):
         return None
     link = "identity" if model.family.on_log_scale else model.spec.link
@@ -112,7 +113,7 @@ class _GamWriter(FormulaWriter):
             if len(sharing) > 1:
                 axes = [self._column("column", f"{axes[0]}  # copy {len(self.knots) + 1}")]
             self.knots[axes[0]] = code.vector(call.knots)
-        by = call.by and self._variable(call.by)
+        by = self._variable(call.by) if call.by else None
         if call.by and self.translator.translate(call.by).kind == "logical":
             by = self._column("column", f"factor({by})")
         usual = curve.spline.size == (10 if len(axes) == 1 else 30)
@@ -128,6 +129,6 @@ class _GamWriter(FormulaWriter):
     def _ridges(self, bar: Bar) -> list[str]:
         groups = [self.translator.translate(node).text for node in bar.factors]
         group = self._column("group", code.call("interaction", *groups, drop="TRUE"))
-        slopes = [[]] * bar.effects.intercept
+        slopes: list[list[str]] = [[]] * bar.effects.intercept
         slopes += [[self._variable(node) for node in term] for term in bar.effects.terms]
         return [code.call("s", group, *own, bs='"re"') for own in slopes]

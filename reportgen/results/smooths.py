@@ -16,7 +16,7 @@ class SmoothResult:
 
     term: str
     label: str
-    part: Literal["mean", "zero", "dispersion"]
+    part: str
     variables: Sequence[str]
     basis: Literal["tp", "cr", "cc"]
     k: int

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import cast
 
 import numpy as np
 from contourpy import contour_generator
@@ -30,7 +31,7 @@ def surface_marks(layer: Surface, x: Scale, y: Scale) -> list[Mark]:
     )
     marks: list[Mark] = []
     for lower, upper in pairwise(np.unique([low, *levels, high])):
-        rings, codes = contours.filled(lower, upper)
+        rings, codes = cast(tuple[list[Array], list[Array]], contours.filled(lower, upper))
         if rings:
             path = Path(np.concatenate(rings).round(1), np.concatenate(codes))
             marks.append(Shape(path, fill=_tint((lower + upper) / 2, low, high)))
