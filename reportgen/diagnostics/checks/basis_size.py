@@ -14,6 +14,7 @@ import numpy as np
 from reportgen.arrays import Array
 from reportgen.diagnostics import policy
 from reportgen.diagnostics.check import Check, Description, NotApplicable, table_of
+from reportgen.diagnostics.statistics.absorbed import own_scores
 from reportgen.diagnostics.statistics.parts import combined, strongest_part
 from reportgen.diagnostics.statistics.reference import Reference
 from reportgen.diagnostics.subject import Subject
@@ -113,11 +114,14 @@ class BasisSize(Check):
         self.tested = [each for each in found if each.counts]
         if not self.tested:
             raise NotApplicable("no_larger_basis")
-        self.total_weight = subject.observed.total_weight[0]
 
     def measure(self, batch: Batch) -> Measures:
-        """In the observed fit's units, and over the scores' own scatter."""
-        scale = batch.score_scale * np.sqrt(batch.total_weight / self.total_weight)[:, None]
+        """Over the scatter that the model's columns could not fit. The whole scatter is smaller in
+        the data than in replicates that are not refitted."""
+        subject, weight = self.subject, self.subject.observed.weight[0]
+        left = batch.score - weight * (own_scores(subject, batch) @ subject.absorbing_columns)
+        spare = max(1 - len(subject.absorbing_columns) / len(weight), 1 / len(weight))
+        scale = np.sqrt(np.maximum(np.vecdot(left, left) / (spare * weight.sum()), 1e-300))[:, None]
         return {
             ("scores", index): batch.score @ each.shapes.T / scale
             for index, each in enumerate(self.tested)
