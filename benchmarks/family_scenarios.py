@@ -75,9 +75,8 @@ def rounded_tweedie(rng: Generator, eta: Array) -> Array:
 
 
 _HURDLE = {"hurdle": "~ 1"}
-_DESIGNS: dict[str, tuple[Response, str, dict]] = {
+_FIXED: dict[str, tuple[Response, str, dict]] = {
     "tweedie": (tweedie, "tweedie", {}),
-    "rounded_tweedie": (rounded_tweedie, "tweedie", {}),
     "compois": (compois, "compois", {}),
     "student_t": (student, "student_t", {}),
     "lognormal": (lognormal, "lognormal", {}),
@@ -88,13 +87,14 @@ _DESIGNS: dict[str, tuple[Response, str, dict]] = {
     "hurdle_beta": (partial(with_zeros, positive=beta), "beta", _HURDLE),
     "truncated_nb": (truncated, "negative_binomial", {"truncated": True}),
 }
+_MIXED = {
+    "rounded_tweedie": (rounded_tweedie, "tweedie", {}),
+    **{key: _FIXED[key] for key in ("student_t", "ordered_beta", "hurdle_gamma", "truncated_nb")},
+}
 FAMILY_SCENARIOS = {
     name + suffix: Scenario(
-        name.replace("_", " ") + clusters, partial(design, response=draw, sd=sd), formula, *model
+        (name + suffix).replace("_", " "), partial(design, response=draw, sd=sd), formula, *model
     )
-    for suffix, clusters, sd, formula in [
-        ("", "", 0, LINE),
-        ("_mixed", ", 15 clusters", 0.5, MIXED),
-    ]
-    for name, (draw, *model) in _DESIGNS.items()
+    for designs, suffix, sd, formula in [(_FIXED, "", 0, LINE), (_MIXED, "_mixed", 0.5, MIXED)]
+    for name, (draw, *model) in designs.items()
 }
