@@ -351,7 +351,8 @@ def _families() -> dict[str, Case]:
                 f"{y} ~ x", {"family": name, "dispersion": part}
             )
         for key in ("zero_inflation", "hurdle") if family.counts and not family.has_trials else ():
-            for part in ("~ arm + offset(z)", "~ 0"):
+            # glmmTMB takes minutes over each COM-Poisson fit that has a zero part.
+            for part in ("~ arm + offset(z)", "~ 0") if name != "compois" else ():
                 cases[f"{name}, {key} {part}"] = Case("sparse ~ x", {"family": name, key: part})
     return cases
 

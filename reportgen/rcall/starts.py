@@ -25,7 +25,7 @@ def starting_values(fitted: Fitted, *, coefficients: bool = True) -> dict[str, s
             basis.to_original @ fitted.fit.parameters[structure.places[part]], 8
         )
         for part, basis in structure.bases.items()
-        if coefficients or (part == "d" and structure.noise)
+        if (coefficients and part in COEFFICIENTS) or (part == "d" and structure.noise)
     }
     components = variance_components(fitted)
     processes = structure.random.processes if structure.random else []

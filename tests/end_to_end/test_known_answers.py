@@ -76,6 +76,13 @@ def test_insurance_keeps_its_declared_level_order():
     assert poisson["reference_levels"] == {"District": "1", "Group": "<1l", "Age": "<25"}
 
 
+def test_biomass():
+    models = models_of("biomass")
+    assert (models["gaussian"]["verdict"], models["tweedie"]["verdict"]) == ("flag", "pass")
+    (power,) = models["tweedie"]["shapes"]
+    assert power["lower"] < 1.5 < power["upper"]
+
+
 @pytest.mark.parametrize("path", sorted(CONFIGS.glob("*.yaml")), ids=lambda path: path.stem)
 def test_every_config_fits_its_data(path):
     config = load_config(path)
