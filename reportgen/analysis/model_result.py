@@ -123,6 +123,8 @@ def with_checks(result: ModelResult, check_run: CheckRun) -> ModelResult:
     if flagged:
         borderline = all(findings[name].borderline for name in flagged)
     notes = list(result.notes)
+    if check_run.subject.fitted and check_run.subject.hides_modes:
+        notes.append(Note("held_processes"))
     if check_run.separated:
         counts = {"rows": check_run.separated, "others": result.n - check_run.separated}
         notes.append(Note("rows_separated", counts | {"checked": bool(check_run.checks)}))

@@ -19,6 +19,7 @@ from reportgen.model.study import Study
 from reportgen.model.supplied import SuppliedModel
 from reportgen.replication.batch import Batch
 from reportgen.replication.empirical import Supplied
+from reportgen.replication.left_out import LeftOutBatch
 from reportgen.replication.sources import SIMULATORS, Source
 
 
@@ -56,8 +57,12 @@ class Subject:
     @property
     def hides_modes(self) -> bool:
         """Supplied conditional replicates hold cluster effects that were fitted to the data. Even
-        under a sound model, the data's residuals are then too small, and rise with the mean."""
-        return self.fitted is None and self.source.target == "conditional"
+        under a sound model, the data's residuals are then too small, and rise with the mean.
+        They are too small beside a process's fitted values too, which can follow single rows."""
+        if self.source.target != "conditional":
+            return False
+        follows_rows = any(design.processes for design in self.designs.values())
+        return self.fitted is None or (follows_rows and not isinstance(self.observed, LeftOutBatch))
 
     @cached_property
     def binary(self) -> bool:

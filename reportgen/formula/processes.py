@@ -96,8 +96,9 @@ def _in_time(term: Dependence, series: Array, time: Value) -> Process:
 
 def _in_steps(process: Process, steps: Array) -> Process:
     ranks = np.unique(process.positions[:, 0], return_inverse=True)[1]
-    alike = (np.diff(ranks) == np.diff(steps)) | (np.diff(process.series) > 0)
-    return replace(process, positions=steps[:, None], consecutive=bool(alike.all()))
+    first = np.searchsorted(process.series, process.series)
+    steps = steps - steps[first] + ranks[first]  # so that series which start together are in line
+    return replace(process, positions=steps[:, None], consecutive=np.array_equal(steps, ranks))
 
 
 def _spelt(value: Value) -> Array | None:

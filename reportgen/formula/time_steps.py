@@ -49,6 +49,6 @@ def _even(gaps: Array) -> Steps | None:
         size = float(np.gcd.reduce(gaps.astype(np.int64)))
         even = gaps.min() == size or np.median(gaps) <= _MOST_USUAL_STEPS * size
         return Steps(gaps / size, size) if even else None
-    size = float(gaps[gaps < 1.5 * gaps.min()].mean())
-    counts = np.round(gaps / size)
+    counts = np.round(gaps / gaps[gaps < 1.5 * gaps.min()].mean())
+    size = float(gaps.sum() / counts.sum())
     return Steps(counts, size) if np.abs(gaps / size - counts).max() < _ROUNDING else None

@@ -129,7 +129,7 @@ class Trend(Check):
     def __init__(self, subject: Subject, options: ColumnOptions) -> None:
         super().__init__(subject, options)
         covariates = [subject.fitted_value, *subject.numeric_covariates(options.columns)]
-        if subject.hides_modes and not (covariates := covariates[1:]):
+        if subject.hides_modes and not subject.fitted and not (covariates := covariates[1:]):
             raise NotApplicable("hidden_modes")
         self.curves = [Curve(subject, covariate) for covariate in covariates if covariate.size > 1]
         if not any(curve.tests for curve in self.curves):
