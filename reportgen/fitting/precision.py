@@ -13,9 +13,9 @@ import numpy as np
 
 from reportgen.arrays import Array
 from reportgen.families.jets import key
+from reportgen.fitting.dense import inverse_and_log_determinant
 from reportgen.fitting.random_effects import RandomEffects
 from reportgen.fitting.solvers.base import Pairs
-from reportgen.fitting.solvers.dense import inverse_and_log_determinant
 from reportgen.fitting.terms.prior import Prior
 
 

@@ -97,7 +97,9 @@ def test_checks_see_what_the_term_does_not_cover():
     assert cycles.checks["temporal"].status == "flag"
     spiked = series(3)
     spiked["y"][70] += 6
-    assert checked(spiked, AR1, "gaussian", replicates=99).checks["outliers"].p_value == 0.01
+    outliers = checked(spiked, AR1, "gaussian", replicates=99).checks["outliers"]
+    assert (outliers.values.count, outliers.values.worst.observed) == (1, spiked["y"][70])
+    assert outliers.decisive.as_extreme == 0
 
 
 def test_conditional_replicates_do_not_flag_small_residuals():

@@ -7,9 +7,9 @@ the parameters, but the value is that at their own optimum, to which the gradien
 import numpy as np
 
 from reportgen.arrays import Array
+from reportgen.fitting.dense import inverse_and_log_determinant
 from reportgen.fitting.integrators.joint import Joint
 from reportgen.fitting.precision import Sensitivity, mix
-from reportgen.fitting.solvers.dense import inverse_and_log_determinant
 
 # A separated level has no information. This keeps its determinant from deciding anything.
 RIDGE = 1e-4

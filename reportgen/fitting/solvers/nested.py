@@ -11,9 +11,9 @@ import numpy as np
 
 from reportgen.arrays import Array
 from reportgen.errors import FitError
+from reportgen.fitting.dense import inverse_and_log_determinant
 from reportgen.fitting.grouping import Grouping
 from reportgen.fitting.solvers.base import SMALLEST_PIVOT, Pairs
-from reportgen.fitting.solvers.dense import inverse_and_log_determinant
 from reportgen.fitting.terms.effects import Effect
 from reportgen.limits import MAX_CROSSED_CELLS
 

@@ -12,9 +12,9 @@ from scipy import sparse
 
 from reportgen.arrays import Array
 from reportgen.errors import FitError
+from reportgen.fitting.dense import inverse_and_log_determinant
 from reportgen.fitting.solvers import ordering
 from reportgen.fitting.solvers.base import SMALLEST_PIVOT, Pairs
-from reportgen.fitting.solvers.dense import inverse_and_log_determinant
 from reportgen.fitting.terms.effects import Effect
 from reportgen.fitting.terms.prior import CorrelatedTerm
 from reportgen.limits import MAX_CROSSED_CELLS

@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import pdist, squareform
 
 from reportgen.arrays import Array
-from reportgen.fitting.solvers.dense import inverse_and_log_determinant
+from reportgen.fitting.dense import inverse_and_log_determinant
 from reportgen.fitting.terms.markov import Markov, saturated
 from reportgen.fitting.terms.prior import STEP, Correlated, Correlation
 
