@@ -51,7 +51,14 @@ class Report:
         compare_to: str | Path | Iterable[str | Path] = (),
         jobs: int | None = None,
     ) -> Path:
-        """Write the same files as `reportgen run`. A failed format or missing font warns."""
+        """Write the same files as `reportgen run`. A failed format or missing font warns.
+
+        Args:
+            folder: Where to write. An earlier report there is replaced.
+            formats: Any of html, pdf and json. By default, the config's.
+            compare_to: Earlier report folders, oldest first, to show what has changed since.
+            jobs: How many processes to use. By default, one for each core.
+        """
         folder = Path(folder)
         formats = [formats] if isinstance(formats, str) else formats
         compare_to = [compare_to] if isinstance(compare_to, str | Path) else compare_to
@@ -78,9 +85,16 @@ def analyse(
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> Report:
-    """Fit and check the models of a config, given as a path or a dict.
+    """Fit and check the models of a config, and write nothing.
 
-    `data` takes the place of the config's data. Raises InputError if either is wrong.
+    Args:
+        config: A YAML file's path, or a dict with the same keys.
+        data: Takes the place of the config's data.
+        jobs: How many processes to use. By default, one for each core.
+        scheduler: The address of a Dask scheduler to use in their place.
+
+    Raises:
+        InputError: The config or the data is wrong.
     """
     started = time.perf_counter()
     loaded = load_config_with_columns(config, frame=data)

@@ -27,7 +27,7 @@ def find_totals(table: RawTable, decimal: str) -> dict[int, str]:
     numbers = {name: _numbers(cells, decimal) for name, cells in table.columns.items()}
     columns = {name: values for name, values in numbers.items() if values is not None}
     labels = _labels(table)
-    count, found = len(table.rows), {}
+    count, found = len(table.rows), dict[int, str]()
     with np.errstate(all="ignore"):
         for name, values in columns.items():
             rows = sums.subtotals(values) or sums.grand_total(values)

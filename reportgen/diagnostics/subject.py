@@ -20,7 +20,7 @@ from reportgen.model.supplied import SuppliedModel
 from reportgen.replication.batch import Batch
 from reportgen.replication.empirical import Supplied
 from reportgen.replication.left_out import LeftOutBatch
-from reportgen.replication.sources import SIMULATORS, Source
+from reportgen.replication.sources import SIMULATORS, ReplicateSource
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Subject:
     response: Response
     counts: bool
     fitted: Fitted | None
-    source: Source
+    source: ReplicateSource
     relatives: Relatives | None = None
     _covariates: dict[tuple[str, str], Covariate] = field(default_factory=dict, init=False)
 

@@ -37,10 +37,18 @@ def diagnose(
 ) -> Report:
     """Check a fitted statsmodels linear, mixed, generalised linear, ordinal or count model.
 
-    `options` are a config's keys, such as `title`, `replicates` and `checks`. `data` has the
-    model's rows, with further columns for checks to name. The model is fitted again here. Where
-    that fit departs from yours, a warning and the report's notes say how. Raises InputError for a
-    model that cannot be represented.
+    The model is fitted again here. Where that fit departs from yours, a warning and the report's
+    notes say how.
+
+    Args:
+        result: What the model's `fit` returned.
+        data: The model's rows, with further columns for checks to name.
+        jobs: How many processes to use. By default, one for each core.
+        scheduler: The address of a Dask scheduler to use in their place.
+        **options: A config's keys, such as `title`, `replicates` and `checks`.
+
+    Raises:
+        InputError: The model cannot be represented.
     """
     for key in options.keys() & {"models", "by"}:
         raise refusal(f"`{key}` does not apply to a fitted model.", "Use reportgen.analyse.")

@@ -8,7 +8,7 @@ from reportgen.arrays import Array
 from reportgen.families.distribution import Distribution, Placement
 from reportgen.model.supplied import SuppliedModel
 from reportgen.replication.batch import Batch
-from reportgen.replication.sources import Source, single_counts
+from reportgen.replication.sources import ReplicateSource, single_counts
 from reportgen.replication.streams import OBSERVED, Streams
 
 _CELLS_IN_A_BATCH = 48_000
@@ -81,7 +81,7 @@ class Empirical(Distribution):
         return ends
 
 
-class Supplied(Source):
+class Supplied(ReplicateSource):
     def __init__(self, model: SuppliedModel, seed: int) -> None:
         self.model, self.target, self.count = model, model.spec.replication, len(model.replicates)
         y = model.response.values

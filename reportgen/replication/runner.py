@@ -11,7 +11,7 @@ from reportgen.errors import CheckError
 from reportgen.parallel import Workers
 from reportgen.parallel.memory import keep_some_freed_memory
 from reportgen.replication.batch import Batch
-from reportgen.replication.sources import Source
+from reportgen.replication.sources import ReplicateSource
 
 # Named statistics. From a batch, each has a leading axis of length B. Once gathered, entry 0 is
 # the observed data's, and the rest are the replicates'.
@@ -37,7 +37,7 @@ class Measured:
 
 
 def measure_all(
-    source: Source,
+    source: ReplicateSource,
     observed: Batch,
     probes: Mapping[str, Probe],
     workers: Workers,
@@ -74,7 +74,7 @@ def _only_finite(whole: Measured) -> Measured:
     return Measured(kept, errors, int(sound.sum()) - 1)
 
 
-def _tasks(source: Source, rows: int) -> list[range]:
+def _tasks(source: ReplicateSource, rows: int) -> list[range]:
     """Whole batches, so that how tasks are shared out cannot change any replicate's numbers."""
     most = min(_CELLS_IN_A_TASK // rows, source.count // _FEWEST_TASKS)
     size = source.batch_size * max(most // source.batch_size, 1)
@@ -82,7 +82,7 @@ def _tasks(source: Source, rows: int) -> list[range]:
     return [range(start, min(start + size, end)) for start in range(1, end, size)]
 
 
-def _run(shared: tuple[Source, Mapping[str, Probe]], task: range) -> Measured:
+def _run(shared: tuple[ReplicateSource, Mapping[str, Probe]], task: range) -> Measured:
     source, probes = shared
     keep_some_freed_memory()
     parts = []

@@ -55,7 +55,7 @@ def draw_responses(
     return y
 
 
-class Source(ABC):
+class ReplicateSource(ABC):
     """`count` replicates, numbered from 1, to be asked for `batch_size` at a time."""
 
     target: Target
@@ -75,7 +75,7 @@ class Source(ABC):
         """A rough guess of the serial time for all replicates and their checks."""
 
 
-class Simulator(Source):
+class Simulator(ReplicateSource):
     """Replicates that keep the covariates, offsets, trials and clusters of a fitted model."""
 
     def __init__(self, fitted: Fitted, count: int, seed: int) -> None:

@@ -52,9 +52,18 @@ def verify(
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> Verification:
-    """`config` and `data` are needed only where run.json cannot lead to them.
+    """Run a written report again, and compare.
 
-    Raises InputError if the analysis cannot be run again and nothing is known to differ.
+    Args:
+        folder: The report's folder.
+        config: Its config, where run.json cannot lead to it.
+        data: Its data, likewise.
+        jobs: How many processes to use. By default, one for each core.
+        scheduler: The address of a Dask scheduler to use in their place.
+        progress: Where to report progress. By default, nowhere.
+
+    Raises:
+        InputError: The analysis cannot be run again, and nothing is known to differ.
     """
     folder = Path(folder)
     found: list[Topic] = []

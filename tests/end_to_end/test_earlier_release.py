@@ -4,6 +4,7 @@ Each came from `reportgen run NAME.yaml --out NAME`, with `--format json` for al
 
 several  two models, one of which has missing values
 mixed    binary responses of 24 patients, three each
+pairs    binary pairs, which are now fitted by quadrature
 by       the two models in each of two regions
 coded    -999 and zones 01, 02 and 10, all read as numbers
 """
@@ -36,7 +37,9 @@ def edit(path, old, new):
     path.write_text(text.replace(old, new, 1))
 
 
-@pytest.mark.parametrize(("name", "fits"), [("several", 2), ("mixed", 1), ("by", 4), ("coded", 1)])
+@pytest.mark.parametrize(
+    ("name", "fits"), [("several", 2), ("mixed", 1), ("pairs", 1), ("by", 4), ("coded", 1)]
+)
 def test_it_reproduces_in_its_fits(earlier, name, fits):
     said = earlier(name).verify()
     assert f"log-likelihoods ({fits} in all)" in said
