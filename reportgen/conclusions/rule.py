@@ -1,6 +1,6 @@
 """The rule that gives one effect its conclusion, with the reason.
 
-holds    agree {models, mended}: both intervals and those rivals show one sign.
+holds    agree {mended}: both intervals and all the rivals show one sign.
 none     unclear: none of them shows an effect.
 fragile  rests_on_one {kind, grouping, level}: without that unit there is no estimate.
          carried {kind, grouping, level, without}: one unit makes most of the robust variance.
@@ -60,7 +60,7 @@ def judge(
         return "fragile", Note("rivals_differ", unclear | {"opposite": opposite})
     if quantity.model.lower <= bias <= quantity.model.upper or bias * sign > abs(quantity.estimate):
         return "fragile", Note("biased", {"bias": bias / quantity.model.std_error})
-    return "holds", Note("agree", _named("models", rivals))
+    return "holds", Note("agree", {"mended": any(rival.mended for rival in rivals)})
 
 
 def _named(key: str, rivals: Sequence[Rival]) -> dict[str, Any]:

@@ -23,9 +23,9 @@ from reportgen.inference.covariance import estimates_of, moves_along, variance_p
 from reportgen.inference.units import Units
 from reportgen.parallel import Workers
 
-# Past this many units, a mixed model's are left out several at a time, in this many sets.
+# Past this many units, a mixed model's are left out several at a time, in sets.
 MOST_REFITS = 300
-_SETS_OF_CELLS = 100
+_SETS = 100
 _TOLERANCE = 1e-5
 _FULL_LEVERAGE = 0.999
 _NOTABLE_LEVERAGE = 0.01
@@ -125,7 +125,7 @@ def jackknife(fitted: Fitted, units: Sequence[Units], workers: Workers) -> Jackk
     if len(units) == 1:
         return Jackknife(ways)
     codes = np.unique([own.codes for own in units], axis=1, return_inverse=True)[1].ravel()
-    return Jackknife(ways, _deletions(fitted, Units("cluster", "", codes), _SETS_OF_CELLS, workers))
+    return Jackknife(ways, _deletions(fitted, Units("cluster", "", codes), _SETS, workers))
 
 
 def _deletions(fitted: Fitted, units: Units, most: int, workers: Workers) -> Deletions:
@@ -133,7 +133,7 @@ def _deletions(fitted: Fitted, units: Units, most: int, workers: Workers) -> Del
     if structure.random is None and (units.kind == "row" or units.count > most):
         return Deletions(units, *_one_step(fitted, Grouping(codes)))
     if pooled := units.count > most:
-        codes = (np.random.default_rng(0).permutation(units.count) % most)[codes]
+        codes = (np.random.default_rng(0).permutation(units.count) % _SETS)[codes]
     count, size = int(codes.max()) + 1, structure.batch_size
     batches = [range(start, min(start + size, count)) for start in range(0, count, size)]
     seconds = count * (structure.rows + 100) * 1e-6 * structure.points

@@ -53,6 +53,16 @@ def poisson_fit(formula, frame):
     return smf.glm(formula, frame, family=sm.families.Poisson()).fit()
 
 
+def own_part(result):
+    """All but the conclusions, which are meant to take the other models into account."""
+    plain = to_plain(result)
+    del plain["conclusions"]
+    for record in plain["coefficients"] + plain["effects"]:
+        for key in "conclusion", "reason", "others":
+            record.pop(key, None)
+    return plain
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_a_models_result_is_the_same_alone_and_in_any_company(seed, tmp_path):
     frame, rng = survey(seed), np.random.default_rng(seed)
@@ -65,7 +75,7 @@ def test_a_models_result_is_the_same_alone_and_in_any_company(seed, tmp_path):
     for name, definition in company.items():
         alone = results_of(frame, {name: definition}, 19, **options)
         assert alone.models[name].checks
-        assert to_plain(together.models[name]) == to_plain(alone.models[name])
+        assert own_part(together.models[name]) == own_part(alone.models[name])
 
 
 def test_a_bootstrap_that_shares_a_models_replicates_leaves_its_checks_alone():
@@ -73,7 +83,7 @@ def test_a_bootstrap_that_shares_a_models_replicates_leaves_its_checks_alone():
     larger = {"larger": model("y ~ x + (1 | site)", NB)}
     together, alone = (results_of(survey(), models, 19) for models in (null | larger, null))
     assert tables(together)["ratio_tests"][0]["replicates"] == 19
-    assert to_plain(together.models["null"]) == to_plain(alone.models["null"])
+    assert own_part(together.models["null"]) == own_part(alone.models["null"])
 
 
 def test_own_and_shared_rows_match_statsmodels():
