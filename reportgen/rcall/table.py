@@ -91,7 +91,8 @@ class Table:
     def private(self) -> set[str]:
         """Columns whose levels may be people, less those whose levels name coefficients."""
         specs = (spec for spec in self.config.models.values() if isinstance(spec, ModelSpec))
-        groups = [name for spec in specs for name in spec.formulas()["formula"].grouping_variables]
+        formulas = (formula for spec in specs for formula in spec.formulas().values())
+        groups = [name for formula in formulas for name in formula.grouping_variables]
         shown = {
             underlying(node).symbol
             for each in self.formulas.values()

@@ -197,6 +197,15 @@ def test_a_new_cluster_averages_over_every_part(clusters, key):
         assert marginal.at_least(count).flat[0] == approx(np.mean(y >= count), abs=0.005)
 
 
+def test_random_zero_inflation_refits_where_laplace_has_poles(monkeypatch):
+    data = Path(__file__).parents[1] / "reference" / "data" / "species.csv"
+    fitted = fit(data, "y ~ mass", zero_inflation="~ (1 | species)")
+    source, indices = Refit(fitted, 12, 1), np.arange(1, 13)
+    with_retries = len(source.replicates(indices).y)
+    monkeypatch.setattr("reportgen.fitting.refit.can_use_quadrature", lambda structure: False)
+    assert len(source.replicates(indices).y) < with_retries
+
+
 def test_verify_skips_what_statsmodels_lacks(clusters):
     specs = {
         "zeros": {"formula": "y ~ 1", "family": "poisson", "hurdle": "~ (1 | g)"},
