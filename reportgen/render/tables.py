@@ -34,6 +34,7 @@ def model_tables(model: ModelResult) -> list[Table]:
     ]
     return [
         Table("coefficients", [_coefficient(each) for each in model.coefficients]),
+        Table("coefficient_conclusions", [_conclusion(c) for c in model.coefficients if c.columns]),
         Table("effects", [_flat(each, "interacts_with", "others") for each in model.effects]),
         Table("cluster_influence", [asdict(each) for each in model.cluster_influence]),
         Table("variance_components", components),
@@ -61,12 +62,21 @@ def _flat(record: Coefficient | Effect, *left_out: str) -> dict[str, Any]:
 
 
 def _coefficient(own: Coefficient) -> dict[str, Any]:
-    row: dict[str, Any] = _flat(own, "stands_alone") | {"columns": ", ".join(own.columns)}
-    for end in "lower", "upper":
-        limit = row[f"robust_{end}"]
-        known = own.ratio is not None and limit is not None and limit < _LARGEST_EXPONENT
-        row[f"robust_ratio_{end}"] = math.exp(limit) if known else None
-    return row
+    return _flat(own, "stands_alone") | {"columns": ", ".join(own.columns)}
+
+
+def _conclusion(own: Coefficient) -> dict[str, Any]:
+    """With the estimate and its limits as ratios, where it has a `ratio_kind`."""
+    row = _flat(own)
+    keys = "estimate", "lower", "upper", "robust_lower", "robust_upper"
+    numbers = {key: row[key] for key in keys}
+    if own.ratio_kind:
+        numbers = {
+            k: None if v is None else math.exp(min(v, _LARGEST_EXPONENT))
+            for k, v in numbers.items()
+        }
+    names = {key: row[key] for key in ("part", "term", "label", "ratio_kind")}
+    return names | numbers | {"conclusion": row["conclusion"], "reason": row["reason"]}
 
 
 def _grid(results: Results) -> Table:

@@ -78,7 +78,9 @@ class Zeros(Check):
         values = ZerosValues(
             zeros.observed, zeros.expected, zeros.interval, zeros.side, "many" if gap > 0 else "few"
         )
-        negligible = is_small_gap(gap, zeros.centre, len(self.subject.y))
+        # What matters in practice is how far the fit's own prediction misses.
+        missed = zeros.observed - zeros.expected
+        negligible = is_small_gap(missed, zeros.expected, len(self.subject.y))
         figure = Figure("zeros", [zeros.histogram("Number of zeros")])
         return Description(values, negligible, (), [figure], zeros.decisive("zeros"))
 

@@ -230,10 +230,10 @@ class ZeroTail(Check):
         return row
 
     def _is_small(self, name: Summary, reference: Reference) -> bool:
-        gap = reference.observed - reference.centre
+        gap = reference.observed - reference.expected
         if name.kind in _ROW_COUNTS:
-            return is_small_gap(gap, reference.centre, len(self.subject.y))
-        return abs(gap) < (policy.VARIANCE_RATIO - 1) * reference.centre
+            return is_small_gap(gap, reference.expected, len(self.subject.y))
+        return abs(gap) < (policy.VARIANCE_RATIO - 1) * reference.expected
 
     def locate(self) -> tuple[Table, Figure] | None:
         return locate(self.subject, self.summaries)
