@@ -56,11 +56,20 @@ def moves_freely(fitted: Fitted, gradients: Array) -> Array:
 
 
 @np.errstate(all="ignore")
-def given_the_variances(structure: Structure, y: Array, parameters: Array, modes: Array) -> Array:
-    """The covariance of the other estimates if the variance parameters were known."""
+def given_the_variances(
+    structure: Structure, y: Array, parameters: Array, modes: Array, *, by_part: bool = False
+) -> Array:
+    """The covariance of the other estimates if the variance parameters were known. `by_part`, it
+    covers the mean and any part with latent terms, each as if the other parts were known too."""
     joint = Joint(structure, y[None], parameters[None], modes[None])
     free = np.flatnonzero(~variance_parameters(structure))
-    curvature, axes = np.linalg.eigh(joint.information[0][np.ix_(free, free)])
+    information = joint.information[0]
+    if by_part:
+        information = np.zeros(information.shape)
+        for part in {"m", *(structure.random.parts if structure.random else ())}:
+            place = structure.places[part]
+            information[place, place] = joint.information[0, place, place]
+    curvature, axes = np.linalg.eigh(information[np.ix_(free, free)])
     curved = curvature > FLAT_CURVATURE
     directions = np.eye(structure.size, estimate_count(structure))[free]
     covariance = np.zeros((directions.shape[1],) * 2)
@@ -119,7 +128,7 @@ def _on_the_pearson_scale(fitted: Fitted, df: int) -> Array:
 
 
 def settled_covariance(structure: Structure, y: Array, parameters: Array, modes: Array) -> Array:
-    """`given_the_variances`, from modes that are only near their own."""
+    """`given_the_variances` by part, from modes that are only near their own."""
     with np.errstate(all="ignore"):
         modes = at_modes(structure, y, parameters, modes).modes[0] if structure.random else modes
-    return given_the_variances(structure, y, parameters, modes)
+    return given_the_variances(structure, y, parameters, modes, by_part=True)

@@ -7,6 +7,7 @@ averaged over the rows and over new clusters.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,7 @@ from reportgen.inference.jackknife import Deletions, Linearised
 from reportgen.model import Model
 
 MOST_EFFECTS = 30
+_SPANNED = 0.7  # the share of all rows
 _MOST_ROWS = 2000
 _MOST_CELLS = 20_000_000
 
@@ -77,8 +79,22 @@ def contrasts(
         estimate, linearised = contrast.on_scale(has_ratios(fitted.model))
         gradient = linearised.gradient
         finite = np.isfinite(estimate + gradient.sum()) and not moves_freely(fitted, gradient[None])
-        results[change] = contrast if finite else None
+        results[change] = contrast if finite and not _extrapolates(fitted.model, change) else None
     return results
+
+
+def _extrapolates(model: Model, change: Change) -> bool:
+    """Whether a level has a curve of its own that its rows hold up over only part of the range."""
+    frame, column = model.frame, change.column
+    smooths = (smooth for design in model.designs.values() for smooth in design.smooths)
+    along = {v for own in smooths if column in own.variables for v in own.variables} - {column}
+    if all(column not in design.factors for design in model.designs.values()):
+        return False
+    for name, level in product(sorted(along), (change.before, change.after)):
+        own = frame[name][frame[column] == value_in(frame[column], level)]
+        if own.dtype.kind in "fM" and frame[name].between(own.min(), own.max()).mean() < _SPANNED:
+            return True
+    return False
 
 
 def _can_set(frame: pd.DataFrame, change: Change) -> bool:

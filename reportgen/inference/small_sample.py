@@ -56,12 +56,14 @@ def small_sample(fitted: Fitted) -> SmallSample:
     if (df := pearson_df(fitted)) is not None:
         return SmallSample(wald, none, restricted, df)
     plain, fit = replace(structure, points=1, restriction=None), restricted.fit
-    known = given_the_variances(plain, y, fit.parameters, fit.modes)
+    # By part, since extra zeros that the data can hardly tell from the dispersion would otherwise
+    # leave every coefficient with few degrees of freedom.
+    known = given_the_variances(plain, y, fit.parameters, fit.modes, by_part=True)
     if structure.is_gaussian:
         covariance = with_variances(structure, known, fit.covariance)
     else:
         # Wald's covariance has more in it, such as the coefficients' tie to a large variance.
-        own = given_the_variances(plain, y, fitted.fit.parameters, fitted.fit.modes)
+        own = given_the_variances(plain, y, fitted.fit.parameters, fitted.fit.modes, by_part=True)
         covariance = wald + _positive_part(known - own)
     slopes = []
     for direction in _STEP * _directions(restricted):
@@ -84,8 +86,12 @@ def restricted_fit(fitted: Fitted) -> Fitted:
 
 
 def _directions(restricted: Fitted) -> Array:
-    """The principal axes of the variance parameters, each one standard error long: (r, P)."""
-    own = np.flatnonzero(variance_parameters(restricted.structure))
+    """The principal axes of the variance parameters, each one standard error long: (r, P).
+    A smooth's scale counts as known, as in mgcv."""
+    structure, uncertain = restricted.structure, variance_parameters(restricted.structure)
+    for smooth in structure.random.smooths if structure.random else ():
+        structure.theta(uncertain)[smooth.theta] = False
+    own = np.flatnonzero(uncertain)
     variances, axes = np.linalg.eigh(restricted.fit.covariance[np.ix_(own, own)])
     kept = variances > 1e-12
     return (axes[:, kept] * np.sqrt(variances[kept])).T @ np.eye(restricted.structure.size)[own]

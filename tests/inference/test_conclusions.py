@@ -207,3 +207,15 @@ def test_robust_intervals_can_lead():
     own, ranges = result.coefficients[1], result.figures[0].panels[0].layers[1]
     assert ranges.lower[0] == pytest.approx(np.exp(own.robust.lower))
     assert own.lower == pytest.approx(own.estimate - 1.96 * own.std_error, abs=1e-4)
+
+
+def test_no_effect_is_given_where_a_levels_curve_has_no_data():
+    rng, x = np.random.default_rng(1), np.linspace(0, 1, 120)
+    data = {"x": x, "late": np.where(x > 0.7, "b", "a"), "odd": np.tile(["a", "b"], 60)}
+    data["y"] = np.sin(5 * x) + rng.normal(0, 0.3, 120)
+    late, odd = (
+        checked(data, f"y ~ {f} + s(x, by = {f})", "gaussian", replicates=19)
+        for f in ("late", "odd")
+    )
+    assert (late.effects_unavailable, odd.effects_unavailable) == (["late: b against a"], [])
+    assert odd.coefficients[1].df > 90

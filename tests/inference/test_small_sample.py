@@ -157,3 +157,11 @@ def test_a_standard_deviations_interval_is_the_restricted_profile(sd):
     inside = sds[deviance < deviance.min() + stats.chi2.ppf(0.95, 1)]
     (own,) = checked({"y": y, "g": g}, "y ~ (1 | g)", "gaussian", replicates=19).variance_components
     assert (own.lower, own.upper) == pytest.approx((inside.min(), inside.max()), abs=0.01)
+
+
+def test_a_zero_part_that_is_hard_to_estimate_costs_no_degrees_of_freedom():
+    fitted = fit(
+        "salamanders.csv", "count ~ mined + spp + (1 | site)", "nbinom2", zero_inflation="~ mined"
+    )
+    found = {(c.part, c.term): c.df or np.inf for c in coefficients(fitted)}
+    assert min(found["mean", "sppPR"], found["zero", "minedyes"]) > 100
