@@ -54,7 +54,11 @@ def recommend(
 
     if not candidates:
         start = min((n for n in aics if n not in objections), key=aics.__getitem__, default=None)
-        step = next_model(models[start], results[start], results) if start else None
+        kin = (m for m in lineup.related if start and m.spec.filter == models[start].spec.filter)
+        answered = any(m.name not in models and results[m.name].verdict == "pass" for m in kin)
+        step = (
+            next_model(models[start], results[start], results) if start and not answered else None
+        )
         values = {"lowest_aic": lowest, "next": step}
         if passing:
             return Note("all_ruled_out", {"passing": passing, "ruled_out": ruled_out, **values})

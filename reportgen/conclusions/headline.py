@@ -9,6 +9,7 @@ from reportgen.results.charts import Axis, Figure, Layer, Panel, Ranges, Rule
 
 _MOST_EFFECTS = 5
 _MOST_OTHERS = 3
+_OTHER_KINDS = ("not_comparable", "other_point_masses", "not_both_ordinal", "no_jacobian")
 
 
 def headlines(
@@ -21,7 +22,7 @@ def headlines(
             for name in comparison.models
             if results[name].coefficients or results[name].effects
         ]
-        if not fitted:
+        if not fitted or _is_superseded(comparison, results):
             continue
         table = next((t.rows for t in comparison.tables if t.id == "models"), ())
         aics = {row["model"]: aic for row in table if isinstance(aic := row["aic"], float)}
@@ -34,6 +35,16 @@ def headlines(
         others = sorted(ranked, key=lambda other: results[other].verdict != "pass")
         figures = [_figure(name, effects, others)] if effects else []
         yield Headline(comparison.response, name, shown, figures)
+
+
+def _is_superseded(comparison: Comparison, results: Mapping[str, ModelResult]) -> bool:
+    """Whether none of its models passes, though one of another kind for the same response does."""
+    apart = (note.values["models"] for note in comparison.notes if note.code in _OTHER_KINDS)
+    own, others = (
+        any(results[name].verdict == "pass" for name in names)
+        for names in (comparison.models, [name for names in apart for name in names])
+    )
+    return others and not own
 
 
 def _most_telling(effects: Sequence[Effect]) -> list[int]:

@@ -219,3 +219,11 @@ def test_no_effect_is_given_where_a_levels_curve_has_no_data():
     )
     assert (late.effects_unavailable, odd.effects_unavailable) == (["late: b against a"], [])
     assert odd.coefficients[1].df > 90
+
+
+def test_page_one_leads_with_the_kind_of_model_that_passes():
+    models = {f: {"formula": "Days ~ Sex", "family": f} for f in ("gaussian", "nbinom2")}
+    results = results_of("quine.csv", models)
+    assert [model.verdict for model in results.models.values()] == ["flag", "pass"]
+    assert [headline.model for headline in results.headlines] == ["nbinom2"]
+    assert results.comparisons[0].recommendation.values["next"] is None
