@@ -50,12 +50,11 @@ def uneven(rng: Generator) -> Columns:
     return {"g": np.repeat(np.arange(10), 15), "t": times.ravel(), "x": x, "y": y}
 
 
-def survey(rng: Generator, smooth: bool = False, fields: int = 1) -> Columns:
-    """Two visits to 60 locations: gaussian on a `smooth` Matern field, or else counts. With two
-    `fields`, the visits have different ones."""
+def survey(rng: Generator, smooth: bool = False) -> Columns:
+    """Two visits to 60 locations: gaussian on a `smooth` Matern field, or else counts."""
     places = rng.uniform(size=(60, 2))
     distances = cdist(places, places) / (0.12 if smooth else 0.25)
-    field = np.resize(correlated(rng, (1 + smooth * distances) * np.exp(-distances), fields), 120)
+    field = np.resize(correlated(rng, (1 + smooth * distances) * np.exp(-distances)), 120)
     x = rng.normal(size=120)
     y = 0.5 * x + field + rng.normal(0, 0.6, 120)
     east, north = np.tile(places.T, 2)
