@@ -50,6 +50,8 @@ def table_of(name: str, records: Iterable[Any]) -> Table:
 class Check(ABC):
     """The constructor raises NotApplicable or CheckError, and prepares what `measure` needs."""
 
+    modelled = False  # whether the model has a term for the very thing that is checked
+
     def __init__(self, subject: Subject, options: Any) -> None:
         self.subject = subject
 

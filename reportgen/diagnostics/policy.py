@@ -9,13 +9,15 @@ class Policy:
     """`weight` is a check's share of alpha, against the weights of the other checks that run.
 
     `binary_weight` replaces it for a binary or ordinal response, where little but the mean can be
-    wrong, and `zero_part_weight` where a zero part all but fits the number of zeros. A `symptom`
-    is a general sign of misfit, which the report gives in brief when another flag comes before it.
+    wrong; `zero_part_weight` where a zero part all but fits the number of zeros; and
+    `modelled_weight` where a random term all but fits what is checked. A `symptom` is a general
+    sign of misfit, which the report gives in brief when another flag comes before it.
     """
 
     weight: float
     binary_weight: float | None = None
     zero_part_weight: float | None = None
+    modelled_weight: float | None = None
     symptom: bool = False
 
 
@@ -32,7 +34,7 @@ POLICIES = {
     "temporal": _CONFIGURED,
     "spatial": _CONFIGURED,
     "phylogenetic": _CONFIGURED,
-    "grouped": _CONFIGURED,
+    "grouped": Policy(_CONFIGURED.weight, modelled_weight=0.7),  # which then can seldom fire
     "dispersion": Policy(12.0),  # the commonest fault, and the one that most narrows intervals
     "zeros": Policy(5.0, zero_part_weight=0.7),  # the next commonest in counts
     "zero_tail": Policy(1.5, zero_part_weight=0.7),  # mostly interprets the two above
@@ -97,9 +99,12 @@ MODE_GAP = 0.1  # between ordered cluster effects and the replicates', in their 
 LARGE_VIF = 5.0  # the usual rule of thumb
 
 
-def weight_of(check: str, *, binary: bool, zero_part: bool) -> float:
-    """The weight of `check` for a model with a `binary` response or a `zero_part`, or neither."""
+def weight_of(check: str, *, binary: bool, zero_part: bool, modelled: bool) -> float:
+    """The weight of `check` for a model with a `binary` response or a `zero_part`, or with what
+    the check looks at already `modelled`."""
     own = POLICIES[check]
+    if modelled and own.modelled_weight:
+        return own.modelled_weight
     return (binary and own.binary_weight) or (zero_part and own.zero_part_weight) or own.weight
 
 

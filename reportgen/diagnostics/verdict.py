@@ -52,7 +52,10 @@ class CheckRun:
 
     def weight(self, name: str) -> float:
         return policy.weight_of(
-            name, binary=not self.subject.has_spread, zero_part=self.subject.zero_part
+            name,
+            binary=not self.subject.has_spread,
+            zero_part=self.subject.zero_part,
+            modelled=self.checks[name].modelled,
         )
 
     def describe(self, name: str) -> Description[Any]:

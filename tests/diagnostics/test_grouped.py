@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from tests.diagnostics.dependence import binary, clustered, finding
+from tests.support import checked
 
 
 def grouped(data, formula="y ~ x", by="plot"):
@@ -42,3 +43,13 @@ def test_groupings_that_can_show_nothing():
     assert grouped(data, "y ~ factor(site)", "site").status == "not_applicable"
     assert grouped(data, by="row").status == "error"
     assert grouped(data, by="all").status == "error"
+
+
+def test_a_grouping_that_the_model_has_takes_little_of_alpha():
+    left_out, modelled = (
+        checked(
+            "salamanders.csv", f"count ~ mined {term}", replicates=19, checks={"grouped": "site"}
+        )
+        for term in ("", "+ (1 | site)")
+    )
+    assert modelled.checks["grouped"].weight < 0.03 < 0.1 < left_out.checks["grouped"].weight

@@ -66,6 +66,7 @@ class Grouped(Check):
         if len(self.examples) < 2:
             raise CheckError("`by` makes fewer than two groups.")
         self.groups = Units(subject, self.codes)
+        self.modelled = bool(self.groups.random_groups)
         if self.groups.free.sum() < 2:
             raise NotApplicable("units_are_fitted", columns=options.by)
         if subject.binary and self.groups.covariate.counts.max() == 1:

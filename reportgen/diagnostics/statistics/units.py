@@ -65,15 +65,20 @@ class Units:
         self.free = (absorbed < (1 - SMALLEST_FREE_SHARE) * scores.weights) & (
             scores.weights > 1e-9 * scores.weights.mean()
         )
+        self.random_groups = self._random_groups()
         self.variance = self._random_variance()
 
-    def _random_variance(self) -> float | None:
-        fitted, present = self.subject.fitted, self.covariate.present
-        if fitted is None or fitted.structure.random is None:
-            return None
+    def _random_groups(self) -> set[str]:
+        """The groupings of the mean's random terms that are these very units."""
+        present, mean = self.covariate.present, self.subject.designs.get("m")
         own = Grouping(self.covariate.grouping.codes[present])
-        others = {t.group: Grouping(t.codes[present]) for t in self.subject.designs["m"].random}
-        same = {name for name, other in others.items() if own.within(other) and other.within(own)}
+        others = {t.group: Grouping(t.codes[present]) for t in (mean.random if mean else ())}
+        return {name for name, other in others.items() if own.within(other) and other.within(own)}
+
+    def _random_variance(self) -> float | None:
+        fitted, same = self.subject.fitted, self.random_groups
+        if fitted is None or not same:
+            return None
         found = [c for c in variance_components(fitted) if c.group in same and c.part == "mean"]
         intercepts = [c.sd**2 for c in found if c.term == "(Intercept)" and c.sd is not None]
         return sum(intercepts) if intercepts else None
