@@ -180,7 +180,7 @@ def test_a_model_that_does_not_suit_a_group_leaves_the_others_alone():
     together, alone = (analysed(survey(), m, by="site")[1] for m in (main | others, main))
     for name, group in together.groups.items():
         expected = alone.groups[name].results.models["main"]
-        assert to_plain(group.results.models["main"]) == to_plain(expected)
+        assert own_part(group.results.models["main"]) == own_part(expected)
     assert "keeps none" in together.groups["b"].results.models["some"].error
     assert "is complete" in together.groups["a"].results.models["adjusted"].error
     with pytest.raises(InputError, match="'some' suits no group"):

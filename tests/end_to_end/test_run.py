@@ -166,7 +166,7 @@ def test_python_takes_a_dict_and_a_frame_and_shows_inline(project):
     report = reportgen.analyse(config, data=frame)
     record = json.loads(json.dumps(report.to_dict(), allow_nan=False))
     assert record["models"]["nb"]["p_value"] == project.results()["models"]["nb"]["p_value"]
-    assert "Can I trust this model?" in report._repr_html_()
+    assert "What was found, and may I believe it?" in report._repr_html_()
 
 
 def test_awkward_text_stays_the_same_text_everywhere(project, pango):

@@ -144,7 +144,7 @@ def test_offset_without_its_log(rng, offset, asked):
         ("minus ~ 1", NB, ["'minus'", "line 4", "negative"]),
         ("cbind(y, n - y) ~ 1", "binomial", ["line 5", "more successes"]),
         ("y ~ offset(log(t))", "poisson", ["'t'", "line 2"]),
-        ("t ~ 1", "gamma", ["'t'", "line 2", "positive"]),
+        ("t ~ 1", "gamma", ["'t'", "line 2", "zero or negative"]),
         ("cbind(y, n) ~ 1", "poisson", ["binomial"]),
     ],
 )

@@ -61,6 +61,9 @@ def faulty(folder):
     yield analysed("salamanders.csv", "count ~ mined + spp + (1 | site)")
     x = np.linspace(0, 12, 80)
     yield analysed({"x": x, "y": rng.poisson(np.exp(1 + np.sin(x)))}, "y ~ s(x, k = 4)")
+    t = np.arange(300) % 2
+    ranks = np.digitize(rng.logistic(size=300) * (1 + t), [-1.5, -0.5, 0.5, 1.5])
+    yield analysed({"t": t, "y": ranks}, "y ~ t", "ordinal")
 
 
 def assert_quotes_what_fired(results, check):

@@ -25,7 +25,7 @@ CASES = {
         "sleepstudy.csv",
         {"formula": "Reaction ~ Days + (Days | Subject)", "family": "gaussian"},
         "refit",
-        "Laplace",
+        "Satterthwaite",
     ),
     "binary": (
         "quine.csv",
@@ -84,7 +84,8 @@ def test_each_kind_of_model_reads_cleanly(case):
 def test_every_note_has_a_sentence():
     source = "".join(path.read_text() for path in Path(reportgen.__file__).parent.rglob("*.py"))
     codes = set(re.findall(r'(?:Note|NotApplicable)\(\s*"(\w+)"', source))
-    files = [BUILT_IN / "notes.html", BUILT_IN / "recommendations.html", *BUILT_IN.glob("checks/*")]
+    pages = "notes.html", "recommendations.html", "conclusions.html"
+    files = [*(BUILT_IN / page for page in pages), *BUILT_IN.glob("checks/*")]
     wording = "".join(file.read_text() for file in files)
     assert len(codes) > 20
     assert codes <= set(re.findall(r"{% block (\w+)", wording))
@@ -114,7 +115,9 @@ def test_failures_are_shown_as_such(simple):
     )
     broken = Finding("error", reason=Note("failed", {"message": "Too few times."}))
     partly = replace(nb, verdict="error", checks={**nb.checks, "temporal": broken})
-    results = replace(simple, verdict="error", models={"a": failed, "b": partly}, comparisons=[])
+    results = replace(
+        simple, verdict="error", models={"a": failed, "b": partly}, comparisons=[], headlines=[]
+    )
     assert "no verdict" in verdict_sentence(results)
     assert "It did not converge." in model_sentence(results, "a")
     assert "Could not run: correlation in time." in model_sentence(results, "b")
