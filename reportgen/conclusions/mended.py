@@ -3,13 +3,14 @@
 No interval repairs a wrong mean, so an effect of such a model has to survive this refit too.
 """
 
-from collections.abc import Iterator
-from itertools import combinations
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import combinations, islice
 
 from reportgen.diagnostics.checks.categorical import CategoricalValues
 from reportgen.diagnostics.checks.trend import TrendValues
-from reportgen.errors import FitError, InputError, breakdown_as_fit_error
-from reportgen.fitting import fit_model
+from reportgen.errors import FitError, InputError
+from reportgen.fitting import Fitted, fit_model
 from reportgen.formula import quote_name
 from reportgen.inference.estimates import Estimates
 from reportgen.model import Model, build_model
@@ -17,74 +18,104 @@ from reportgen.model.study import Study
 from reportgen.parallel import Workers
 from reportgen.results import ModelResult
 
-_CURVE_DF = 4
+# A smooth has already tried what a few degrees of freedom can do.
+_CURVE_DF, _BESIDE_A_SMOOTH = 4, 20
 # Besides the worst, a covariate gets a curve if its own unadjusted p-value is this small.
 _ALSO_CURVED = 0.01
-_MOST_INTERACTING = 4
+_MOST_GUESSES = 16
+_NOTABLE_AIC_GAIN = 2.0
 _MOST_FIXED_LEVELS = 8
-_ROWS_PER_PARAMETER = 5
+_ROWS_PER_PARAMETER = 2.5
+
+
+def mean_is_flagged(result: ModelResult) -> bool:
+    return any(
+        name in ("trend", "basis_size")
+        or (name == "categorical" and result.checks[name].values.worst.aspect == "location")
+        for name in result.leading
+    )
 
 
 def mended_mean(
-    study: Study, model: Model, result: ModelResult, workers: Workers
+    study: Study, fitted: Fitted, result: ModelResult, workers: Workers
 ) -> tuple[list[str], Estimates] | None:
     """The terms that were added, and that model's estimates. None where no flag points to a term,
     or the larger model cannot be fitted."""
-    terms = list(dict.fromkeys([*_curves(model, result), *_factors(model, result)]))
-    if not terms:
-        return None
-    spec = model.spec.model_copy(update={"formula": " + ".join([model.spec.formula, *terms])})
-    try:
-        with breakdown_as_fit_error():
-            fitted = fit_model(
-                build_model(
-                    model.name, spec, study.config, study.dataset.of(model.name), model.tree
-                )
-            )
-            added = fitted.structure.size - (result.parameters or 0)
-            if added <= 0 or fitted.structure.size * _ROWS_PER_PARAMETER > len(model.frame) * 2:
-                return None
-            return terms, Estimates.of(study, fitted, workers)
-    except (InputError, FitError):
-        return None
+    model = fitted.model
+    terms = list(dict.fromkeys([*_curves(model, result), *_factors(result)]))
+    if "trend" in result.leading and result.checks["trend"].values.worst.kind == "fitted":
+        guesses = islice((term for term in _guesses(model) if term not in terms), _MOST_GUESSES)
+        terms += _that_gain(study, fitted, list(guesses), at_least_one=not terms)
+    if terms and (larger := _fit_with(study, fitted, terms)):
+        with suppress(FitError):
+            return terms, Estimates.of(study, larger, workers)
+    return None
+
+
+def _fit_with(study: Study, fitted: Fitted, terms: Sequence[str]) -> Fitted | None:
+    """By the same integrator, so that the two likelihoods compare."""
+    model, dataset = fitted.model, study.dataset.of(fitted.model.name)
+    update: dict[str, object] = {"formula": " + ".join([model.spec.formula, *terms])}
+    if not any("|" in term for term in terms):
+        update["quadrature"] = fitted.structure.points
+    with suppress(InputError, FitError):
+        spec = model.spec.model_copy(update=update)
+        larger = fit_model(build_model(model.name, spec, study.config, dataset, model.tree))
+        if fitted.structure.size < larger.structure.size <= len(model.frame) / _ROWS_PER_PARAMETER:
+            return larger
+    return None
+
+
+def _that_gain(study: Study, fitted: Fitted, terms: Sequence[str], at_least_one: bool) -> list[str]:
+    """Needless terms would widen the intervals, and make sound effects look fragile."""
+
+    def aic(own: Fitted) -> float:
+        return 2 * own.parameter_count - 2 * own.by_likelihood.fit.log_likelihood
+
+    fits = ((term, _fit_with(study, fitted, [term])) for term in terms)
+    gains = {term: aic(fitted) - aic(larger) for term, larger in fits if larger}
+    notable = [term for term, gain in gains.items() if gain > _NOTABLE_AIC_GAIN]
+    return notable or sorted(gains, key=gains.__getitem__, reverse=True)[: int(at_least_one)]
+
+
+def _guesses(model: Model) -> Iterator[str]:
+    """What can lie behind a trend with the fitted value."""
+    design = model.designs["m"]
+    yield from (_curve(model, name) for name in design.numerics if model.frame[name].nunique() > 2)
+    mains = [
+        quote_name(term.variables[0]) if term.variables[0] in design.smoothed else term.name
+        for term in design.terms
+        if len(term.variables) == 1
+    ]
+    yield from (f"{a}:{b}" for a, b in combinations(mains, 2))
 
 
 def _curves(model: Model, result: ModelResult) -> Iterator[str]:
-    finding = result.checks.get("trend")
-    if finding is None or finding.status != "flag":
+    if "basis_size" in result.leading:
+        design = model.designs["m"]
+        yield from (_curve(model, name) for name in design.numerics if name in design.smoothed)
+    if "trend" not in result.leading:
         return
-    values: TrendValues = finding.values
-    design = model.designs["m"]
-    smoothed = {name for smooth in design.smooths for name in smooth.variables}
-    for row in finding.tables[0].rows:
+    values: TrendValues = result.checks["trend"].values
+    for row in result.checks["trend"].tables[0].rows:
         name, p_value = str(row["covariate"]), row["p_value"]
-        if name != values.worst.covariate and not (
-            isinstance(p_value, float) and p_value < _ALSO_CURVED
-        ):
-            continue
-        if row["kind"] == "offset":
-            yield f"I({name})"
-        elif row["kind"] == "numeric" and name not in smoothed:
-            yield _curve(model, name)
-        elif row["kind"] == "fitted" and name == values.worst.covariate:
-            mains = [term.name for term in design.terms if len(term.variables) == 1]
-            if len(mains) <= _MOST_INTERACTING and not smoothed:
-                yield from (_curve(model, column) for column in design.numerics)
-                yield from (f"{a}:{b}" for a, b in combinations(mains, 2))
+        clear = isinstance(p_value, float) and p_value <= _ALSO_CURVED
+        if (clear or name == values.worst.covariate) and row["kind"] != "fitted":
+            yield f"I({name})" if row["kind"] == "offset" else _curve(model, name)
 
 
 def _curve(model: Model, column: str) -> str:
     distinct, name = model.frame[column].nunique(), quote_name(column)
-    if distinct > 2 * _CURVE_DF:
-        return f"ns({name}, {_CURVE_DF})"
-    return f"poly({name}, {min(distinct - 1, _CURVE_DF)})"
+    smoothed = column in model.designs["m"].smoothed
+    df = min(_BESIDE_A_SMOOTH, len(model.frame) // 8) if smoothed else _CURVE_DF
+    if distinct > 2 * df:
+        return f"ns({name}, {df})"
+    return f"factor({name})" if smoothed else f"poly({name}, {min(distinct - 1, df)})"
 
 
-def _factors(model: Model, result: ModelResult) -> Iterator[str]:
-    finding = result.checks.get("categorical")
-    if finding is None or finding.status != "flag":
-        return
-    values: CategoricalValues = finding.values
-    if values.worst.aspect == "location":
-        column, few = quote_name(values.worst.factor), values.worst.levels <= _MOST_FIXED_LEVELS
-        yield f"factor({column})" if few and not values.worst.by_row else f"(1 | {column})"
+def _factors(result: ModelResult) -> Iterator[str]:
+    if "categorical" in result.leading:
+        values: CategoricalValues = result.checks["categorical"].values
+        if values.worst.aspect == "location":
+            column, few = quote_name(values.worst.factor), values.worst.levels <= _MOST_FIXED_LEVELS
+            yield f"factor({column})" if few and not values.worst.by_row else f"(1 | {column})"

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from reportgen.comparison.lineup import Lineup
-from reportgen.conclusions.mended import mended_mean
+from reportgen.conclusions.mended import mean_is_flagged, mended_mean
 from reportgen.conclusions.rivals import Candidate, Judgement
 from reportgen.inference.bias import Biases
 from reportgen.inference.estimates import Estimates
@@ -29,11 +29,12 @@ def with_conclusions(
             result, own, biased = results[name], estimates[name], biases.get(name, {})
             names = (model.name for model in lineup.related if model.name != name)
             others = [candidates[other] for other in names if other in candidates]
-            if mended := mended_mean(study, own.fitted.model, result, workers):
+            if mended := mended_mean(study, own.fitted, result, workers):
                 result = replace(result, mended_with=mended[0])
                 others.append(Candidate(mended[1], passes=False, mended=True))
             result = replace(result, notes=[*result.notes, *_bias_note(result, biased)])
-            found[name] = Judgement(study.config, own, others, biased).added_to(result)
+            untried = mean_is_flagged(result) and not mended
+            found[name] = Judgement(study.config, own, others, biased, untried).added_to(result)
     return found
 
 

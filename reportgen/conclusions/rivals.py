@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from reportgen.conclusions.rule import UNBOUNDED, Rival, judge, sign_of
 from reportgen.conclusions.scale import Scale
 from reportgen.config import Config
 from reportgen.inference.bias import Biases
-from reportgen.inference.changes import Change, PredictorColumns, terms_with
+from reportgen.inference.changes import Change, PredictorColumns, is_curved, terms_with
 from reportgen.inference.coefficients import PART_NAMES
 from reportgen.inference.effects import MOST_EFFECTS, Contrast, contrasts
 from reportgen.inference.estimates import Estimates, Quantity
@@ -62,12 +63,14 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Judgement:
-    """`others` are the other models of the response, and this one with its mean mended."""
+    """`others` are the other models of the response, and this one with its mean mended.
+    `unmended` says that its mean is flagged, and could not be."""
 
     config: Config
     estimates: Estimates
     others: Sequence[Candidate]
     biases: Biases
+    unmended: bool
 
     @property
     def model(self) -> Model:
@@ -87,7 +90,7 @@ class Judgement:
         """Those of interest come first, so that the limit falls on the others."""
         changes = PredictorColumns(
             [self.model], self.model.frame.index, self.config.labels
-        ).changes()
+        ).telling_changes()
         order = {column: k for k, column in enumerate(self.config.effects)}
         return sorted(changes, key=lambda change: order.get(change.column, len(order)))
 
@@ -146,7 +149,23 @@ class Judgement:
             found[tuple(own.columns)][own.conclusion] += 1
         for columns, counts in found.items():
             label = " × ".join(self.config.labels.get(column, column) for column in columns)
-            yield Tally(label, columns, counts["holds"], counts["fragile"], counts["none"])
+            yield Tally(
+                label,
+                columns,
+                counts["holds"],
+                counts["fragile"],
+                counts["none"],
+                self._partial(columns),
+            )
+
+    def _partial(self, columns: Sequence[str]) -> Literal["curve", "interaction"] | None:
+        """Why a predictor with no clear average effect may still matter."""
+        if len(columns) > 1:
+            return None
+        if is_curved(self.model, columns[0]):
+            return "curve"
+        crossed = any(len(term.variables) > 1 for term in terms_with(self.model, columns[0]))
+        return "interaction" if crossed else None
 
     def _elsewhere(self, change: Change) -> tuple[list[Rival], list[OtherEstimate]]:
         """The rivals, and every other model's estimate that is on this one's scale."""
@@ -176,7 +195,7 @@ class Judgement:
         quantity, bias = self.estimates.of_change(change, contrast, as_ratio), 0.0
         if carrier and carrier.estimate:
             bias = self.biases.get(("mean", carrier.term), 0) * quantity.estimate / carrier.estimate
-        conclusion, reason = judge(self.estimates, quantity, rivals, bias)
+        conclusion, reason = judge(self.estimates, quantity, rivals, bias, self.unmended)
         if "without" in reason.values:
             without = self._scale.effects([reason.values["without"]])[0]
             reason = Note(reason.code, {**reason.values, "without": without})
@@ -214,7 +233,7 @@ class Judgement:
             return replace(own, conclusion=UNBOUNDED[0], reason=UNBOUNDED[1])
         rivals = list(self._namesakes(own)) if rivals is None else rivals
         bias = self.biases.get((own.part, own.term), 0.0)
-        conclusion, reason = judge(self.estimates, quantity, rivals, bias)
+        conclusion, reason = judge(self.estimates, quantity, rivals, bias, self.unmended)
         return replace(own, conclusion=conclusion, reason=reason)
 
     def _namesakes(self, own: Coefficient) -> Iterator[Rival]:

@@ -8,6 +8,7 @@ fragile  rests_on_one {kind, grouping, level}: without that unit there is no est
          robust_only: only the robust interval is clear.
          rivals_differ {unclear, opposite, mended} and rivals_only {models, mended}.
          biased {bias}: the refits' own error is enough to account for it.
+         unmended: the mean is flagged, and no mended model could be tried.
          unbounded: it has no finite estimate.
 """
 
@@ -44,9 +45,14 @@ def sign_of(interval: Interval | None) -> int:
 
 
 def judge(
-    estimates: Estimates, quantity: Quantity, rivals: Sequence[Rival], bias: float = 0.0
+    estimates: Estimates,
+    quantity: Quantity,
+    rivals: Sequence[Rival],
+    bias: float = 0.0,
+    unmended: bool = False,
 ) -> tuple[Conclusion, Note]:
-    """`bias` is the refits' error in the quantity. A `without` is on the quantity's scale."""
+    """`bias` is the refits' error in the quantity. `unmended` says that the mean is flagged, and
+    no rival mends it. A `without` is on the quantity's scale."""
     sign, robust = sign_of(quantity.model), sign_of(quantity.robust)
     if not sign:
         if clear := [rival for rival in rivals if rival.sign]:
@@ -60,6 +66,8 @@ def judge(
         return "fragile", Note("rivals_differ", unclear | {"opposite": opposite})
     if quantity.model.lower <= bias <= quantity.model.upper or bias * sign > abs(quantity.estimate):
         return "fragile", Note("biased", {"bias": bias / quantity.model.std_error})
+    if unmended:
+        return "fragile", Note("unmended")
     return "holds", Note("agree", {"mended": any(rival.mended for rival in rivals)})
 
 

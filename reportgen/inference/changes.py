@@ -53,6 +53,15 @@ def terms_with(model: Model, column: str) -> list[Term]:
     return [t for design in _designs(model) for t in design.terms if column in t.variables]
 
 
+def is_curved(model: Model, column: str) -> bool:
+    """Whether a number's effect can turn, by a smooth or by several columns of its own."""
+    for design in _designs(model):
+        own = [k for term in design.terms if term.variables == (column,) for k in term.columns]
+        if column in design.numerics and (column in design.smoothed or len(own) > 1):
+            return True
+    return False
+
+
 class PredictorColumns:
     """The columns of some `models`, over the source `rows` that they all have."""
 
@@ -70,6 +79,17 @@ class PredictorColumns:
     def changes(self) -> list[Change]:
         """Each level against the first, and each number from its lower quartile to its upper."""
         return [change for column in self.columns for change in self._steps(column, 0.25, 0.75)]
+
+    def telling_changes(self) -> list[Change]:
+        """The same, but in two halves for a curve, whose quartiles can straddle a hump."""
+        found = []
+        for column, values in self.columns.items():
+            curved = self._is_number(column) and any(is_curved(m, column) for m in self._models)
+            if curved and values.quantile([0.1, 0.5, 0.9], interpolation="nearest").is_unique:
+                found += [*self._steps(column, 0.1, 0.5), *self._steps(column, 0.5, 0.9)]
+            else:
+                found += self._steps(column, 0.25, 0.75)
+        return found
 
     def finer_changes(self) -> Iterator[Change]:
         """Where the models differ in a curve or an interaction, which an average could hide: the
@@ -102,7 +122,8 @@ class PredictorColumns:
         series = self.columns[column]
         if self._is_number(column):
             ends = series.quantile([low, high], interpolation="nearest").tolist()
-            ends = ends if ends[0] < ends[1] else [series.min(), series.max()]
+            if ends[0] == ends[1] and len(rest := series[series != ends[0]]):
+                ends = sorted([ends[0], *rest.quantile([0.5], interpolation="nearest")])
             return {end: _written(end, ends, series.dtype.kind == "M") for end in ends}
         codes, names = factor_codes(series)
         present, first = np.unique(codes, return_index=True)

@@ -106,13 +106,15 @@ class Effect:
 
 @dataclass(frozen=True)
 class Tally:
-    """How many contrasts of one predictor or interaction of interest reach each conclusion."""
+    """How many contrasts of one predictor or interaction of interest reach each conclusion.
+    They are a `partial` view of a predictor that has a curve or an interaction."""
 
     label: str
     columns: Sequence[str]
     holds: int
     fragile: int
     none: int
+    partial: Literal["curve", "interaction"] | None
 
 
 @dataclass(frozen=True)

@@ -189,9 +189,30 @@ def test_a_smooths_effect_follows_its_curve():
     rng = np.random.default_rng(1)
     x = np.linspace(0, 1, 201)
     result = checked({"x": x, "y": np.sin(6 * x) + rng.normal(0, 0.2, 201)}, "y ~ s(x)", "gaussian")
-    (effect,) = result.effects
-    assert effect.lower < np.sin(4.5) - np.sin(1.5) < effect.upper < effect.lower + 0.3
-    assert effect.robust.width == pytest.approx(effect.upper - effect.lower, rel=0.35)
+    for effect, truth in zip(result.effects, np.diff(np.sin([0.6, 3, 5.4])), strict=True):
+        assert effect.estimate == pytest.approx(truth, abs=0.15)
+        assert effect.robust.width == pytest.approx(effect.upper - effect.lower, rel=0.35)
+
+
+def test_a_hump_is_not_taken_for_no_effect():
+    noise, x = balanced(50)[0][np.random.default_rng(1).permutation(100)], np.linspace(-1, 1, 100)
+    rise, fall = one({"x": x, "y": noise - 4 * x**2}, "y ~ poly(x, 2)").models["m"].effects
+    assert (rise.conclusion, fall.conclusion) == ("holds", "holds")
+    assert rise.estimate > 0 > fall.estimate
+
+
+def test_an_interaction_is_not_taken_for_no_effect():
+    (noise, a), b = balanced(40), np.arange(80) % 2
+    text = page_one(one({"a": a, "b": b, "y": noise + 4 * (a == b)}, "y ~ a * b"))
+    assert "The effect of a × b holds. There is no clear effect of a on average or b" in text
+
+
+def test_nothing_holds_under_a_flagged_mean_that_cannot_be_mended(monkeypatch):
+    monkeypatch.setattr("reportgen.conclusions.models.mended_mean", lambda *_: None)
+    x = np.linspace(0, 2, 100)
+    results = one({"x": x, "y": 3 * x**2 + np.random.default_rng(1).normal(0, 0.3, 100)}, "y ~ x")
+    assert results.models["m"].effects[0].reason.code == "unmended"
+    assert "so no effect is said to hold" in page_one(results)
 
 
 def test_effects_chooses_what_page_one_and_the_gate_see():
