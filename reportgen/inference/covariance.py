@@ -93,13 +93,14 @@ def pearson_df(fitted: Fitted) -> int | None:
 def wald_covariance(fitted: Fitted) -> Array:
     """What `std_error` comes from: the inverse of the observed information, as in glmmTMB.
 
-    With REML or a smooth, the coefficients' share takes the variances as known, as in lme4 and
-    mgcv. Gaussian and gamma models with no other parts follow R's glm().
+    With a smooth, or gaussian REML, the coefficients' share takes the variances as known, as in
+    mgcv and lme4. Gaussian and gamma models with no other parts follow R's glm().
     """
     structure, fit = fitted.structure, fitted.fit
     if (df := pearson_df(fitted)) is not None:
         return _on_the_pearson_scale(fitted, df)
-    if not structure.restriction and estimate_count(structure) == structure.size:
+    as_in_lme4 = structure.restriction and structure.is_gaussian
+    if not as_in_lme4 and estimate_count(structure) == structure.size:
         return fit.covariance
     known = given_the_variances(structure, fitted.model.response.values, fit.parameters, fit.modes)
     return with_variances(structure, known, fit.covariance)

@@ -165,3 +165,10 @@ def test_a_zero_part_that_is_hard_to_estimate_costs_no_degrees_of_freedom():
     )
     found = {(c.part, c.term): c.df or np.inf for c in coefficients(fitted)}
     assert min(found["mean", "sppPR"], found["zero", "minedyes"]) > 100
+
+
+def test_reml_for_counts_matches_glmmtmb():
+    formula = "count ~ mined + Wtemp + (1 | site)"
+    _, mined, warmth = coefficients(fit("salamanders.csv", formula, "nbinom2", estimation="reml"))
+    found = mined.estimate, mined.std_error, warmth.estimate, warmth.std_error
+    assert found == pytest.approx((-2.229591, 0.297168, -0.053181, 0.095984), rel=0.01)
