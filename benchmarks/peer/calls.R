@@ -4,8 +4,8 @@ suppressMessages(library(glmmTMB))
 
 summarise <- function(fit) {
   estimates <- fit$obj$env$parList(fit$fit$par, fit$fit$parfull)[c("beta", "betazi", "betadisp")]
-  list(log_likelihood = -fit$fit$objective, parameters = length(fit$fit$par), n = nobs(fit),
-       estimates = estimates)
+  list(log_likelihood = -fit$fit$objective, n = nobs(fit), estimates = estimates,
+       parameters = length(fit$fit$par) + fit$modelInfo$REML * length(estimates$beta))
 }
 
 run <- function() {

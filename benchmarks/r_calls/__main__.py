@@ -34,6 +34,8 @@ def write_case(case: Case, folder: Path) -> Fitted:
     folder.mkdir()
     data = {"path": str(case.file(folder)), **case.data}
     model = {"formula": case.formula, "family": "poisson", **case.model}
+    if model["family"] != "ordinal":
+        model["quadrature"] = 1  # glmmTMB has no other
     config = load_config({"data": data, "by": case.by, "models": {"model": model}})
     dataset = [*load_groups(config).values()][-1] if case.by else load_dataset(config)
     study = prepare(config, dataset)
@@ -58,6 +60,8 @@ def gaps(fitted: Fitted, found: dict) -> tuple[float, float]:
     pairs = [(each, next(estimates[each.part])) for each in coefficients(fitted)]
     errors = [abs(each.estimate - r) / each.std_error for each, r in pairs if not each.unbounded]
     difference = fitted.fit.log_likelihood - np.array(found["log_likelihood"], float)[0]
+    if fitted.model.restricted:  # which R scales otherwise, and the report does not print
+        return 0.0, max(errors)
     if fitted.model.family.on_log_scale:
         y = fitted.model.response.values
         difference += np.log(y[y > 0]).sum()

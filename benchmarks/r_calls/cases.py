@@ -357,6 +357,10 @@ def _families() -> dict[str, Case]:
     return cases
 
 
+RESTRICTED = {
+    f"REML, {family}": Case(f"{y} ~ x + arm + (1 | g)", {"family": family, "estimation": "reml"})
+    for family, y in {"gaussian": "mass", "poisson": "y", "nbinom2": "y", "gamma": "mass"}.items()
+}
 WEIGHTED = {
     "weights, gaussian": Case("mass ~ x + (1 | g)", {"family": "gaussian", "weights": "u"}),
     "weights, gamma": Case("mass ~ x", {"family": "gamma", "weights": "u", "dispersion": "~ z"}),
@@ -446,6 +450,7 @@ CASES = {
     **DEPENDENCE,
     **SMOOTHS,
     **_families(),
+    **RESTRICTED,
     **WEIGHTED,
     **{f"y ~ {terms}": Case(f"y ~ {terms}") for terms in TERMS},
     **{f"y ~ {terms}": Case(f"y ~ {terms}", data=DATES) for terms in DATE_TERMS},

@@ -17,6 +17,11 @@ from reportgen.rcall.table import Table
 from reportgen.rcall.terms import FormulaWriter
 
 _ARGUMENTS = {"z": "ziformula", "d": "dispformula"}
+_RESTRICTED = "# The report's log-likelihood and AIC are those of the fit with REML = FALSE."
+_LAPLACE_ONLY = (
+    "# The report's fit uses quadrature with {points} points, which glmmTMB does not have.\n"
+    "# This call gives the fit of `quadrature: 1`, whose estimates differ."
+)
 
 
 def glmmtmb_data(model: Model, study: Study) -> str:
@@ -76,7 +81,7 @@ def glmmtmb_call(model: Model, study: Study, fitted: Fitted | None = None) -> st
         if empty:
             start[coefficients], held[coefficients] = "0", "factor(NA)"
     arguments += [f"{_ARGUMENTS[part]} = ~ 1{offset}" for part, offset in offsets.items()]
-    arguments.append(f"family = {family}")
+    arguments += [f"family = {family}", *["REML = TRUE"] * model.restricted]
     function = "glmmTMB"
     if cumulative:
         function, arguments = cumulative_call(model, arguments[0], fitted)
@@ -86,6 +91,9 @@ def glmmtmb_call(model: Model, study: Study, fitted: Fitted | None = None) -> st
     made = factors | {name: text for text, name in writer.made.items()}
     lines = preparation(table, [f"{name} <- {text}" for name, text in made.items()])
     lines += lines_before(model)
+    lines += [_RESTRICTED] * (model.restricted and not cumulative)
+    if fitted and not cumulative and (points := fitted.structure.points) > 1:
+        lines.append(_LAPLACE_ONLY.format(points=points))
     if apart:
         return with_definitions("\n".join(lines + logged.hurdle_calls(response, arguments, zero)))
     lines += [logged.COMMENT] * model.family.on_log_scale

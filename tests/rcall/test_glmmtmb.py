@@ -203,3 +203,18 @@ def test_each_model_has_its_own_columns_and_rows():
     assert main == call("y ~ x")
     assert 'rows <- subset(rows, g != 1)\nrows <- na.omit(rows[c("y", "seen")])' in some
     assert "== 4)" in some
+
+
+def test_a_restricted_fit_is_restricted_in_r():
+    assert "  REML = TRUE," in call("x ~ y + (1 | g)", "gaussian", estimation="reml").splitlines()
+    assert "REML" not in call("x ~ y + (1 | g)", "gaussian")
+
+
+@pytest.mark.parametrize("points", [1, 7])
+def test_the_call_says_when_r_cannot_integrate_as_the_report_did(points):
+    study = study_of(
+        DATA, {"m": {"formula": "y ~ (1 | g)", "family": "poisson", "quadrature": points}}
+    )
+    model = study.models["m"]
+    text = glmmtmb_call(model, study, fit_model(model))
+    assert ("quadrature with 7 points" in text) == (points == 7)
