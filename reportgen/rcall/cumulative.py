@@ -6,9 +6,9 @@ from reportgen.rcall import code
 
 
 def has_cumulative_call(model: Model) -> bool:
-    """clm() and clmm() take fixed terms, offsets and ordinary random terms."""
+    """clm() and clmm() take fixed terms, offsets and ordinary random terms, and have no REML."""
     design = model.designs["m"]
-    return not (design.processes or any(t.compound for t in design.random))
+    return not (model.restricted or design.processes or any(t.compound for t in design.random))
 
 
 def cumulative_call(model: Model, formula: str, fitted: Fitted | None) -> tuple[str, list[str]]:

@@ -91,7 +91,7 @@ def glmmtmb_call(model: Model, study: Study, fitted: Fitted | None = None) -> st
     made = factors | {name: text for text, name in writer.made.items()}
     lines = preparation(table, [f"{name} <- {text}" for name, text in made.items()])
     lines += lines_before(model)
-    lines += [_RESTRICTED] * (model.restricted and not cumulative)
+    lines += [_RESTRICTED] * model.restricted
     if fitted and not cumulative and (points := fitted.structure.points) > 1:
         lines.append(_LAPLACE_ONLY.format(points=points))
     if apart:
