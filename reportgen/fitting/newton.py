@@ -16,7 +16,7 @@ _LOCAL_STEP = 0.35  # below this, the modes' linear prediction and a secant can 
 _SECANTS = 3
 _SMALLEST_SCALE = 1e-4
 _STALL_GAIN = 0.02  # where no step helps and no more than this is promised, the top is reached
-_SLOW_ITERATIONS = 10  # after each such run, the information is measured by differences
+_SLOW_ITERATIONS = 20  # after each such run, the information is measured by differences
 _PROFILE_SLIP = 0.05
 DIFFERENCE_STEP = 1e-4
 
