@@ -7,11 +7,10 @@ from reportgen.model import PART_OF_KEY, Model
 from reportgen.model.study import Study
 from reportgen.rcall import code, logged
 from reportgen.rcall.cumulative import cumulative_call, has_cumulative_call
-from reportgen.rcall.expressions import Translator
 from reportgen.rcall.families import family_code, needs_start
 from reportgen.rcall.processes import lines_before
 from reportgen.rcall.reading import reading_code
-from reportgen.rcall.rows import preparation
+from reportgen.rcall.rows import formula_translator, preparation
 from reportgen.rcall.starts import COEFFICIENTS, starting_values
 from reportgen.rcall.table import Table
 from reportgen.rcall.terms import FormulaWriter
@@ -41,13 +40,7 @@ def glmmtmb_call(model: Model, study: Study, fitted: Fitted | None = None) -> st
     if not (has_cumulative_call(model) if cumulative else family and _has_parameters(model)):
         return None
     table = Table(model, study.config, study.dataset.of(model.name))
-    factors: dict[str, str] = {}
-
-    def ordered(name: str) -> str:
-        factors[code.name(name)] = table.in_order(name, analysed=True)
-        return code.name(name)
-
-    translator = Translator(table.piece, ordered, in_formula=True)
+    translator, factors = formula_translator(table)
     writer = FormulaWriter(translator, model.dot_columns, table.needed)
     start = starting_values(fitted) if fitted and needs_start(model.spec) else {}
     # From its own start, glmmTMB misses a range that is far from 1.

@@ -9,9 +9,8 @@ from reportgen.formula.terms import Bar, expand
 from reportgen.model import Model
 from reportgen.model.study import Study
 from reportgen.rcall import code
-from reportgen.rcall.expressions import Translator
 from reportgen.rcall.glmmtmb import with_definitions
-from reportgen.rcall.rows import preparation
+from reportgen.rcall.rows import formula_translator, preparation
 from reportgen.rcall.table import Table
 from reportgen.rcall.terms import FormulaWriter
 
@@ -36,13 +35,7 @@ def mgcv_call(model: Model, study: Study) -> str | None:
     if (family := _family(model)) is None:
         return None
     table = Table(model, study.config, study.dataset.of(model.name))
-    factors: dict[str, str] = {}
-
-    def ordered(name: str) -> str:
-        factors[code.name(name)] = table.in_order(name, analysed=True)
-        return code.name(name)
-
-    translator = Translator(table.piece, ordered, in_formula=True)
+    translator, factors = formula_translator(table)
     writer = _GamWriter(translator, model.dot_columns, table.needed, design=design)
     formula = table.formulas["formula"]
     if (terms := writer.terms(formula)) is None:

@@ -9,6 +9,17 @@ from reportgen.rcall.expressions import Translator
 from reportgen.rcall.table import Table
 
 
+def formula_translator(table: Table) -> tuple[Translator, dict[str, str]]:
+    """Also the code for each factor whose order matters, which fills as formulas are translated."""
+    factors: dict[str, str] = {}
+
+    def ordered(name: str) -> str:
+        factors[code.name(name)] = table.in_order(name, analysed=True)
+        return code.name(name)
+
+    return Translator(table.piece, ordered, in_formula=True), factors
+
+
 def preparation(table: Table, last: Sequence[str]) -> list[str]:
     """The steps in the order in which they are taken here. `last` are assignments to make on the
     analysed rows."""
