@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize
 
 from reportgen.arrays import Array
 from reportgen.diagnostics.checks.dispersion import variance_ratio
@@ -53,6 +52,8 @@ def continuous_threshold(pool: Array) -> float:
 
 def fitted_threshold(distribution: Distribution) -> float:
     """The same from a fit. It is at most the top of the range, where that has a mass of its own."""
+    from scipy import optimize  # slow to import, and counts do not need it
+
     positive = 1 - float(distribution.at_zero().mean())
     share = _TAIL_SHARE * (1 if positive > _TAIL_SHARE else positive)
     typical = np.log(distribution.moments[0].mean() / positive)
