@@ -96,6 +96,8 @@ class Family(ABC):
     wider: ClassVar[tuple[str, ...]] = ()
     narrower: ClassVar[str | None] = None
     other_variance: ClassVar[str | None] = None
+    # Further starts for each shape, where the likelihood can have several peaks.
+    other_starting_shapes: ClassVar[tuple[float, ...]] = ()
     skewed: ClassVar[str | None] = None
     heavier: ClassVar[str | None] = None
     for_zeros: ClassVar[str | None] = None

@@ -36,6 +36,7 @@ class StudentT(Family):
     dispersion_name = "scale"
     weight_power = -0.5
     shape_count = 1
+    other_starting_shapes = (0.0,)  # one degree of freedom
     shapes = (
         Shape(
             "df",

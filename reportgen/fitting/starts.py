@@ -45,7 +45,9 @@ def cold_starts(structure: Structure, y: Array) -> Array:
         phi = family.starting_dispersion(y[described], mu[described])
         options["d"] = [bases["d"].nearest(np.log([phi]))]
     for part, shape in zip(SHAPES, family.starting_shapes(y), strict=False):
-        options[part] = [np.array([shape])]
+        # Not with latent terms: Laplace's approximation is unsound for the heaviest tails.
+        others = () if structure.random else family.other_starting_shapes
+        options[part] = [np.array([each]) for each in (shape, *others)]
     if structure.random:
         options["theta"] = structure.random.starts()
     return np.array([np.concatenate(parts) for parts in product(*options.values())])

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
+from benchmarks.r_calls.files import SURVEY
 from reportgen.fitting.rounding import recording_step
 from reportgen.inference.coefficients import coefficients
 from tests.support import checked, fit
@@ -120,3 +121,15 @@ def test_rounding_alone_is_not_flagged(response, family, draw):
 def test_rounding_hides_no_real_fault():
     y = np.round(np.random.default_rng(1).gamma(4, 2, 800))
     assert checked({"y": y}, "y ~ 1", "gaussian").verdict == "flag"
+
+
+def test_student_t_is_not_held_by_a_low_peak():
+    """A scale fixed far too small needs tails so heavy that the likelihood has many peaks."""
+    y, x = (SURVEY.mass / (1 + SURVEY.u)).to_numpy(), SURVEY.x.to_numpy()
+
+    def loss(p):
+        return -stats.t.logpdf(y - p[0] - p[1] * x, np.exp(p[2])).sum()
+
+    best = min(optimize.minimize(loss, [q, 0, 0]).fun for q in np.quantile(y, [0.3, 0.5, 0.7]))
+    fitted = fit({"y": y, "x": x}, "y ~ x", "student_t", dispersion="~ 0")
+    assert fitted.fit.log_likelihood >= -best - 1e-3
