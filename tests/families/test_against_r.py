@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from reportgen.inference.coefficients import coefficients
 from reportgen.inference.shapes import shape_estimates
 from reportgen.inference.variances import constant_dispersion, variance_components
+from tests.agreement import assert_coefficients_match
 from tests.support import fit
 
 REFERENCE = Path(__file__).parents[1] / "reference"
@@ -18,12 +18,7 @@ FITS = json.loads((REFERENCE / "wider_families.json").read_text())
 def test_fit_matches(expected):
     fitted = fit(REFERENCE / expected["data"], **expected["model"])
     assert fitted.fit.log_likelihood == pytest.approx(expected["log_likelihood"], abs=0.02)
-    ours = {(c.part, c.term): c for c in coefficients(fitted)}
-    assert list(ours) == [(c["part"], c["term"]) for c in expected["coefficients"]]
-    for theirs in expected["coefficients"]:
-        found, error = ours[theirs["part"], theirs["term"]], theirs["std_error"]
-        assert found.estimate == pytest.approx(theirs["estimate"], abs=0.05 * error)
-        assert found.std_error == pytest.approx(error, rel=0.04)
+    assert_coefficients_match(fitted, expected)
     shapes = [shape.value for shape in shape_estimates(fitted)]
     assert shapes == pytest.approx(list(expected.get("shape", {}).values()), rel=0.005)
     sds = {component.group: component.sd for component in variance_components(fitted)}

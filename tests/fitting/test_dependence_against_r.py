@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from reportgen.inference.coefficients import coefficients
+from tests.agreement import assert_coefficients_match
 from tests.support import DATA, fit
 
 REFERENCE = Path(__file__).parents[1] / "reference"
@@ -21,9 +21,4 @@ def test_fit_matches(expected):
     model = {key: str(located(v)) if key == "tree" else v for key, v in expected["model"].items()}
     fitted = fit(located(expected["data"]), **model)
     assert fitted.fit.log_likelihood == pytest.approx(expected["log_likelihood"], abs=0.02)
-    ours = {(c.part, c.term): c for c in coefficients(fitted)}
-    assert list(ours) == [(c["part"], c["term"]) for c in expected["coefficients"]]
-    for theirs in expected["coefficients"]:
-        found, error = ours[theirs["part"], theirs["term"]], theirs["std_error"]
-        assert found.estimate == pytest.approx(theirs["estimate"], abs=0.05 * error)
-        assert found.std_error == pytest.approx(error, rel=0.04)
+    assert_coefficients_match(fitted, expected)

@@ -9,9 +9,9 @@ import pytest
 
 from reportgen.errors import InputError
 from reportgen.fitting import fit_model
-from reportgen.inference.coefficients import coefficients
 from reportgen.replication.sources import Refit
 from reportgen.verification.confirm import confirm_fits
+from tests.agreement import assert_coefficients_match
 from tests.support import DATA, checked, fit, results_of, study_of
 
 REFERENCE = Path(__file__).parents[1] / "reference"
@@ -34,12 +34,7 @@ def test_fit_matches_r(expected):
     fitted = fit_model(study.models["m"])
     if "log_likelihood" in expected:
         assert fitted.fit.log_likelihood == pytest.approx(expected["log_likelihood"], abs=0.02)
-    ours = {(c.part, c.term): c for c in coefficients(fitted)}
-    assert list(ours) == [(c["part"], c["term"]) for c in expected["coefficients"]]
-    for theirs in expected["coefficients"]:
-        found, error = ours[theirs["part"], theirs["term"]], theirs["std_error"]
-        assert found.estimate == pytest.approx(theirs["estimate"], abs=0.05 * error)
-        assert found.std_error == pytest.approx(error, rel=0.04)
+    assert_coefficients_match(fitted, expected)
 
 
 def test_statsmodels_confirms_each_link():
