@@ -62,8 +62,11 @@ class RatioTest:
         objective = Objective(self.larger.structure, batch.y[:, self._order])
         # Only the side of the observed statistic matters, and chance seldom comes near a large one.
         tolerance = max(_TOLERANCE, (self.statistic - _BEYOND_CHANCE) / 20)
+        bar = batch.log_likelihood + self.statistic / 2
         try:
-            climbs = [maximise(objective, *start, tolerance) for start in self._starts(batch)]
+            climbs = [
+                maximise(objective, *start, tolerance, bar=bar) for start in self._starts(batch)
+            ]
         except np.linalg.LinAlgError:
             # These replicates also check the null model, whose verdict must not suffer.
             return {"statistic": np.full(len(batch.y), -1.0)}

@@ -8,7 +8,8 @@ from scipy import special
 
 from reportgen.arrays import Array
 from reportgen.families.base import CountFamily, InStatsmodels, Parameters, Violation
-from reportgen.families.jets import Depth, Jet, Shapes
+from reportgen.families.jets import Depth, Jet
+from reportgen.families.pools import PooledFamily, Pools
 from reportgen.families.special import logistic
 
 _USE_CBIND = "Write the response as cbind(successes, failures), or code it as 0/1 or yes/no."
@@ -37,7 +38,7 @@ class Trials(CountFamily):
         return (y + 0.5) / (trials + 1)
 
 
-class Binomial(Trials):
+class Binomial(Trials, PooledFamily):
     name = "binomial"
     title = "binomial"
     variance = "the trials times p(1 - p), for a probability p"
@@ -47,9 +48,10 @@ class Binomial(Trials):
     wider = ("beta_binomial",)
     has_deviance = True
 
-    def jet(
-        self, y: Array, eta: Array, delta: Array, trials: Array, depth: Depth, shapes: Shapes = ()
+    def pooled_jet(
+        self, pools: Pools, eta: Array, delta: Array, trials: Array, depth: Depth
     ) -> Jet:
+        y, trials = pools.total, trials * pools.rows
         p, q, minus_log_q = logistic(eta)
         mm = -trials * p * q
         # y q - (n - y) p keeps its precision at both ends, where y - n p does not.

@@ -174,12 +174,9 @@ class Counts(Distribution):
 
     def place(self, y: Array, frequencies: int = 0) -> Placement:
         """Small counts come from a recurrence, which yields the frequencies on the way."""
-        capped = np.minimum(y, LONGEST_RECURRENCE + 1).astype(np.uint8).ravel()
+        capped, ends = tally(y)
         order = np.argsort(capped, kind="stable")
-        ends = np.cumsum(np.bincount(capped, minlength=LONGEST_RECURRENCE + 2))
-        left_over = 1 - ends[:-1] / y.size
-        cheapest = np.argmin(np.arange(len(left_over)) + _SPECIAL_FUNCTION_COST * left_over)
-        last = max(int(cheapest), frequencies - 1)
+        last = max(last_by_recurrence(ends), frequencies - 1)
 
         cumulative = 1 - self._positive
         below, at_most = np.zeros(y.shape), np.broadcast_to(cumulative, y.shape).copy()
@@ -193,10 +190,27 @@ class Counts(Distribution):
             if j + 1 < frequencies:
                 totals.append(mass.sum(axis=-1))
 
-        if ends[last] < y.size:
-            large = y > last
+        self._place_beyond(last, y, below, at_most)
+        return Placement(below, at_most, np.stack(totals, axis=-1))
+
+    def _place_beyond(self, last: int, y: Array, below: Array, at_most: Array) -> None:
+        """Fill in the counts above `last`."""
+        if (large := y > last).any():
             parameters = self.parameters.select(large)
             scale = 1 if self.scale is None else np.broadcast_to(self.scale, y.shape)[large]
             below[large] = 1 - scale * self.family.survival(y[large] - 1, parameters)
             at_most[large] = 1 - scale * self.family.survival(y[large], parameters)
-        return Placement(below, at_most, np.stack(totals, axis=-1))
+
+
+def tally(y: Array) -> tuple[Array, Array]:
+    """The counts, flat and capped just past the longest recurrence, and how many are at most 0, 1,
+    2 and so on."""
+    capped = np.minimum(y, LONGEST_RECURRENCE + 1).astype(np.uint8).ravel()
+    return capped, np.cumsum(np.bincount(capped, minlength=LONGEST_RECURRENCE + 2))
+
+
+def last_by_recurrence(at_most: Array, step_cost: float = 1) -> int:
+    """From a `tally`, the count up to which a recurrence is quicker than special functions."""
+    left_over = 1 - at_most[:-1] / at_most[-1]
+    steps = step_cost * np.arange(len(left_over))
+    return int(np.argmin(steps + _SPECIAL_FUNCTION_COST * left_over))

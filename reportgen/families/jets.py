@@ -65,7 +65,7 @@ def apply_inner(outer: Jet, slopes: Slopes) -> Jet:
     """The jet in a new mean predictor, given the old predictor's slopes in the new one."""
     first, second, third = slopes
     jet = dict(outer)
-    for other in ("", *other_predictors(outer)):
+    for other in ("", "zz", *other_predictors(outer)):
         once, twice = f"m{other}", f"mm{other}"
         if once in outer:
             jet[once] = outer[once] * first

@@ -15,10 +15,14 @@ from reportgen.families.edge import Edge
 from reportgen.families.grid import Grid
 from reportgen.families.jets import Depth, Jet
 from reportgen.families.links import MEAN_FROM_WORKING, TO_WORKING
+from reportgen.families.pools import OneZero, PooledCounts, PooledFamily
 
 NEAREST_ONE = 1 - 1e-15
 _STEP = 1e-4
 _ANY_POSITIVE = 0.5  # stands in for a zero that the family has no density at, and is then ignored
+
+# A batch of data sets: (B, n), or with their rows pooled.
+Responses = Array | PooledCounts
 
 
 class Predictors(NamedTuple):
@@ -53,11 +57,12 @@ class Likelihood:
         return self.family.quadratic and self.link == self.family.links[0] and not self.zero_part
 
     def jet(
-        self, y: Array, predictors: Predictors, depth: Depth, latent: Sequence[str] = ()
+        self, y: Responses, predictors: Predictors, depth: Depth, latent: Sequence[str] = ()
     ) -> Jet:
         """`y` and the mean's predictor are (B, n). Each `latent` predictor gets every third
         derivative that it enters."""
         if self.gaps:
+            assert not isinstance(y, PooledCounts)
             present = ~np.isnan(y)
             filled = np.where(present, y, np.minimum(np.nanmax(y), self._most))
             jet = replace(self, gaps=False).jet(filled, predictors, depth, latent)
@@ -75,7 +80,7 @@ class Likelihood:
     def _most(self) -> Array | float:
         return self.trials if self.family.has_trials else np.inf
 
-    def _third_derivatives(self, y: Array, predictors: Predictors, part: str) -> Jet:
+    def _third_derivatives(self, y: Responses, predictors: Predictors, part: str) -> Jet:
         """By central differences, so that no family need derive what so few models use."""
         steps = (getattr(predictors, part) + step for step in (_STEP, -_STEP))
         above, below = (
@@ -85,26 +90,47 @@ class Likelihood:
         seconds = (pair for pair in above if len(pair) == 2)
         return {jets.key(*p, part): (above[p] - below[p]) / (2 * _STEP) for p in seconds}
 
-    def _analytic_jet(self, y: Array, predictors: Predictors, depth: Depth) -> Jet:
+    def _analytic_jet(self, y: Responses, predictors: Predictors, depth: Depth) -> Jet:
         eta, slopes = self._working(predictors.m)
+        working = predictors._replace(m=eta)
+        if isinstance(y, PooledCounts):
+            jet = self._jet_of_pools(y, working, depth)
+        else:
+            jet = self._jet_of_rows(y, working, depth)
+        jet = jet if slopes is None else jets.apply_inner(jet, slopes)
+        if self.edge and self.edge.width and self.edge.is_near(predictors.m).any():
+            jet = jets.add(jet, self.edge.barrier(predictors.m))
+        return jet
 
+    def _jet_of_rows(self, y: Array, working: Predictors, depth: Depth) -> Jet:
         def own(values: Array) -> Jet:
-            return self.family.jet(values, eta, predictors.d, self.trials, depth, predictors.shapes)
+            return self.family.jet(values, working.m, working.d, self.trials, depth, working.shapes)
 
         if self.zero_part is None:
-            jet = own(y)
-        elif self.zero_part == "inflation":
-            jet = zeros.inflate(own(y), y, predictors.z, depth)
-        elif self.family.has_zeros:
+            return own(y)
+        if self.zero_part == "inflation":
+            return zeros.inflate(own(y), y, working.z, depth)
+        if self.family.has_zeros:
             jet = zeros.truncate(own(y), own(np.zeros((1, 1))), y, depth)
         else:
             whole = own(np.where(y > 0, y, _ANY_POSITIVE))
             jet = {key: np.where(y > 0, part, 0) for key, part in whole.items()}
         if self.zero_part == "hurdle" and depth >= Depth.FIXED:
-            jet = jets.add(jet, zeros.any_zero(y, predictors.z))
-        jet = jet if slopes is None else jets.apply_inner(jet, slopes)
-        if self.edge and self.edge.width and self.edge.is_near(predictors.m).any():
-            jet = jets.add(jet, self.edge.barrier(predictors.m))
+            jet = jets.add(jet, zeros.any_zero(1.0 * (y == 0), 1, working.z))
+        return jet
+
+    def _jet_of_pools(self, pools: PooledCounts, working: Predictors, depth: Depth) -> Jet:
+        family, rest = self.family, (working.m, working.d, self.trials, depth)
+        assert isinstance(family, PooledFamily)
+        if self.zero_part is None:
+            return family.pooled_jet(pools, *rest)
+        positives = family.pooled_jet(pools.positives, *rest)
+        at_zero = family.pooled_jet(OneZero(), *rest)
+        if self.zero_part == "inflation":
+            return zeros.inflate_pools(positives, at_zero, pools, working.z, depth)
+        jet = zeros.truncate_pools(positives, at_zero, pools.positives.rows, depth)
+        if self.zero_part == "hurdle" and depth >= Depth.FIXED:
+            jet = jets.add(jet, zeros.any_zero(pools.zeros, pools.rows, working.z))
         return jet
 
     def constant(self, y: Array) -> Array:

@@ -4,9 +4,10 @@ import numpy as np
 
 from reportgen.arrays import Array
 from reportgen.families.base import InStatsmodels, Parameters
-from reportgen.families.jets import Depth, Jet, Shapes
+from reportgen.families.jets import Depth, Jet
 from reportgen.families.negative_binomial import GammaPoisson
-from reportgen.families.special import log_rising, logistic
+from reportgen.families.pools import Pools
+from reportgen.families.special import logistic
 
 
 class NBinom1(GammaPoisson):
@@ -23,12 +24,13 @@ class NBinom1(GammaPoisson):
     def shape_and_scale(self, p: Parameters) -> tuple[Array, Array]:
         return p.mu / p.phi, p.phi
 
-    def jet(
-        self, y: Array, eta: Array, delta: Array, trials: Array, depth: Depth, shapes: Shapes = ()
+    def pooled_jet(
+        self, pools: Pools, eta: Array, delta: Array, trials: Array, depth: Depth
     ) -> Jet:
-        shape = np.exp(eta - delta)
+        y, shape = pools.total, np.exp(eta - delta)
         p, q, log_spread = logistic(delta)
-        rising, (first, second, third) = log_rising(shape, y)
+        rising, (first, second, third) = pools.log_rising(shape)
+        shape = shape * pools.rows
         cost = shape * log_spread
         cost_d = shape * (p - log_spread)
         return {

@@ -6,12 +6,13 @@ import numpy as np
 from scipy import special
 
 from reportgen.arrays import Array
-from reportgen.families.base import LARGEST_MEAN, CountFamily, InStatsmodels, Parameters
-from reportgen.families.jets import Depth, Jet, Shapes
-from reportgen.families.special import log1p, log_rising
+from reportgen.families.base import LARGEST_MEAN, InStatsmodels, Parameters
+from reportgen.families.jets import Depth, Jet
+from reportgen.families.pools import PooledFamily, Pools
+from reportgen.families.special import log1p
 
 
-class GammaPoisson(CountFamily):
+class GammaPoisson(PooledFamily):
     """A Poisson count whose rate is gamma distributed: what both negative binomials share."""
 
     simpler = "poisson"
@@ -55,10 +56,11 @@ class NegativeBinomial(GammaPoisson):
     dispersion_name = "size"
     has_deviance = True
 
-    def jet(
-        self, y: Array, eta: Array, delta: Array, trials: Array, depth: Depth, shapes: Shapes = ()
+    def pooled_jet(
+        self, pools: Pools, eta: Array, delta: Array, trials: Array, depth: Depth
     ) -> Jet:
-        size = np.exp(delta)
+        y, own_size = pools.total, np.exp(delta)
+        size = own_size * pools.rows
         scale = np.exp(eta - delta)
         log_spread = log1p(scale)
         q = 1 / (1 + scale)
@@ -68,7 +70,7 @@ class NegativeBinomial(GammaPoisson):
         m, mm = y - expected, -expected * q
         jet = {"": y * eta - total * log_spread, "m": m, "mm": mm}
         if depth >= Depth.FIXED:
-            rising, (first, second, _) = log_rising(size, y)
+            rising, (first, second, _) = pools.log_rising(own_size)
             size_log = size * log_spread
             jet[""] += rising
             jet["d"] = first + expected - size_log

@@ -6,11 +6,12 @@ import numpy as np
 from scipy import special
 
 from reportgen.arrays import Array
-from reportgen.families.base import LARGEST_MEAN, CountFamily, InStatsmodels, Parameters
-from reportgen.families.jets import Depth, Jet, Shapes
+from reportgen.families.base import LARGEST_MEAN, InStatsmodels, Parameters
+from reportgen.families.jets import Depth, Jet
+from reportgen.families.pools import PooledFamily, Pools
 
 
-class Poisson(CountFamily):
+class Poisson(PooledFamily):
     name = "poisson"
     title = "Poisson"
     variance = "equal to the mean"
@@ -21,10 +22,10 @@ class Poisson(CountFamily):
     narrower = "compois"
     has_deviance = True
 
-    def jet(
-        self, y: Array, eta: Array, delta: Array, trials: Array, depth: Depth, shapes: Shapes = ()
+    def pooled_jet(
+        self, pools: Pools, eta: Array, delta: Array, trials: Array, depth: Depth
     ) -> Jet:
-        minus_mu = -np.exp(eta)
+        y, minus_mu = pools.total, np.exp(eta) * -pools.rows
         return {"": y * eta + minus_mu, "m": y + minus_mu, "mm": minus_mu, "mmm": minus_mu}
 
     def moments(self, p: Parameters) -> tuple[Array, Array]:

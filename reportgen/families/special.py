@@ -79,7 +79,7 @@ def _log_rising_by_table(a: Array, y: Array) -> tuple[Array, Slopes]:
     """With one `a` for each data set, running sums are exact and far quicker than polygammas."""
     width = int(y.max(initial=0)) + 1
     table = np.zeros((4, len(a), width))
-    np.cumsum(_rising_terms(np.arange(width - 1) / a), axis=-1, out=table[..., 1:])
+    np.cumsum(rising_terms(np.arange(width - 1) / a), axis=-1, out=table[..., 1:])
     index = y.astype(np.intp) + width * np.arange(len(a))[:, None]
     value, first, second, third = table.reshape(4, -1).take(index, axis=1, mode="clip")
     return value, (first, second, third)
@@ -93,12 +93,12 @@ def _log_rising_by_terms(a: Array, y: Array) -> tuple[Array, Slopes]:
     j = np.arange(1, len(owners) + 1) - np.repeat(np.cumsum(counts) - counts, counts)
     value, first, second, third = (
         np.bincount(owners, terms, y.size).astype(float, copy=False).reshape(y.shape)
-        for terms in _rising_terms(j / a.take(owners))
+        for terms in rising_terms(j / a.take(owners))
     )
     return value, (first, second, third)
 
 
-def _rising_terms(ratio: Array) -> list[Array]:
+def rising_terms(ratio: Array) -> list[Array]:
     """log(1 + j / a) and its slopes in log a, from j / a."""
     share = ratio / (1 + ratio)
     curve = share * (1 - share)

@@ -9,6 +9,7 @@ from reportgen.arrays import Array
 from reportgen.families import jets
 from reportgen.families.base import CountFamily, Parameters
 from reportgen.families.jets import Depth, Jet
+from reportgen.families.pools import PooledCounts
 from reportgen.families.special import logistic, minus_log1m_exp
 
 _NEAREST_CERTAIN = -1e-90  # log P(Y = 0) is kept below this, so that its cube cannot overflow
@@ -18,7 +19,29 @@ def inflate(counts: Jet, y: Array, zeta: Array, depth: Depth) -> Jet:
     """Mix in extra zeros. The count part changes only at the zeros, so only those are worked on."""
     at = np.flatnonzero(y == 0)
     base = {key: part.take(at) for key, part in counts.items()}
-    extra, drawn, gain = logistic(np.broadcast_to(zeta, y.shape).take(at) - base[""])
+    jet = {}
+    for key, part in _either_zero(base, np.broadcast_to(zeta, y.shape).take(at), depth).items():
+        jet[key] = counts[key].copy() if key in counts else np.zeros(y.shape)
+        jet[key].reshape(-1)[at] = part
+    return jet if depth == Depth.MODES else jets.add(jet, _not_zero(zeta))
+
+
+def inflate_pools(
+    positives: Jet, at_zero: Jet, pools: PooledCounts, zeta: Array, depth: Depth
+) -> Jet:
+    """The same, from the jets of each pool's positive counts and of one zero."""
+    jet = {key: part * pools.zeros for key, part in _either_zero(at_zero, zeta, depth).items()}
+    for key in jet.keys() & positives.keys():
+        jet[key] += positives[key]
+    if depth >= Depth.FIXED:
+        for key, part in _not_zero(zeta).items():
+            jet[key] += part * pools.rows
+    return jet
+
+
+def _either_zero(base: Jet, zeta: Array, depth: Depth) -> Jet:
+    """A zero that may be extra or drawn, less the log probability that a row is not extra."""
+    extra, drawn, gain = logistic(zeta - base[""])
     variance = extra * drawn
     skew = variance * (extra - drawn)
     mixed = jets.apply_outer(base, base[""] + gain, (drawn, variance, skew), depth)
@@ -26,26 +49,34 @@ def inflate(counts: Jet, y: Array, zeta: Array, depth: Depth) -> Jet:
         mixed |= {"z": extra, "zz": variance, "mz": -variance * base["m"]}
         mixed |= {f"z{other}": -variance * base[other] for other in jets.other_predictors(base)}
     if depth >= Depth.LAPLACE:
-        mixed["mmz"] = -variance * base["mm"] - skew * base["m"] ** 2
-    jet = {}
-    for key, part in mixed.items():
-        jet[key] = counts[key].copy() if key in counts else np.zeros(y.shape)
-        jet[key].reshape(-1)[at] = part
-    return jet if depth == Depth.MODES else jets.add(jet, _not_zero(zeta))
+        square = base["m"] ** 2
+        mixed["mmz"] = -variance * base["mm"] - skew * square
+        mixed["mmzz"] = skew * base["mm"] + variance * (1 - 6 * variance) * square
+        mixed["mzz"] = skew * base["m"]
+    return mixed
 
 
 def truncate(counts: Jet, at_zero: Jet, y: Array, depth: Depth) -> Jet:
     """Condition on a positive value. Rows with a zero then carry no information."""
-    value, slopes = minus_log1m_exp(np.minimum(at_zero[""], _NEAREST_CERTAIN))
-    positive = 1.0 * (y > 0)
-    correction = jets.apply_outer(at_zero, value, slopes, depth)
+    positive, correction = 1.0 * (y > 0), _given_positive(at_zero, depth)
     return {key: (counts.get(key, 0) + part) * positive for key, part in correction.items()}
 
 
-def any_zero(y: Array, zeta: Array) -> Jet:
-    """A hurdle's own logistic regression."""
-    zero = (y == 0).astype(float)
-    return jets.add({"": zero * zeta, "z": zero, "zz": np.zeros(y.shape)}, _not_zero(zeta))
+def truncate_pools(positives: Jet, at_zero: Jet, rows: Array, depth: Depth) -> Jet:
+    """The same, from the jet of each pool's positive counts, which are in this many `rows`."""
+    correction = _given_positive(at_zero, depth)
+    return {key: positives.get(key, 0) + part * rows for key, part in correction.items()}
+
+
+def _given_positive(at_zero: Jet, depth: Depth) -> Jet:
+    value, slopes = minus_log1m_exp(np.minimum(at_zero[""], _NEAREST_CERTAIN))
+    return jets.apply_outer(at_zero, value, slopes, depth)
+
+
+def any_zero(zeros: Array, rows: Array | float, zeta: Array) -> Jet:
+    """A hurdle's own logistic regression, for `zeros` out of `rows`."""
+    others = {key: part * rows for key, part in _not_zero(zeta).items()}
+    return jets.add({"": zeros * zeta, "z": zeros, "zz": np.zeros(zeros.shape)}, others)
 
 
 def _not_zero(zeta: Array) -> Jet:

@@ -1,11 +1,11 @@
 """A design matrix in orthonormal form, so that no column's units can upset the optimiser."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from reportgen.arrays import Array
+from reportgen.arrays import Array, of_rows
 
 _ALIAS_TOLERANCE = 1e-9
 
@@ -56,6 +56,10 @@ class Basis:
 
     def scaled(self, unit: float) -> "Basis":
         return Basis(self.columns * unit, self.to_original * unit, self.kept, self.offset, unit)
+
+    def of_rows(self, rows: Array) -> "Basis":
+        """With the same coefficients. Its columns are no longer orthogonal, as `nearest` needs."""
+        return replace(self, columns=of_rows(self.columns, rows), offset=of_rows(self.offset, rows))
 
     @property
     def size(self) -> int:

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from reportgen.arrays import Array
+from reportgen.families.likelihood import Responses
 from reportgen.fitting.dense import solve_with_pivots
 from reportgen.fitting.integrators import Point, evaluate
 from reportgen.fitting.integrators.modes import SharedStart, exact_modes, settle_modes
@@ -16,8 +18,12 @@ from reportgen.parallel.progress import still_working
 _LONGEST_STEP = 2.0  # along any principal axis; a unit moves a predictor by 1 (root mean square)
 _LOCAL_STEP = 0.35  # below this, the modes' linear prediction and a secant can be trusted
 _LOCAL_GAIN = 20
+_SLIGHT_GAIN = (
+    0.5  # a long step that promises no more runs along a ridge, and barely moves the modes
+)
 _ROUGH = 1e-3  # from this tolerance up, a search may stop on a forecast
 _FORECAST_MARGIN, _MOST_UNCHECKED = 3, 0.1
+_SURPRISE = 20  # how many times its promise a climb is allowed for gaining
 _SECANTS = 3
 _SMALLEST_SCALE = 1e-4
 _STALL_GAIN = 0.02  # where no step helps and no more than this is promised, the top is reached
@@ -62,9 +68,13 @@ class Objective:
     penalty: Penalty | None = None
     shared: SharedStart | None = None
 
+    @cached_property
+    def _pooled(self) -> Responses:
+        return self.structure.pooled(self.y)
+
     def at(self, chosen: Array, parameters: Array, modes: Array, settle: bool | Array) -> Point:
         """For the data sets `chosen`. Where `settle` holds, the modes may be far from their own."""
-        structure, y, precision = self.structure, self.y[chosen], None
+        structure, y, precision = self.structure.by_pattern, self._pooled[chosen], None
         if structure.random and np.any(settle):
             if structure.is_gaussian:
                 if self.shared and np.array_equal(parameters, self.shared.parameters):
@@ -109,10 +119,16 @@ class _Search:
 
 @np.errstate(all="ignore")  # a step may leave the parameter space; it is then refused
 def maximise(
-    objective: Objective, start: Array, modes: Array, tolerance: float, iterations: int = 100
+    objective: Objective,
+    start: Array,
+    modes: Array,
+    tolerance: float,
+    iterations: int = 100,
+    bar: Array | None = None,
 ) -> Solution:
     """Climb from `start` (B, P) and `modes` (B, q) until less than `tolerance` in log-likelihood
-    is left to gain."""
+    is left to gain. Where all that matters is whether the top is above a `bar` (B,), a climb also
+    ends once it has passed that, or has far too little left to reach it."""
     structure, (batch, size) = objective.structure, start.shape
     if (edge := structure.likelihood.edge) and edge.width:
         tolerance = min(tolerance, edge.width / 100)  # leaving the barrier gains little at first
@@ -134,6 +150,9 @@ def maximise(
         if structure.is_large and tolerance >= _ROUGH and not edge:
             left = left * _forecast(structure, gain, search.gain)
         arrived = gain * left < tolerance
+        if bar is not None:
+            short = bar[search.index] - search.point.value
+            arrived |= (gain * left * _SURPRISE < short) | (short < -2 * search.point.slack)
         done = arrived | (search.scale < _SMALLEST_SCALE) | (iteration == iterations)
         share = _share_possible(structure, search.point, step)
         if done.any():
@@ -213,9 +232,8 @@ def _left_after(structure: Structure, step: Array, concave: Array) -> Array:
     """
     if not structure.is_exact or structure.likelihood.edge:
         return np.where(concave, 1, 10)
-    moves = (
-        step[:, structure.places[part]] @ b.columns / b.unit for part, b in structure.bases.items()
-    )
+    bases = structure.by_pattern.bases
+    moves = (step[:, structure.places[part]] @ b.columns / b.unit for part, b in bases.items())
     largest = np.max([np.abs(move).max(axis=-1) for move in moves], axis=0)
     # The dispersion's score is quadratic in the residuals, so it feels the mean's step squared.
     return np.where(concave, np.minimum(largest**2 + np.vecdot(step, step), 1), 10)
@@ -260,7 +278,8 @@ def _advance(objective: Objective, search: _Search, step: Array) -> None:
     local = (np.vecdot(relative, relative) < _LOCAL_STEP**2) & (search.scale == 1)
     modes = _modes_after(objective.structure, here, step)
     # With many rows, even a short step can leave the modes many standard errors from their own.
-    settle = ~local | (np.vecdot(here.gradient, step) > 2 * _LOCAL_GAIN)
+    gain = np.vecdot(here.gradient, step) / 2
+    settle = (~local & (gain > _SLIGHT_GAIN)) | (gain > _LOCAL_GAIN)
     settle |= objective.structure.likelihood.edge is not None
     there = objective.at(search.index, here.parameters + step, modes, settle)
     noise = 2 * here.slack + 1e-13 * np.abs(here.value)

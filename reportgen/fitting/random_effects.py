@@ -5,6 +5,7 @@ signs of L are free, so a variance of zero is an ordinary point, and needs no bo
 term whose values a replicate holds, where it draws all the others anew.
 """
 
+import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -104,13 +105,23 @@ class RandomEffects:
                 self._add_smooth(smooth, part)
         self.effects: list[Effect | DenseEffect] = [*self.grouped, *self.dense]
         self.parts = tuple(part for part in "mzd" if any(e.part == part for e in self.effects))
-        self.layout = self._layout(sum(len(term.names) for term, _ in chain))
+        self._chained = sum(len(term.names) for term, _ in chain)
+        self.layout = self._layout()
         self.diagonal = np.zeros(self.parameter_count, dtype=bool)
         self.diagonal[: len(self.entries)] = [e == f for e, f in self.entries]
 
-    def _layout(self, chained: int) -> Layout | None:
+    def of_rows(self, rows: Array) -> "RandomEffects":
+        """The same latent values, as they reach some rows. The blocks still describe all."""
+        some = copy.copy(self)
+        some.grouped = [effect.of_rows(rows) for effect in self.grouped]
+        some.dense = [effect.of_rows(rows) for effect in self.dense]
+        some.effects, some.layout = [*some.grouped, *some.dense], some._layout()
+        return some
+
+    def _layout(self) -> Layout | None:
         if not self.grouped:
             return None
+        chained = self._chained
         if not self.correlated and nested.suits(self.grouped, chained):
             return nested.NestedLayout(self.grouped, chained)
         from reportgen.fitting.solvers.sparse import SparseLayout  # SciPy's is slow to import
@@ -193,6 +204,10 @@ class RandomEffects:
         """Values for replicates (N, q), from one fit's `theta` and `modes`, and (N, drawn)."""
         values = np.tile(modes, (len(normals), 1))
         values[:, : self.drawn] = normals
+        # Rounding error can decide the signs of L, so the replicates must not depend on them.
+        for index, (e, f) in enumerate(self.entries):
+            if e == f < len(self.grouped) and theta[index] < 0:
+                values[:, self.grouped[e].place] *= -1
         return self.prior(theta[None]).colour(values)
 
     def loadings(self, theta: Array) -> list[Array]:

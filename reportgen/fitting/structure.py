@@ -1,17 +1,21 @@
 """A model as the engine sees it: everything but the response and the parameter values."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
 from reportgen.arrays import Array
+from reportgen.families.by_pattern import PatternCounts
+from reportgen.families.distribution import Counts, Distribution
 from reportgen.families.jets import SHAPES
-from reportgen.families.likelihood import Likelihood, Predictors
+from reportgen.families.likelihood import Likelihood, Predictors, Responses
+from reportgen.families.pools import PooledCounts, PooledFamily
 from reportgen.fitting.basis import Basis
 from reportgen.fitting.noise import Noise, noise_precision
+from reportgen.fitting.patterns import Patterns, RowDesign
 from reportgen.fitting.precision import Precision
 from reportgen.fitting.random_effects import RandomEffects
 
@@ -38,6 +42,37 @@ class Structure:
     points: int = 1
     restriction: Literal["joint", "profile"] | None = None
     noise: Noise | None = None  # of a continuous response with correlated terms
+    _design: RowDesign | None = field(default=None, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        parts = self.bases, self.random, self.likelihood.trials
+        if self._design is None or not self._design.is_of(*parts):
+            object.__setattr__(self, "_design", RowDesign(*parts, self.rows))
+
+    @property
+    def patterns(self) -> Patterns | None:
+        """Those that the likelihood can be summed over, where that saves work."""
+        can_pool = isinstance(self.likelihood.family, PooledFamily) and not self.likelihood.edge
+        return self._design.patterns if self._design and can_pool else None
+
+    @cached_property
+    def by_pattern(self) -> "Structure":
+        """With a row for each of the `patterns`, and the same parameters and latent values."""
+        if (found := self.patterns) is None:
+            return self
+        likelihood = replace(self.likelihood, trials=found.trials, gaps=False)
+        return replace(
+            self,
+            likelihood=likelihood,
+            bases=found.bases,
+            random=found.random,
+            rows=len(found.first),
+        )
+
+    def pooled(self, y: Array) -> Responses:
+        """The responses (B, n) as `by_pattern` takes them."""
+        found = self.patterns
+        return y if found is None else PooledCounts.of(y, found.codes, len(found.first))
 
     @cached_property
     def places(self) -> dict[str, slice]:
@@ -105,6 +140,15 @@ class Structure:
         shapes = tuple(parts[part] for part in SHAPES if part in parts)
         fixed = Predictors(parts["m"], parts["z"], parts["d"], shapes)
         return fixed if modes is None else self.with_modes(fixed, self.theta(parameters), modes)
+
+    def distribution(self, parameters: Array, modes: Array) -> Distribution:
+        """Of every row, under each data set's `parameters` (B, P) and `modes` (B, q)."""
+        found, pooled = self.patterns, self.by_pattern
+        if found is None or pooled.rows > _CELLS_IN_A_BATCH:  # its tables would take too much room
+            return self.likelihood.distribution(self.predictors(parameters, modes))
+        each = pooled.likelihood.distribution(pooled.predictors(parameters, modes))
+        assert isinstance(each, Counts)
+        return PatternCounts(each, found.codes)
 
     def with_modes(self, fixed: Predictors, theta: Array, modes: Array) -> Predictors:
         if (random := self.random) is None:

@@ -8,6 +8,7 @@ import numpy as np
 from reportgen.arrays import Array
 from reportgen.families.distribution import Continuous, Counts
 from reportgen.families.jets import Depth
+from reportgen.families.likelihood import Predictors
 from reportgen.families.ordinal import Ranks
 from reportgen.fitting.newton import Objective, Ridge, Solution, maximise
 from reportgen.fitting.precision import Precision
@@ -38,9 +39,12 @@ class FittedBatch(Batch):
         frequencies: int,
     ) -> None:
         self.structure, self.solution = structure, solution
-        self.predictors = structure.predictors(solution.parameters, solution.modes)
-        distribution = structure.likelihood.distribution(self.predictors)
+        distribution = structure.distribution(solution.parameters, solution.modes)
         super().__init__(y, distribution, indices, streams, frequencies)
+
+    @cached_property
+    def predictors(self) -> Predictors:
+        return self.structure.predictors(self.solution.parameters, self.solution.modes)
 
     @property
     def log_likelihood(self) -> Array:

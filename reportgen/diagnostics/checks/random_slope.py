@@ -69,10 +69,13 @@ class Slope:
     def scores(self, batch: Batch, totals: Array, weights: Array) -> tuple[Array, Array]:
         """Each slope's score and its variance, given the clusters' sums of scores and weights. The
         predictor is centred in each data set's own weights, so that intercepts drop out."""
-        weighted = batch.weight[:, None] * self.columns
-        centres = self.clusters.sum(weighted) / weights[:, None]
-        scores = self.clusters.sum(batch.score[:, None] * self.columns) - centres * totals[:, None]
-        variances = self.clusters.sum(weighted * self.columns) - centres**2 * weights[:, None]
+
+        def sums(columns: Array, rows: Array) -> Array:
+            return self.clusters.sum_products(columns, rows).swapaxes(0, 1)
+
+        centres = sums(self.columns, batch.weight) / weights[:, None]
+        scores = sums(self.columns, batch.score) - centres * totals[:, None]
+        variances = sums(self.columns**2, batch.weight) - centres**2 * weights[:, None]
         return scores[:, self.varies] / batch.score_scale, np.maximum(
             variances[:, self.varies], 1e-150
         )

@@ -13,16 +13,21 @@ class Leverage:
 
     def __init__(self, batch: FittedBatch, columns: Array) -> None:
         self._batch, self._columns, self._weight = batch, columns, batch.fit_weight
+        self._random, self._codes = batch.structure.random, None
+        patterns = batch.structure.patterns
+        if patterns and patterns.share(columns):
+            self._random, self._codes = patterns.random, patterns.codes
+            self._columns = columns[:, patterns.first]
+            self._weight = self._weight[:, patterns.first] * np.bincount(patterns.codes)
 
     @cached_property
     def _adjusted(self) -> Array:
         """The columns, less what the cluster effects would take from them: (B or 1, p, n)."""
-        structure = self._batch.structure
-        if structure.random is None:
+        if (random := self._random) is None:
             return self._columns[None]
-        theta = structure.theta(self._batch.solution.parameters)
-        cross_products = structure.random.crossprod(theta, self._columns[:, None] * self._weight)
-        absorbed = structure.random.predict(theta, self._batch.precision.solve(cross_products))
+        theta = self._batch.structure.theta(self._batch.solution.parameters)
+        cross_products = random.weighted_crossprod(theta, self._weight, self._columns)
+        absorbed = random.predict(theta, self._batch.precision.solve(cross_products))
         return self._columns - absorbed.swapaxes(0, 1)
 
     @cached_property
@@ -38,6 +43,8 @@ class Leverage:
     def of_rows(self) -> tuple[Array, Array]:
         """Each row's leverage through the coefficients, and in all: (B, n) each."""
         solved = np.linalg.pinv(self.information, hermitian=True) @ self._adjusted
-        fixed = self._weight * np.einsum("...pn,...pn->...n", solved, self._adjusted)
-        fixed /= self._batch.noise_share
+        variance = np.einsum("...pn,...pn->...n", solved, self._adjusted)
+        if self._codes is not None:
+            variance = variance.take(self._codes, axis=-1)
+        fixed = self._batch.fit_weight * variance / self._batch.noise_share
         return fixed, fixed + self._batch.cluster_leverage

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reportgen.arrays import Array
+from reportgen.families.likelihood import Responses
 from reportgen.fitting.integrators.joint import Joint
 from reportgen.fitting.integrators.laplace import laplace
 from reportgen.fitting.integrators.quadrature import quadrature
@@ -28,7 +29,7 @@ class Point(NamedTuple):
 
 def evaluate(
     structure: Structure,
-    y: Array,
+    y: Responses,
     parameters: Array,
     modes: Array,
     precision: Precision | None = None,

@@ -11,6 +11,7 @@ import numpy as np
 
 from reportgen.arrays import Array
 from reportgen.families.jets import Depth, Jet, key
+from reportgen.families.likelihood import Responses
 from reportgen.fitting.precision import Precision, Sensitivity
 from reportgen.fitting.random_effects import RandomEffects
 from reportgen.fitting.structure import Structure
@@ -30,7 +31,7 @@ class Joint:
     def __init__(
         self,
         structure: Structure,
-        y: Array,
+        y: Responses,
         parameters: Array,
         modes: Array,
         precision: Precision | None = None,
@@ -162,6 +163,7 @@ class Joint:
 
         The average of observed and expected information (Gilmour, Thompson and Cullis 1995) needs
         no traces. It vanishes with a scale, where the curvature is the gradient over it instead.
+        Where extra zeros are few, the determinant also has much of the curvature in their share.
         """
         structure, information = self.structure, self.information
         if structure.random is None:
@@ -179,4 +181,8 @@ class Joint:
             information[:, own, own] += self._absorbed[:, own, own] / 2
             information[:, own, place] /= 2
             information[:, place, own] /= 2
+        if "mmzz" in self.jet and self.random.parts == ("m",):
+            own, basis = structure.places["z"], structure.bases["z"]
+            bend = self.precision.sensitivity.leverage["mm"] * self.jet["mmzz"]
+            information[:, own, own] -= basis.weighted_crossprod(bend, basis) / 2
         return information

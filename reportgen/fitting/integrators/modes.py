@@ -6,6 +6,7 @@ import numpy as np
 
 from reportgen.arrays import Array
 from reportgen.families.jets import Depth
+from reportgen.families.likelihood import Responses
 from reportgen.fitting.conjugate_gradients import beats_factorising, solve_roughly
 from reportgen.fitting.integrators.joint import weights_of
 from reportgen.fitting.precision import Precision
@@ -35,7 +36,7 @@ class SharedStart(NamedTuple):
 
 def exact_modes(
     structure: Structure,
-    y: Array,
+    y: Responses,
     parameters: Array,
     modes: Array,
     precision: Precision | None = None,
@@ -49,7 +50,7 @@ def exact_modes(
     return modes + precision.solve(residual[None])[0], precision
 
 
-def settle_modes(structure: Structure, y: Array, parameters: Array, modes: Array) -> Array:
+def settle_modes(structure: Structure, y: Responses, parameters: Array, modes: Array) -> Array:
     """Data sets leave as they converge."""
     random, likelihood = structure.random, structure.likelihood
     if random is None:

@@ -46,7 +46,7 @@ def quadrature(joint: Joint) -> tuple[Array, Array]:
         return grouping.sum(jet[""]) - np.vecdot(u, u) / 2, jet
 
     top, total = at(centre[None])[0], np.zeros(centre.shape[:-1])
-    rows = {part: np.zeros(joint.y.shape) for part in structure.bases}
+    rows = {part: np.zeros((batch, structure.rows)) for part in structure.bases}
     scales = np.zeros((len(random.entries), *total.shape))
     slope, tilt = np.zeros(centre.shape), np.zeros(root.shape)
     all_nodes, log_weights = _rule(structure.points, k)

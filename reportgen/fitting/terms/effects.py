@@ -1,9 +1,9 @@
 """The columns through which latent values reach a linear predictor."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from reportgen.arrays import Array
+from reportgen.arrays import Array, of_rows
 from reportgen.fitting.grouping import Grouping
 
 
@@ -16,6 +16,10 @@ class Effect:
     column: Array
     place: slice
     part: str
+
+    def of_rows(self, rows: Array) -> "Effect":
+        grouping = Grouping(self.grouping.codes[rows], self.grouping.size)
+        return replace(self, grouping=grouping, column=of_rows(self.column, rows))
 
     def collect(self, rows: Array) -> Array:
         """Z'v: (..., n) to (..., levels)."""
@@ -41,6 +45,9 @@ class DenseEffect:
     columns: Array
     place: slice
     part: str
+
+    def of_rows(self, rows: Array) -> "DenseEffect":
+        return replace(self, columns=of_rows(self.columns, rows))
 
     def collect(self, rows: Array) -> Array:
         return _times(rows, self.columns.T)

@@ -1,0 +1,147 @@
+"""Rows that share their predictors are pooled, which must give what the rows themselves give."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from reportgen.families.by_pattern import PatternCounts
+from reportgen.families.pools import PooledCounts
+from reportgen.fitting import fit_model
+from reportgen.fitting.fitted import build_structure
+from reportgen.fitting.integrators import evaluate
+from reportgen.fitting.newton import Objective
+from reportgen.fitting.starts import cold_starts
+from reportgen.replication.sources import Refit
+from tests.support import study_of
+
+ROWS = 480
+MIXED = "y ~ x + f + (1 | g)"
+SHARE = "cbind(s, t - s) ~ x + (1 | g)"
+CASES = {
+    "poisson": (MIXED, "poisson", {}),
+    "two patterns": ("y ~ f", "nbinom1", {}),
+    "offset": ("y ~ f + offset(log(t))", "negative_binomial", {}),
+    "slopes, crossed": ("y ~ x + (x | g) + (1 | f)", "negative_binomial", {}),
+    "smooth": ("y ~ s(x, k = 4) + (1 | f)", "poisson", {}),
+    "series": ("y ~ f + ar1(g)", "poisson", {}),
+    "large counts": ("many ~ x + (1 | g)", "negative_binomial", {}),
+    "large counts, linear variance": ("many ~ x + (1 | g)", "nbinom1", {}),
+    "dispersion": (MIXED, "negative_binomial", {"dispersion": "~ x"}),
+    "inflated": (MIXED, "negative_binomial", {"zero_inflation": "~ f"}),
+    "inflated by cluster": (MIXED, "poisson", {"zero_inflation": "~ 1 + (1 | g)"}),
+    "hurdle": (MIXED, "nbinom1", {"hurdle": "~ x"}),
+    "trials": (SHARE, "binomial", {}),
+    "trials, inflated": (SHARE, "binomial", {"link": "cloglog", "zero_inflation": "~ 1"}),
+}
+
+
+def data_of(seed):
+    rng = np.random.default_rng(seed)
+    x, g = rng.integers(5, size=ROWS) / 4, rng.integers(8, size=ROWS)
+    t, f = 2 + g % 3, np.array(["a", "b"])[rng.integers(2, size=ROWS)]
+    y = rng.poisson(rng.gamma(2, np.exp(x + g / 8) / 2)) * (rng.random(ROWS) > 0.2)
+    many = rng.poisson(rng.gamma(3, 400, ROWS))
+    return {"y": y, "many": many, "s": rng.binomial(t, 0.3), "t": t, "x": x, "g": g, "f": f}
+
+
+def model_of(case, seed=1):
+    formula, family, parts = CASES[case]
+    return study_of(data_of(seed), {"m": {"formula": formula, "family": family, **parts}}).models[
+        "m"
+    ]
+
+
+def batch_of(case):
+    model, rng = model_of(case), np.random.default_rng(2)
+    structure = build_structure(model)
+    assert structure.by_pattern.rows <= ROWS / 2
+    # The trials of a row stay with it, so only responses with the same number can change places.
+    y = np.array([model.response.values] * 3)
+    y[1:] = np.minimum(rng.permuted(y[1:], axis=1), model.trials if "trials" in case else np.inf)
+    parameters = cold_starts(structure, y[0])[-1] + rng.normal(0, 0.1, (3, structure.size))
+    return structure, y, parameters, rng.normal(0, 0.2, (3, structure.mode_count))
+
+
+def assert_same_points(structure, y, parameters, modes):
+    pooled = Objective(structure, y).at(np.arange(len(y)), parameters, modes, settle=False)
+    for own, by_row in zip(pooled, evaluate(structure, y, parameters, modes), strict=True):
+        np.testing.assert_allclose(
+            own, by_row, rtol=1e-8, atol=1e-8 * np.abs(by_row).max(initial=1)
+        )
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_pools_give_the_rows_likelihood_and_its_derivatives(case):
+    assert_same_points(*batch_of(case))
+
+
+@pytest.mark.parametrize("case", ["poisson", "inflated", "hurdle", "trials", "dispersion"])
+@pytest.mark.parametrize("variant", ["gaps", "quadrature", "restricted", "truncated"])
+def test_so_do_the_models_variants(case, variant):
+    structure, y, parameters, modes = batch_of(case)
+    likelihood = structure.likelihood
+    if variant == "gaps":
+        y[:, data_of(1)["g"] == 3] = y[1, ::7] = np.nan
+    changes = {
+        "gaps": {"likelihood": replace(likelihood, gaps=True)},
+        "quadrature": {"points": 5},
+        "restricted": {"restriction": "profile"},
+        "truncated": {"likelihood": replace(likelihood, zero_part="truncated")},
+    }
+    assert_same_points(replace(structure, **changes[variant]), y, parameters, modes)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_each_patterns_distribution_is_its_rows(case):
+    structure, y, parameters, modes = batch_of(case)
+    for fits in slice(None), slice(1):
+        own = structure.distribution(parameters[fits], modes[fits])
+        plain = structure.likelihood.distribution(
+            structure.predictors(parameters[fits], modes[fits])
+        )
+        assert isinstance(own, PatternCounts)
+        for ask in (lambda d: d.moments), (lambda d: d.place(y, 6)), (lambda d: [d.at_least(2)]):
+            for found, expected in zip(ask(own), ask(plain), strict=True):
+                np.testing.assert_allclose(found, expected, rtol=1e-8, atol=1e-10)
+
+
+def test_the_pooled_fit_has_scipys_likelihood():
+    fitted = fit_model(model_of("offset"))
+    mu, size, *_ = fitted.structure.likelihood.parameters(fitted.predictors)
+    expected = stats.nbinom.logpmf(fitted.model.response.values, size, size / (size + mu)).sum()
+    assert fitted.fit.log_likelihood == pytest.approx(expected, abs=1e-8)
+
+
+def test_rows_that_differ_in_any_part_are_not_pooled():
+    data = data_of(3) | {"u": np.random.default_rng(0).random(ROWS) + 1}
+    for formula, parts in [
+        ("y ~ u", {}),
+        ("y ~ f + offset(u)", {}),
+        ("y ~ f + (0 + u | g)", {}),
+        ("y ~ f", {"zero_inflation": "~ u"}),
+        ("y ~ f", {"dispersion": "~ u"}),
+    ]:
+        spec = {"formula": formula, "family": "negative_binomial", **parts}
+        structure = build_structure(study_of(data, {"m": spec}).models["m"])
+        assert not isinstance(structure.pooled(data["y"][None]), PooledCounts)
+
+
+def test_a_changed_design_finds_its_patterns_anew():
+    structure, *_ = batch_of("poisson")
+    assert replace(structure, points=5).patterns is structure.patterns
+    moved = replace(structure.bases["m"], offset=np.linspace(0, 1, ROWS))
+    assert replace(structure, bases={"m": moved}).patterns is None
+
+
+@pytest.mark.parametrize("case", ["poisson", "slopes, crossed", "series"])
+def test_replicates_do_not_depend_on_the_signs_of_the_scales(case):
+    fitted = fit_model(model_of(case))
+    parameters, random = fitted.fit.parameters.copy(), fitted.structure.random
+    fitted.structure.theta(parameters)[: len(random.entries)] *= -1
+    mirrored = replace(
+        fitted, fit=replace(fitted.fit, parameters=parameters, modes=-fitted.fit.modes)
+    )
+    first, second = (Refit(own, 5, 1).replicates(np.arange(1, 6)).y for own in (fitted, mirrored))
+    np.testing.assert_array_equal(first, second)
