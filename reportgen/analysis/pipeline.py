@@ -1,15 +1,17 @@
 """The orchestrator: fit every model, check each against its replicates, and compare them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from reportgen.analysis import model_result
+from reportgen.analysis.draft import Draft
 from reportgen.analysis.frozen_result import frozen_result
 from reportgen.analysis.remedies import Remedies
 from reportgen.claims import with_claims
 from reportgen.comparison import RatioTest, compare, line_up, plan_ratio_tests
-from reportgen.conclusions import headlines, with_conclusions
+from reportgen.conclusions import Mended, headlines, mended_mean, with_conclusions, work_out_effects
 from reportgen.diagnostics.subject import subject_of
 from reportgen.diagnostics.verdict import CheckRun, run_checks
 from reportgen.errors import FitError, breakdown_as_fit_error
@@ -26,40 +28,32 @@ from reportgen.parallel.progress import Progress
 from reportgen.replication.runner import Measures, Probe, Sequential, measure_all
 from reportgen.replication.sources import Refit
 from reportgen.replication.stopping import first_count
-from reportgen.results import Results
+from reportgen.results import ModelResult, Results
 from reportgen.risk import risk_probes, risk_result
-from reportgen.summaries import with_summaries
+from reportgen.summaries import with_statements, with_summaries
 
 _ERRORS = "errors of the refits"
 
 
 def run(study: Study, workers: Workers, progress: Progress) -> Results:
-    results = {
-        name: model_result.defined(study, study.models[name])
-        if name in study.models
-        else frozen_result(study, study.frozen[name], workers, progress)
-        if name in study.frozen
-        else model_result.unusable(study, name)
-        for name in study.config.models
-    }
-
-    fits: dict[str, Fitted] = {}
+    drafts = {name: Draft(_defined(study, name, workers, progress)) for name in study.config.models}
     estimates: dict[str, Estimates] = {}
     with progress.task("Fitting", len(study.models)) as advance:
         for name, model in study.models.items():
             try:
                 if isinstance(model, Model):
-                    own = Estimates.of(study, fit_model(model), workers)
-                    results[name] = model_result.with_fit(results[name], study, own)
-                    fits[name], estimates[name] = own.fitted, own
+                    estimates[name] = Estimates.of(study, fit_model(model), workers)
+                    drafts[name] = _described(study, drafts[name], estimates[name], workers)
             except FitError as error:
-                results[name] = replace(results[name], error=str(error))
+                drafts[name].then(partial(replace, error=str(error)))
             advance(1)
 
+    fits = {name: own.fitted for name, own in estimates.items()}
     lineups = line_up(study, fits)
     tests = [test for lineup in lineups for test in plan_ratio_tests(lineup.shared_fits)]
     bootstraps: dict[str, Measures] = {}
     biased: dict[str, Biases] = {}
+    mending: dict[str, Callable[[], Mended | None]] = {}
     supplied = {name: m for name, m in study.models.items() if isinstance(m, SuppliedModel)}
     checkable: dict[str, Fitted | SuppliedModel] = {**fits, **supplied}
     for name, ready in checkable.items():
@@ -72,26 +66,30 @@ def run(study: Study, workers: Workers, progress: Progress) -> Results:
             probes[_ERRORS] = errors = RefitErrors.of(estimates[name])
         try:
             check_run = _check(study, name, ready, probes, workers, progress)
-            results[name] = model_result.with_checks(results[name], check_run)
+            drafts[name].then(partial(model_result.with_checks, check_run=check_run))
             measures = check_run.measured.measures
             risk = risk_result(probes, measures, study.config.seed, workers)
-            results[name] = replace(results[name], risk=risk)
+            drafts[name].then(partial(replace, risk=risk))
             bootstraps |= {key: measures[key] for key in rivals if key in measures}
             if errors and _ERRORS in measures:
                 biased[name] = errors.biases(measures[_ERRORS])
         except FitError as error:
-            results[name] = replace(results[name], error=str(error))
+            drafts[name].then(partial(replace, error=str(error)))
+        if name in fits:
+            mending[name] = drafts[name].derive(partial(mended_mean, study, fits[name], workers))
 
     remaining = [test for test in tests if test.on_boundary and test.key not in bootstraps]
     bootstraps |= _bootstrap(study, remaining, workers, progress)
     rows = [test.row(bootstraps.get(test.key)) for test in tests]
+    results = {name: draft.result() for name, draft in drafts.items()}
     comparisons = [compare(study, lineup, results, rows, estimates) for lineup in lineups]
     remedied: dict[str, Estimates] = {}
     for name in filter(None, (each.recommendation.values.get("start") for each in comparisons)):
         results[name], best = Remedies(study, results[name], fits[name], workers, progress).found()
         remedied |= {name: best} if best else {}
-    results |= with_conclusions(study, lineups, results, estimates, biased, remedied, workers)
-    results |= {n: with_summaries(results[n], own, study.config) for n, own in estimates.items()}
+    mended = {name: result() for name, result in mending.items()}
+    results |= with_conclusions(study, lineups, results, estimates, biased, remedied, mended)
+    results |= {name: with_statements(results[name]) for name in estimates}
     results |= with_claims(study, results, estimates, workers)
     config, verdict = study.config, model_result.overall_verdict(results.values())
     return Results(
@@ -104,6 +102,23 @@ def run(study: Study, workers: Workers, progress: Progress) -> Results:
         provenance(study),
         list(headlines(comparisons, results)),
     )
+
+
+def _defined(study: Study, name: str, workers: Workers, progress: Progress) -> ModelResult:
+    if name in study.models:
+        return model_result.defined(study, study.models[name])
+    if name in study.frozen:
+        return frozen_result(study, study.frozen[name], workers, progress)
+    return model_result.unusable(study, name)
+
+
+def _described(study: Study, defined: Draft, found: Estimates, workers: Workers) -> Draft:
+    """With all that the fit says by itself. No check waits for that."""
+    draft = Draft(defined.result(), workers if found.fitted.structure.is_small else None)
+    draft.then(partial(model_result.with_fit, study=study, found=found))
+    draft.then(partial(with_summaries, estimates=found, config=study.config))
+    draft.derive(lambda _: work_out_effects(study.config, found, found.fitted.model))
+    return draft
 
 
 def _check(

@@ -1,10 +1,13 @@
 """Search on from a flagged model, and check what the search finds."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
 
 from reportgen.analysis import model_result
+from reportgen.conclusions import work_out_effects
 from reportgen.diagnostics.subject import subject_of
 from reportgen.diagnostics.verdict import run_checks
 from reportgen.errors import FitError
@@ -19,6 +22,14 @@ from reportgen.remedies.search import Search, Step
 from reportgen.remedies.trials import Trials
 from reportgen.results import ModelResult
 from reportgen.results.remedies import RemedySearch
+
+
+class _Checked(NamedTuple):
+    """`result` has the verdict on the path's last model. Call `estimates` for that model's."""
+
+    path: Sequence[Step]
+    result: ModelResult
+    estimates: Callable[[], Estimates | None]
 
 
 @dataclass(frozen=True)
@@ -39,13 +50,10 @@ class Remedies:
         result = replace(self.flagged, remedy_search=RemedySearch(len(search.tried), kinds))
         if not found:
             return result, None
-        name, best = free_name(self._name, self.study.config.models), found[0][0]
-        remedies = [remedy_of(search.trials, path, checked, name) for path, checked in found]
-        result = replace(with_leading_fault(result, best[0]), remedies=remedies)
-        if self._allowance.covers(self._work(best)):
-            with suppress(FitError):
-                return result, Estimates.of(self.study, best[-1].trial.fitted, self.workers)
-        return result, None
+        name, best = free_name(self._name, self.study.config.models), found[0]
+        remedies = [remedy_of(search.trials, own.path, own.result, name) for own in found]
+        result = replace(with_leading_fault(result, best.path[0]), remedies=remedies)
+        return result, best.estimates()
 
     @property
     def _name(self) -> str:
@@ -61,19 +69,18 @@ class Remedies:
     def _work(self, path: Sequence[Step]) -> int:
         return work_of_a_row(path[-1].trial.fitted.structure)
 
-    def _checked_paths(self, search: Search) -> list[tuple[Sequence[Step], ModelResult]]:
+    def _checked_paths(self, search: Search) -> list[_Checked]:
         """The best first. A remedy that is flagged gives new clues, and is stepped on from once."""
         if not (path := self._extended(search, [], self.flagged)):
             return []
         first = self._checked(path)
         spent = self._allowance.share(self._work(path)) > 0.5
-        if first.verdict != "flag" or spent:
-            return [(path, first)]
-        if (longer := self._extended(search, path, first)) == path:
-            return [(path, first)]
+        if first.result.verdict != "flag" or spent:
+            return [first]
+        if (longer := self._extended(search, path, first.result)) == path:
+            return [first]
         second = self._checked(longer)
-        both: list[tuple[Sequence[Step], ModelResult]] = [(longer, second), (path, first)]
-        return both[::-1] if second.verdict == "error" else both
+        return [first, second] if second.result.verdict == "error" else [second, first]
 
     def _extended(self, search: Search, path: list[Step], checked: ModelResult) -> list[Step]:
         with self.progress.task(f"Trying remedies for {self._name}", 1) as advance:
@@ -81,7 +88,21 @@ class Remedies:
             advance(1)
         return longer
 
-    def _checked(self, path: Sequence[Step]) -> ModelResult:
+    def _checked(self, path: Sequence[Step]) -> _Checked:
+        estimates: Callable[[], Estimates | None] = partial(self._estimates, path)
+        if path[-1].trial.fitted.structure.is_small:  # its few replicates leave a core free
+            estimates = self.workers.meanwhile(estimates)
+        return _Checked(path, self._with_checks(path), estimates)
+
+    def _estimates(self, path: Sequence[Step]) -> Estimates | None:
+        if self._allowance.covers(self._work(path)):
+            with suppress(FitError):
+                estimates = Estimates.of(self.study, path[-1].trial.fitted, self.workers)
+                work_out_effects(self.study.config, estimates, self.fitted.model)
+                return estimates
+        return None
+
+    def _with_checks(self, path: Sequence[Step]) -> ModelResult:
         """On the first of the replicates that the model would get in the config."""
         config, remedy = self.study.config, path[-1].trial.fitted
         fewest = self._allowance.fewest_replicates

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.inference.changes import Change
-from reportgen.inference.effects import Contrast, contrasts
+from reportgen.inference.effects import Contrast
 from reportgen.inference.estimates import Estimates
 from reportgen.results.charts import Axis, Cell, Figure, Layer, Panel, Ranges, Rule
 
@@ -16,7 +16,7 @@ def effect_rows(
 ) -> tuple[list[dict[str, Cell]], list[str]]:
     """The table's rows, averaged over the `shared` source rows, and the models that have none.
     `reading` is above, below or unclear, by where the 95% interval lies against no effect."""
-    found = {own.fitted.model.name: contrasts(own.intervals, wanted, shared) for own in models}
+    found = {own.fitted.model.name: own.contrasts(wanted, shared) for own in models}
     rows: list[dict[str, Cell]] = [
         {"effect": change.label, "column": change.column, "model": name}
         | _cells(own, change, known[change], as_ratio)

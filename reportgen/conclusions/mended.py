@@ -6,7 +6,9 @@ No interval repairs a wrong mean, so an effect of such a model has to survive th
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import combinations, islice
+from typing import NamedTuple
 
+from reportgen.conclusions.rivals import work_out_effects
 from reportgen.diagnostics.checks.categorical import CategoricalValues
 from reportgen.diagnostics.checks.trend import TrendValues
 from reportgen.errors import FitError, InputError
@@ -37,11 +39,17 @@ def mean_is_flagged(result: ModelResult) -> bool:
     )
 
 
+class Mended(NamedTuple):
+    """The `terms` that were added, and that model's estimates."""
+
+    terms: list[str]
+    estimates: Estimates
+
+
 def mended_mean(
-    study: Study, fitted: Fitted, result: ModelResult, workers: Workers
-) -> tuple[list[str], Estimates] | None:
-    """The terms that were added, and that model's estimates. None where no flag points to a term,
-    or the larger model cannot be fitted."""
+    study: Study, fitted: Fitted, workers: Workers, result: ModelResult
+) -> Mended | None:
+    """None where no flag points to a term, or the larger model cannot be fitted."""
     model = fitted.model
     terms = list(dict.fromkeys([*_curves(model, result), *_factors(result), *_named(result)]))
     if "trend" in result.leading and result.checks["trend"].values.worst.kind == "fitted":
@@ -49,7 +57,9 @@ def mended_mean(
         terms += _that_gain(study, fitted, list(guesses), at_least_one=not terms)
     if terms and (larger := _fit_with(study, fitted, terms)):
         with suppress(FitError):
-            return terms, Estimates.of(study, larger, workers)
+            estimates = Estimates.of(study, larger, workers)
+            work_out_effects(study.config, estimates, fitted.model)
+            return Mended(terms, estimates)
     return None
 
 

@@ -4,12 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from reportgen.comparison.lineup import Lineup
-from reportgen.conclusions.mended import MEAN_CHECKS, mean_is_flagged, mended_mean
+from reportgen.conclusions.mended import MEAN_CHECKS, Mended, mean_is_flagged
 from reportgen.conclusions.rivals import Candidate, Judgement
 from reportgen.inference.bias import Biases
 from reportgen.inference.estimates import Estimates
 from reportgen.model.study import Study
-from reportgen.parallel import Workers
 from reportgen.results import ModelResult, Note
 
 
@@ -20,7 +19,7 @@ def with_conclusions(
     estimates: Mapping[str, Estimates],
     biases: Mapping[str, Biases],
     remedied: Mapping[str, Estimates],
-    workers: Workers,
+    mended: Mapping[str, Mended | None],
 ) -> dict[str, ModelResult]:
     """The results of the models that have `estimates`. `biases` are those that refits showed,
     and `remedied` has the estimates of a model's best remedy."""
@@ -37,11 +36,11 @@ def with_conclusions(
             names = (model.name for model in lineup.related if model.name != name)
             others = [candidates[other] for other in names if other in candidates]
             others += [remedies[model.name] for model in lineup.related if model.name in remedies]
-            if mended := mended_mean(study, own.fitted, result, workers):
-                result = replace(result, mended_with=mended[0])
-                others.append(Candidate(name, mended[1], passes=False, mended=True))
+            if larger := mended[name]:
+                result = replace(result, mended_with=larger.terms)
+                others.append(Candidate(name, larger.estimates, passes=False, mended=True))
             result = replace(result, notes=[*result.notes, *_bias_note(result, biased)])
-            untried = mean_is_flagged(result) and not mended
+            untried = mean_is_flagged(result) and not larger
             judgement = Judgement(study.config, own, others, biased, untried)
             found[name] = judgement.added_to(result)
             if name in remedies:

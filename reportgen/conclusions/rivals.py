@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -15,7 +15,7 @@ from reportgen.config import Config
 from reportgen.inference.bias import Biases
 from reportgen.inference.changes import Change, PredictorColumns, is_curved, terms_with
 from reportgen.inference.coefficients import PART_NAMES
-from reportgen.inference.effects import MOST_EFFECTS, Contrast, contrasts
+from reportgen.inference.effects import MOST_EFFECTS, Contrast
 from reportgen.inference.estimates import Estimates, Quantity
 from reportgen.inference.intervals import critical_value
 from reportgen.model import Model
@@ -35,24 +35,16 @@ _POWER = 0.8416
 
 @dataclass(frozen=True)
 class Candidate:
-    """A fitted model of the response. The contrasts that other models ask of it are kept."""
+    """A fitted model of the response."""
 
     name: str
     estimates: Estimates
     passes: bool
     mended: bool = False
-    _asked: dict[Change, Contrast | None] = field(default_factory=dict)
 
     @property
     def model(self) -> Model:
         return self.estimates.fitted.model
-
-    def contrasts(self, changes: Sequence[Change]) -> dict[Change, Contrast | None]:
-        if new := [change for change in changes if change not in self._asked]:
-            self._asked.update(
-                dict.fromkeys(new) | (contrasts(self.estimates.intervals, new) or {})
-            )
-        return {change: self._asked[change] for change in changes}
 
     def rival(self, quantity: Quantity, direction: int) -> Rival:
         """A mended model has not been checked, so its effect must be clear in both intervals."""
@@ -88,19 +80,14 @@ class Judgement:
 
     @cached_property
     def _all_changes(self) -> list[Change]:
-        """Those of interest come first, so that the limit falls on the others."""
-        changes = PredictorColumns(
-            [self.model], self.model.frame.index, self.config.labels
-        ).telling_changes()
-        order = {column: k for k, column in enumerate(self.config.effects)}
-        return sorted(changes, key=lambda change: order.get(change.column, len(order)))
+        return _changes_of(self.model, self.config)
 
     @cached_property
     def changes(self) -> list[Change]:
         return self._all_changes[:MOST_EFFECTS]
 
     def added_to(self, result: ModelResult) -> ModelResult:
-        own = contrasts(self.estimates.intervals, self.changes) or {}
+        own = self.estimates.contrasts(self.changes) or {}
         effects, carried = {}, {}
         for change, contrast in own.items():
             if contrast is not None:
@@ -129,7 +116,7 @@ class Judgement:
 
     def effects_of(self, changes: Sequence[Change]) -> list[Effect]:
         """Another model's changes, judged with no rivals."""
-        found = contrasts(self.estimates.intervals, changes) or {}
+        found = self.estimates.contrasts(changes) or {}
         return [self._effect(change, own, [], []) for change, own in found.items() if own]
 
     def _stands_alone(
@@ -177,7 +164,7 @@ class Judgement:
         """The rivals, and every other model's estimate that is on this one's scale."""
         rivals, found, as_ratio = [], [], self._scale.of_ratios
         for other in self.others:
-            if (contrast := other.contrasts(self.changes)[change]) is None:
+            if (contrast := (other.estimates.contrasts(self.changes) or {}).get(change)) is None:
                 continue
             alike = same_response(self.model, other.model) and (
                 not as_ratio or min(contrast.means) > 0
@@ -254,6 +241,19 @@ class Judgement:
                 same = (theirs.part, theirs.term) == (own.part, own.term)
                 if same and (quantity := other.estimates.of_coefficient(theirs)):
                     yield other.rival(quantity, _direction(self.model, other.model))
+
+
+def _changes_of(model: Model, config: Config) -> list[Change]:
+    """Those of interest come first, so that the limit falls on the others."""
+    changes = PredictorColumns([model], model.frame.index, config.labels).telling_changes()
+    order = {column: k for k, column in enumerate(config.effects)}
+    return sorted(changes, key=lambda change: order.get(change.column, len(order)))
+
+
+def work_out_effects(config: Config, estimates: Estimates, asking: Model) -> None:
+    """Have `estimates` keep the effects that the conclusions of the model `asking` will need."""
+    changes = _changes_of(asking, config)[:MOST_EFFECTS]
+    Judgement(config, estimates, [], {}, False).effects_of(changes)
 
 
 def _variables(model: Model, own: Coefficient) -> tuple[str, ...]:

@@ -22,6 +22,7 @@ from reportgen.fitting.random_effects import RandomEffects
 _CELLS_IN_A_BATCH = 48_000  # each working array then stays in cache
 _EVEN_BATCH = 100  # so that two workers share a few hundred replicates equally
 _MOST_WORKING_CELLS = 4_000_000
+_SMALL_FROM = 20  # data sets in a batch
 
 
 @dataclass(frozen=True)
@@ -116,6 +117,11 @@ class Structure:
     def is_large(self) -> bool:
         """Whether one data set fills a batch, so that every evaluation is paid for in full."""
         return self.batch_size == 1
+
+    @property
+    def is_small(self) -> bool:
+        """Whether a fit is so quick that a few of them are not worth sharing among workers."""
+        return self.batch_size >= _SMALL_FROM
 
     def theta(self, parameters: Array) -> Array:
         return parameters[..., self.places["theta"]]

@@ -31,7 +31,7 @@ def has_ratios(model: Model) -> bool:
     return model.family.support[0] >= 0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Contrast:
     """The average response before and after a change, (2,), with its gradients (2, estimates).
     `left_out` has the same averages without each of the jackknife's far units, (2, units)."""

@@ -1,17 +1,18 @@
 """All that one fit says about its effects: its coefficients, and average effects on request."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from reportgen.arrays import Array
 from reportgen.errors import breakdown_as_fit_error
 from reportgen.fitting import Fitted
 from reportgen.inference.changes import Change, terms_with, value_in
 from reportgen.inference.coefficients import coefficients, gradients_by_term
-from reportgen.inference.effects import Contrast
+from reportgen.inference.effects import Contrast, contrasts
 from reportgen.inference.intervals import Intervals
 from reportgen.inference.jackknife import Linearised, jackknife
 from reportgen.inference.units import independent_units
@@ -20,6 +21,8 @@ from reportgen.parallel import Workers
 from reportgen.results import Coefficient, Interval
 
 _ROUNDS = 30
+
+Contrasts = Mapping[Change, Contrast | None]
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,11 @@ class Quantity:
 
 @dataclass(frozen=True)
 class Estimates:
+    """It keeps its average effects, which every model of the same response asks for."""
+
     intervals: Intervals
+    _contrasts: dict[tuple[Change, ...], Contrasts | None] = field(default_factory=dict, init=False)
+    _effects: dict[tuple[Contrast, bool], Quantity] = field(default_factory=dict, init=False)
 
     @classmethod
     @breakdown_as_fit_error()
@@ -88,7 +95,22 @@ class Estimates:
         gradient = np.zeros(len(self.intervals.wald_covariance)) if gradient is None else gradient
         return Quantity(own.estimate, Linearised(gradient), interval, own.robust)
 
+    def contrasts(
+        self, changes: Sequence[Change], rows: pd.Index | None = None
+    ) -> Contrasts | None:
+        """Those of `effects.contrasts`."""
+        if rows is not None and not self.fitted.model.frame.index.isin(rows).all():
+            return contrasts(self.intervals, changes, rows)
+        if (key := tuple(changes)) not in self._contrasts:
+            self._contrasts[key] = contrasts(self.intervals, changes)
+        return self._contrasts[key]
+
     def of_change(self, change: Change, contrast: Contrast, as_ratio: bool) -> Quantity:
+        if (contrast, as_ratio) not in self._effects:
+            self._effects[contrast, as_ratio] = self._of_change(change, contrast, as_ratio)
+        return self._effects[contrast, as_ratio]
+
+    def _of_change(self, change: Change, contrast: Contrast, as_ratio: bool) -> Quantity:
         """By the delta method. Where one coefficient carries the change, the intervals are made
         to exclude no effect exactly when that coefficient's do."""
         intervals, (estimate, linearised) = self.intervals, contrast.on_scale(as_ratio)

@@ -119,6 +119,8 @@ class Jackknife:
 
     def leading(self, quantity: Linearised) -> Deletions:
         """The way that leaves this quantity least sure."""
+        if len(self.ways) == 1:
+            return self.ways[0]
         return max(
             self.ways, key=lambda w: (w.essential(quantity) is not None, w.variance(quantity))
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -139,6 +140,9 @@ def random_sds(fitted: Fitted, variances: list[Array]) -> dict[str, Array]:
     return {part: np.sqrt(total) for part, total in totals.items()}
 
 
+_rule = cache(np.polynomial.hermite_e.hermegauss)
+
+
 def expected_response(
     fitted: Fitted, parts: Mapping[str, Array], sds: Mapping[str, Array], trials: Array
 ) -> Array:
@@ -150,7 +154,7 @@ def expected_response(
         sds = {}
     elif proportional and "m" in sds and not likelihood.family.has_trials:
         parts["m"] = parts["m"] + sds.pop("m") ** 2 / 2  # a lognormal's mean
-    line, masses = np.polynomial.hermite_e.hermegauss(_POINTS[len(sds) - 1] if sds else 1)
+    line, masses = _rule(_POINTS[len(sds) - 1] if sds else 1)
     index = np.array(list(product(range(len(line)), repeat=len(sds))), dtype=int)
     moved = {part: own + np.zeros((len(index), 1)) for part, own in parts.items()}
     for k, (part, sd) in enumerate(sds.items()):

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from functools import partial
 from typing import TYPE_CHECKING, Self, TypeVar
 
+from reportgen.parallel.chores import Chores
 from reportgen.parallel.threads import one_blas_thread
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ Result = TypeVar("Result")
 # Elsewhere, system libraries do not survive a fork.
 CAN_FORK = sys.platform == "linux"
 # Serial seconds below which starting workers costs more than it saves.
-WORTH_FORKING = 0.15
+WORTH_FORKING = 0.08
 WORTH_SPAWNING = 4.0
 
 
@@ -38,6 +39,7 @@ class Workers:
         self.scheduler = scheduler
         self._cluster: Cluster | None = None
         self._exits = ExitStack()
+        self._chores = Chores()
 
     def __enter__(self) -> Self:
         if self.scheduler is not None:
@@ -48,8 +50,15 @@ class Workers:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._cluster = None
+        self._cluster, self._chores = None, Chores()
         self._exits.close()
+
+    def meanwhile(self, work: Callable[[], Result]) -> Callable[[], Result]:
+        """Put off `work` until forked workers are busy, or until its result is called for.
+
+        It is done in this process, with no workers of its own. It must change no other result.
+        """
+        return self._chores.add(work)
 
     def map(
         self,
@@ -68,14 +77,16 @@ class Workers:
         if self._cluster is not None and not local:
             return self._cluster.map(task, batch)
         jobs = min(self.jobs, len(batch))
+        busy = jobs + bool(CAN_FORK and self._chores and self.jobs > jobs)
         worthwhile = seconds >= (WORTH_FORKING if CAN_FORK else WORTH_SPAWNING)
         # A daemon, such as a worker in the caller's own pool, may not have children.
-        if jobs < 2 or not worthwhile or multiprocessing.current_process().daemon:
+        barred = multiprocessing.current_process().daemon or self._chores.under_way
+        if busy < 2 or not worthwhile or barred:
             return (task(item) for item in batch)
         if CAN_FORK:
             from reportgen.parallel.forked import map_forked
 
-            return map_forked(task, batch, jobs)
+            return map_forked(task, batch, jobs, self._chores)
         from reportgen.parallel.spawned import map_spawned
 
         return map_spawned(task, batch, jobs)

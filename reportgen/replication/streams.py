@@ -25,4 +25,7 @@ class Streams:
     model: str
 
     def generator(self, purpose: Purpose, index: int) -> np.random.Generator:
-        return np.random.default_rng([crc32(self.model.encode()), purpose, index, self.seed])
+        # As NumPy would split the numbers into words, which takes it longer than the seeding.
+        high, low = divmod(self.seed, 2**32)
+        words = [crc32(self.model.encode()), purpose, index, low, *([high] if high else [])]
+        return np.random.Generator(np.random.PCG64(np.array(words, np.uint32)))

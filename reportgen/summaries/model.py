@@ -20,18 +20,15 @@ from reportgen.summaries.means import MOST_MEANS, Cells, marginal_means
 from reportgen.summaries.pairs import MOST_PAIRS, letters, pair_count, pairwise_contrasts
 from reportgen.summaries.plot_plans import panel_plans
 from reportgen.summaries.scales import MeanScale
-from reportgen.summaries.statements import statements
 from reportgen.summaries.term_tests import term_tests
 
 
 def with_summaries(result: ModelResult, estimates: Estimates, config: Config) -> ModelResult:
-    """`result` must have its conclusions already. What cannot be computed is left out, and the
-    report says so."""
+    """What cannot be computed is left out, and the report says so."""
     if explained := variances(estimates.fitted):
         result = replace(result, r_squared=explained.r_squared, icc=explained.icc)
     with suppress(LinAlgError):
         result = replace(result, term_tests=list(term_tests(estimates, config.labels)))
-    result = replace(result, statements=list(statements(result)))
     grid = Grid.of(estimates.fitted)
     for attempt in grid, grid.on_observed_values():
         with suppress(FormulaError, LinAlgError):

@@ -9,6 +9,11 @@ from reportgen.results.summaries import Statement, TermTest
 _LEVEL = 0.05
 
 
+def with_statements(result: ModelResult) -> ModelResult:
+    """`result` must have its conclusions and its term tests."""
+    return replace(result, statements=list(statements(result)))
+
+
 def statements(result: ModelResult) -> Iterator[Statement]:
     """One for each of the model's tallies, so that the paragraph cannot depart from page one."""
     for tally in result.conclusions:

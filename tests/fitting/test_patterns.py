@@ -66,7 +66,10 @@ def batch_of(case):
 
 def assert_same_points(structure, y, parameters, modes):
     pooled = Objective(structure, y).at(np.arange(len(y)), parameters, modes, settle=False)
-    for own, by_row in zip(pooled, evaluate(structure, y, parameters, modes), strict=True):
+    plain = evaluate(structure, y, parameters, modes)
+    defined = np.isfinite(plain.value)  # far from a fit, the restricted likelihood need not be
+    assert defined[0] and np.array_equal(defined, np.isfinite(pooled.value))
+    for own, by_row in ((a[defined], b[defined]) for a, b in zip(pooled, plain, strict=True)):
         np.testing.assert_allclose(
             own, by_row, rtol=1e-8, atol=1e-8 * np.abs(by_row).max(initial=1)
         )

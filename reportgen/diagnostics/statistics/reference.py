@@ -21,7 +21,14 @@ _VISIBLE_BIAS = 0.25  # in standard deviations of the replicates
 
 def central_band(values: Array) -> tuple[Array, Array]:
     """The central 95% of the replicates, for each column."""
-    lower, upper = np.quantile(values[1:], CENTRAL, axis=0)
+    # Sorting whole rows is several times quicker than the selection that np.quantile makes.
+    ordered = np.sort(np.moveaxis(values[1:], 0, -1).astype(float, order="C"))
+    places = np.multiply(CENTRAL, len(values) - 2)
+    below, above = (
+        ordered[..., np.floor(places).astype(int)],
+        ordered[..., np.ceil(places).astype(int)],
+    )
+    lower, upper = np.moveaxis(below + (above - below) * (places % 1), -1, 0)
     return lower, upper
 
 
