@@ -66,7 +66,7 @@ def run(
         from reportgen.cli import gates, summary
         from reportgen.data import load_config_with_columns
         from reportgen.parallel import Workers
-        from reportgen.render import missing_font_advice
+        from reportgen.render import missing_font_advice, warm_up
 
     started = time.perf_counter()
     folder = out or options.default_folder(config_path)
@@ -75,6 +75,7 @@ def run(
     rendering = plan_output(config, folder, formats, compare_to)
     progress = choose_progress(quiet)
     with Workers(jobs, scheduler) as workers:
+        warm_up(rendering.documents, workers)
         results = carry_out(config, planned, workers, progress)
         seconds = time.perf_counter() - started
         report = Report(results, config, planned, analysis_seconds=seconds)

@@ -1,5 +1,7 @@
 """Many draws from the same counts, by inverting distribution functions that are worked out once."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from scipy import special
 
@@ -37,20 +39,25 @@ class Inversion:
             return None
         return cls(likelihood, predictors, counts)
 
-    def draw(self, rng: np.random.Generator) -> Array:
-        """One data set, (1, n)."""
-        likelihood, large = self._likelihood, self._large
-        uniform = rng.integers(2**32, size=large.size, dtype=np.uint32)
-        passed = np.zeros(large.size, np.uint8)
+    def draw(self, uniform: Array, generators: Iterable[np.random.Generator]) -> Array:
+        """Data sets (B, n), from a `uniform` number for each count. Each needs one of the
+        `generators` too, if any row's counts are large."""
+        scaled, large = uniform * _WHOLE, self._large
+        whole, passed = scaled.astype(np.uint32), np.zeros(uniform.shape, np.uint8)
         for cut in self._cuts:
-            passed += (uniform < cut).view(np.uint8)
-        y = passed.astype(float)[None]
+            passed += (whole < cut).view(np.uint8)
+        y = passed.astype(float)
         if (further := (passed == _STORED) & ~large).any():
-            own = self._parameters.select(further)
-            y[further] = invert_tail(self._family, rng, own, _STORED)
+            within = scaled[further] / np.broadcast_to(self._cuts[-1], y.shape)[further]
+            y[further] = invert_tail(
+                self._family, within, self._parameters.select(further), _STORED
+            )
         if large.any():
-            zero = np.broadcast_to(self._zero, large.shape)[large]
-            y[large] = likelihood.draw(rng, self._parameters.select(large), zero)
+            own, zero = (
+                self._parameters.select(large),
+                np.broadcast_to(self._zero, large.shape)[large],
+            )
+            y[:, large[0]] = [self._likelihood.draw(rng, own, zero) for rng in generators]
         return y
 
 

@@ -91,18 +91,18 @@ def draw_positive(family: CountFamily, rng: np.random.Generator, p: Parameters) 
         again = y == 0
         y[again] = family.draw(rng, p.select(again))
     left = y == 0
-    y[left] = invert_tail(family, rng, p.select(left), 1)
+    y[left] = invert_tail(family, rng.random(left.sum()), p.select(left), 1)
     return y
 
 
-def invert_tail(family: CountFamily, rng: np.random.Generator, p: Parameters, least: int) -> Array:
-    """Draws on condition that they are at least `least`, which is 1 or a little more."""
+def invert_tail(family: CountFamily, uniform: Array, p: Parameters, least: int) -> Array:
+    """Draws from `uniform` numbers, given that they are at least `least`: 1 or a few more."""
     log_zero, ratio = family.log_zero(p), family.ratio(p)
     mass, tail = np.exp(log_zero), -np.expm1(log_zero)
     for j in range(least - 1):
         mass *= ratio(j)
         tail -= mass
-    remaining = rng.random(log_zero.shape) * tail
+    remaining = uniform * tail
     y = np.full(log_zero.shape, float(least))
     live = np.ones(log_zero.shape, dtype=bool)
     start, block = least - 1, 8

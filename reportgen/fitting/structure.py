@@ -20,7 +20,8 @@ from reportgen.fitting.precision import Precision
 from reportgen.fitting.random_effects import RandomEffects
 
 _CELLS_IN_A_BATCH = 48_000  # each working array then stays in cache
-_EVEN_BATCH = 100  # so that two workers share a few hundred replicates equally
+_CELLS_IN_A_POOLED_BATCH = 200_000
+_LARGEST_MIXED_BATCH = 100  # unless it fits in cache
 _MOST_WORKING_CELLS = 4_000_000
 _SMALL_FROM = 20  # data sets in a batch
 
@@ -110,8 +111,14 @@ class Structure:
             working += 4 * (random.size - random.drawn) * (self.rows + random.size)
         size = _CELLS_IN_A_BATCH // self.rows
         if random and size > 4:  # each step has many more calls to share among the data sets
-            size = max(size, min(2 * size, _EVEN_BATCH))
+            size = max(size, min(2 * size, _LARGEST_MIXED_BATCH))
         return max(1, min(size, _MOST_WORKING_CELLS // working, 250))
+
+    @property
+    def pooled_batch_size(self) -> int:
+        """For replicates. Their fits work on the patterns, and only their checks on the rows."""
+        most = 1 if self.is_large else _CELLS_IN_A_POOLED_BATCH // self.rows
+        return max(self.batch_size, min(self.by_pattern.batch_size, most))
 
     @property
     def is_large(self) -> bool:

@@ -4,8 +4,8 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Collection, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -62,8 +62,8 @@ def write_folder(folder: Path, files: Mapping[str, bytes], run: Mapping[str, Any
             own = _own_files(folder)
             _refuse_conflicts(folder, files, own)
             try:
-                _stage(folder, files, own)
-                _swap(folder, lock)
+                with _swapped(folder, lock):
+                    _stage(folder, files, own)
             finally:
                 swap.roll_back(folder)
     except OSError as error:
@@ -130,7 +130,9 @@ def _with_parents(path: Path) -> Path:
     return path
 
 
-def _swap(folder: Path, lock: tuple[int, ...]) -> None:
+@contextmanager
+def _swapped(folder: Path, lock: tuple[int, ...]) -> Iterator[None]:
+    """Swap in what the block stages. The process that does so starts up meanwhile."""
     command = [sys.executable, "-I", "-S", swap.__file__, str(folder)]
     with subprocess.Popen(
         command,
@@ -139,6 +141,7 @@ def _swap(folder: Path, lock: tuple[int, ...]) -> None:
         pass_fds=lock,
         start_new_session=True,
     ) as process:
+        yield
         try:
             _, complaint = process.communicate(swap.GO)
         except KeyboardInterrupt:

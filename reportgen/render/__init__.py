@@ -1,7 +1,7 @@
 """Everything that a reader sees: the report, its figures and tables, and the verdict in words."""
 
 from reportgen.render.environment import check_templates
-from reportgen.render.page import Rendered, render_page
+from reportgen.render.page import Rendered, render_page, warm_up
 from reportgen.render.report import model_sentence, render_html, render_report, verdict_sentence
 from reportgen.render.scripts import missing_font_advice
 
@@ -14,4 +14,5 @@ __all__ = [
     "render_page",
     "render_report",
     "verdict_sentence",
+    "warm_up",
 ]

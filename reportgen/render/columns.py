@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -71,6 +71,7 @@ class Sheet:
         return (widths / widths.sum()).tolist()
 
 
+@lru_cache(maxsize=4096)
 def _length(text: str) -> float:
     """In characters of average width."""
     from reportgen.render.drawing.text import width_of  # matplotlib is slow to import

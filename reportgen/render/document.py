@@ -176,13 +176,14 @@ class Document:
         which the key `marked` is true. It counts the other rows, unless these are `complete`
         without them."""
         columns, caption = columns or default_columns(table.rows), caller()
-        name = self.export_table(table, columns, scope, caption)
+        whole = fill(columns, table.rows)
+        name = self._export_table(table, whole, scope, caption)
         rows = table.rows if rows is None else rows
         if not shown or not rows:
             return Markup()
         return self._parts(
             "table",
-            sheet=self._sheet(fill(columns, rows)),
+            sheet=self._sheet(whole if rows is table.rows else fill(columns, rows)),
             marks=[bool(marked and row[marked]) for row in rows],
             **self._number_and_id("table"),
             caption=caption,
@@ -191,13 +192,11 @@ class Document:
             kind=kind,
         )
 
-    def export_table(
-        self, table: Table, columns: Sequence[Column], scope: str, caption: str
-    ) -> str:
+    def _export_table(self, table: Table, whole: Sheet, scope: str, caption: str) -> str:
         name = self._stem("table", table, scope)
         if table.rows:
             self.files[f"tables/{name}.csv"] = to_csv(table.rows)
-            self.files[f"tables/{name}.tex"] = to_latex(fill(columns, table.rows), caption, name)
+            self.files[f"tables/{name}.tex"] = to_latex(whole, caption, name)
         return name
 
     def export_rest(self, items: Sequence[tuple[str, Figure | Table]]) -> None:
@@ -209,7 +208,8 @@ class Document:
             if isinstance(original, Figure):
                 self.export_figure(item, scope)
             else:
-                self.export_table(item, default_columns(item.rows), scope, item.id)
+                whole = fill(default_columns(item.rows), item.rows)
+                self._export_table(item, whole, scope, item.id)
 
     def _sheet(self, sheet: Sheet) -> Record:
         return Record({**self._plain(sheet), "shares": sheet.shares})

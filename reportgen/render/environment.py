@@ -44,6 +44,13 @@ def _built_in_environment() -> jinja2.Environment:
     return environment
 
 
+def load_built_in_templates() -> None:
+    """Those of the report, under the names that it asks for them by."""
+    for path in sorted(BUILT_IN.rglob("*.html")):
+        name = path.relative_to(BUILT_IN).as_posix()
+        _built_in_environment().get_template(name if "sections/" in name else f"default/{name}")
+
+
 class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
     """Compiling the built-in templates takes longer than filling them in, so it is done once."""
 

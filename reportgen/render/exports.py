@@ -39,6 +39,7 @@ _LATEX = str.maketrans(
 )
 _RAISED = "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"
 _LOWERED = str.maketrans(_RAISED, "-0123456789")
+_DOUBLED_HYPHEN, _POWER = re.compile("-(?=-)"), re.compile(f"[{_RAISED}]+")
 _CHARACTERS_IN_A_LINE = 90
 
 
@@ -69,8 +70,8 @@ def _csv_value(value: Any) -> Any:
 
 
 def latex_text(text: str) -> str:
-    escaped = re.sub("-(?=-)", "-{}", plain(text).translate(_LATEX))
-    return re.sub(f"[{_RAISED}]+", lambda power: f"$^{{{power[0].translate(_LOWERED)}}}$", escaped)
+    escaped = _DOUBLED_HYPHEN.sub("-{}", plain(text).translate(_LATEX))
+    return _POWER.sub(lambda power: f"$^{{{power[0].translate(_LOWERED)}}}$", escaped)
 
 
 def to_latex(sheet: Sheet, caption: str, name: str) -> bytes:

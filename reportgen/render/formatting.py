@@ -1,5 +1,6 @@
 """How numbers and lists are written. Each of `FILTERS` is a Jinja filter and a column format."""
 
+import html
 import math
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -11,6 +12,7 @@ from reportgen.render.code import r_lines, to_yaml
 from reportgen.render.scripts import isolated, without_isolates
 
 MISSING = "–"
+_TAG, _BLANKS = re.compile(r"<[^>]*>"), re.compile(r"[\x00-\x20]+")
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -141,8 +143,8 @@ def sentence(text: str) -> str:
 def plain(text: str) -> str:
     """What a reader sees of a piece of a template, on one line."""
     if isinstance(text, Markup):
-        text = Markup(re.sub(r"<[^>]*>", "", text)).unescape()
-    return re.sub(r"[\x00-\x20]+", " ", without_isolates(text)).strip(" ")
+        text = html.unescape(_TAG.sub("", str(text)))
+    return _BLANKS.sub(" ", without_isolates(text)).strip(" ")
 
 
 def markdown(text: str) -> Markup:

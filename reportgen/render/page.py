@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,10 @@ from reportgen.config.spec import ReportSpec
 from reportgen.parallel import Workers
 from reportgen.render.code import unwrapped
 from reportgen.render.document import Document, figure_formats, svg_uri
-from reportgen.render.environment import environment_for, mistakes_reported
+from reportgen.render.environment import environment_for, load_built_in_templates, mistakes_reported
 from reportgen.render.findings import by_id
 from reportgen.render.paper import without_dead_links, without_folds
-from reportgen.render.pdf import PdfError, missing_glyphs, to_pdf
+from reportgen.render.pdf import PdfError, load_weasyprint, missing_glyphs, to_pdf
 from reportgen.render.scripts import isolates_as_elements, isolates_in_text_only
 from reportgen.results.charts import Figure, Table
 
@@ -36,6 +37,17 @@ class Rendered:
         self.files.update({prefix + name: content for name, content in other.files.items()})
         self.failures.update(other.failures)
         self.without_font.update(other.without_font)
+
+
+def warm_up(formats: Sequence[str], workers: Workers) -> None:
+    """Load what these formats will need, if there is time while the workers are busy."""
+    if formats:
+        workers.meanwhile(partial(import_module, "reportgen.render.drawing"))
+        workers.meanwhile(load_built_in_templates)
+    if "pdf" in formats:
+        workers.meanwhile(load_weasyprint)
+    if "docx" in formats:
+        workers.meanwhile(partial(import_module, "reportgen.render.word"))
 
 
 def render_page(

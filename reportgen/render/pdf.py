@@ -30,24 +30,28 @@ class PdfError(ReportgenError):
     """The PDF could not be made. The other outputs are still written."""
 
 
-def to_pdf(html: str) -> bytes:
+def load_weasyprint() -> Any:
     try:
         with redirect_stdout(io.StringIO()):  # WeasyPrint prints its own advice
             import weasyprint
-            from weasyprint.urls import FatalURLFetchingError, URLFetcher
     except OSError:
         raise PdfError(
             "The PDF needs the Pango library, which was not found. The HTML report is complete. "
             f"To install Pango: {pango_command()}"
         ) from None
-    fetcher = URLFetcher(allowed_protocols={"data"}, fail_on_errors=True)
+    return weasyprint
+
+
+def to_pdf(html: str) -> bytes:
+    weasyprint = load_weasyprint()
+    fetcher = weasyprint.urls.URLFetcher(allowed_protocols={"data"}, fail_on_errors=True)
     try:
         with _clock_stopped():
             page = weasyprint.HTML(string=_without_trailing_spaces(html), url_fetcher=fetcher)
             return page.write_pdf(
                 pdf_variant="pdf/a-2a", pdf_tags=True, finisher=_without_smoothing
             )
-    except FatalURLFetchingError as error:
+    except weasyprint.urls.FatalURLFetchingError as error:
         raise PdfError(
             f"A template refers to something outside the report ({error}). "
             "Embed it as a data: URI, since rendering reads no other file and uses no network."

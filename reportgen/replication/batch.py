@@ -110,9 +110,7 @@ class Batch:
     @cached_property
     def randomised(self) -> Array:
         """Randomised quantile residuals (Dunn and Smyth 1996): for showing, never for deciding."""
-        jitter = np.empty(self.y.shape)
-        for row, index in zip(jitter, self.indices, strict=True):
-            self.streams.generator(Purpose.JITTER, index).random(out=row)
+        jitter = self.streams.uniforms(Purpose.JITTER, self.indices, self.y.shape[-1])
         return np.clip(self.placement.at_most - jitter * self.mass, 0, 1)
 
     @cached_property

@@ -1,7 +1,8 @@
 """Stream replicates past everything that measures them, and keep only the measurements."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -21,6 +22,7 @@ Measures = dict[Any, Array]
 
 _CELLS_IN_A_TASK = 400_000
 _FEWEST_TASKS = 16
+_MOST_IN_A_LONE_BATCH = 100
 _MOSTLY = 0.9
 
 
@@ -116,7 +118,7 @@ def _measure_block(
     results = workers.map(_run, (source, probes), tasks, seconds=seconds)
     for task, part in zip(tasks, results, strict=True):
         parts.append(part)
-        advance(len(task))
+        advance(sum(map(len, task)))
     return _join(parts)
 
 
@@ -145,20 +147,26 @@ def _only_finite(whole: Measured, drawn: int) -> Measured:
     return Measured(kept, errors, int(sound.sum()) - 1, drawn)
 
 
-def _tasks(block: range, batch_size: int, rows: int) -> list[range]:
-    """Whole batches, so that how tasks are shared out cannot change any replicate's numbers."""
+def _tasks(block: range, batch_size: int, rows: int) -> list[list[range]]:
+    """Whole batches, so that how tasks are shared out cannot change any replicate's numbers. They
+    are alike in size and even in number, so that two workers finish together."""
+    count = -(-len(block) // batch_size)
+    if len(block) > _MOST_IN_A_LONE_BATCH or count > 1:
+        count = min(count + count % 2, len(block))
+    ends = [len(block) * k // count for k in range(count + 1)]
+    batches = [block[start:stop] for start, stop in pairwise(ends)]
     most = min(_CELLS_IN_A_TASK // rows, len(block) // _FEWEST_TASKS)
-    size = batch_size * max(most // batch_size, 1)
-    return [block[start : start + size] for start in range(0, len(block), size)]
+    size = max(most // batch_size, 1)
+    return [batches[start : start + size] for start in range(0, count, size)]
 
 
-def _run(shared: tuple[ReplicateSource, Mapping[str, Probe]], task: range) -> Measured:
+def _run(shared: tuple[ReplicateSource, Mapping[str, Probe]], task: Sequence[range]) -> Measured:
     source, probes = shared
     keep_some_freed_memory()
     parts = []
-    for start in task[:: source.batch_size]:
+    for indices in task:
         with np.errstate(all="ignore"):
-            batch = source.replicates(np.arange(start, min(start + source.batch_size, task.stop)))
+            batch = source.replicates(np.array(indices))
         if len(batch.y):
             parts.append(_measure(batch, probes))
     return _join(parts)

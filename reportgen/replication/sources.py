@@ -89,7 +89,7 @@ class Simulator(ReplicateSource):
     def __init__(self, fitted: Fitted, count: int, seed: int) -> None:
         self.fitted, self.count = fitted, count
         self.structure = fitted.structure
-        self.batch_size = self.structure.batch_size
+        self.batch_size = self.structure.pooled_batch_size
         model = fitted.model
         self.streams = Streams(seed, f"{model.spec.family} {self.structure.likelihood.zero_part}")
         distribution = self.structure.likelihood.distribution(fitted.predictors)
@@ -107,14 +107,16 @@ class Simulator(ReplicateSource):
     def draw(self, indices: Array, purpose: Purpose, new_clusters: bool) -> tuple[Array, Array]:
         """Responses (B, n), and the spherical random effects (B, q) that they were drawn with."""
         structure, fit = self.structure, self.fitted.fit
-        generators = [self.streams.generator(purpose, index) for index in indices]
         effects, predictors = np.tile(fit.modes, (len(indices), 1)), self.fitted.predictors
+        if not (new_clusters and structure.random) and self._inversion:
+            uniform = self.streams.uniforms(purpose, indices, structure.rows)
+            others = (self.streams.generator(Purpose.LARGE_COUNTS, index) for index in indices)
+            return self._inversion.draw(uniform, others), effects
+        generators = [self.streams.generator(purpose, index) for index in indices]
         if new_clusters and structure.random:
             normals = np.array([rng.standard_normal(structure.random.drawn) for rng in generators])
             effects = structure.random.draw(structure.theta(fit.parameters), fit.modes, normals)
             predictors = structure.predictors(fit.parameters[None], effects)
-        elif self._inversion:
-            return np.vstack([self._inversion.draw(rng) for rng in generators]), effects
         return draw_responses(structure.likelihood, predictors, generators), effects
 
     def prepare(self) -> None:
@@ -122,7 +124,8 @@ class Simulator(ReplicateSource):
 
     @cached_property
     def _inversion(self) -> Inversion | None:
-        if self.structure.rows < LARGE_ROWS:
+        """For counts about the fit itself, where drawing them would be much of the work."""
+        if self.structure.rows < LARGE_ROWS and not self.structure.random:
             return None
         return Inversion.of(self.structure.likelihood, self.fitted.predictors)
 

@@ -6,6 +6,8 @@ from zlib import crc32
 
 import numpy as np
 
+from reportgen.arrays import Array
+
 OBSERVED = 0  # the observed data's index; replicates count from 1
 
 
@@ -17,6 +19,7 @@ class Purpose(IntEnum):
     JITTER = 2
     CALIBRATION = 3
     OWN_FIT = 4
+    LARGE_COUNTS = 5
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,18 @@ class Streams:
     model: str
 
     def generator(self, purpose: Purpose, index: int) -> np.random.Generator:
+        return np.random.Generator(self._bits(purpose, index))
+
+    def uniforms(self, purpose: Purpose, indices: Array, count: int) -> Array:
+        """`count` numbers for each of the ascending `indices`. Each index has its own stretch of
+        one stream, which saves seeding a generator for it."""
+        first, bits = int(indices[0]), self._bits(purpose, OBSERVED)
+        rng = np.random.Generator(bits.advance(first * count))
+        span = rng.random((int(indices[-1]) + 1 - first, count))
+        return span if len(span) == len(indices) else span[indices - first]
+
+    def _bits(self, purpose: Purpose, index: int) -> np.random.PCG64:
         # As NumPy would split the numbers into words, which takes it longer than the seeding.
         high, low = divmod(self.seed, 2**32)
         words = [crc32(self.model.encode()), purpose, index, low, *([high] if high else [])]
-        return np.random.Generator(np.random.PCG64(np.array(words, np.uint32)))
+        return np.random.PCG64(np.array(words, np.uint32))

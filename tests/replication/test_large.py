@@ -68,7 +68,8 @@ def test_a_table_gives_what_each_row_would(name, zero_part):
 def test_inversion_draws_small_counts_tails_and_large_counts_rightly(name, zero_part, twin):
     etas = np.array([-2, 0, 1, 2.2, 4])
     inversion = Inversion.of(*model(name, zero_part, np.repeat(etas, 40_000)))
-    draws = inversion.draw(np.random.default_rng(1)).reshape(len(etas), -1)
+    rng = np.random.default_rng(1)
+    draws = inversion.draw(rng.random((1, 200_000)), [rng]).reshape(len(etas), -1)
     zero, counts = 1 / (1 + np.e) if zero_part else 0, np.arange(200)
     for eta, y in zip(etas, draws, strict=True):
         expected = zero + (1 - zero) * twin(eta).cdf(counts)

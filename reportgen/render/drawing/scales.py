@@ -107,9 +107,8 @@ def _tick_labels(values: Array) -> list[str]:
         digits = int(np.log10(largest / step)) + 3
         labels = [f"{value if abs(value) > step / 1e6 else 0:.{digits}g}" for value in values]
     else:
-        places = next(
-            (k for k in range(12) if np.allclose(values.round(k), values, 0, step / 1000)), 12
-        )
+        errors = (np.abs(values.round(k) - values).max(initial=0) for k in range(12))
+        places = next((k for k, error in enumerate(errors) if error <= step / 1000), 12)
         commas = "," if largest >= 1e4 else ""
         labels = [f"{value:z{commas}.{places}f}" for value in values]
     return [label.replace("-", "−") for label in labels]

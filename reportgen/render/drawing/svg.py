@@ -19,7 +19,15 @@ _FONTS = "Helvetica, Arial, 'Liberation Sans', 'DejaVu Sans', sans-serif"
 _ANCHORS = {"left": None, "center": "middle", "right": "end"}
 _CLOUD_DOTS_PER_INCH = 200
 # A curve's first point carries its letter, and its other points follow.
-_COMMANDS = {Path.MOVETO: "M", Path.LINETO: "L", Path.CURVE3: "Q", Path.CURVE4: "C"}
+_FOLLOWING = 0
+_STEPS = {
+    _FOLLOWING: " %g %g",
+    int(Path.MOVETO): "M%g %g",
+    int(Path.LINETO): "L%g %g",
+    int(Path.CURVE3): "Q%g %g",
+    int(Path.CURVE4): "C%g %g",
+    int(Path.CLOSEPOLY): "z",
+}
 
 
 def to_svg(marks: Sequence[Mark], width: float, top: float, bottom: float = 0) -> bytes:
@@ -62,17 +70,15 @@ def _shape(shape: Shape, top: float) -> str:
 
 
 def _path_data(path: Path, top: float) -> str:
-    points = np.round(np.asarray(path.vertices) * [1, -1] + [0, top], 2).tolist()
-    steps, last = [], None
-    for code, (x, y) in zip(np.asarray(path.codes).tolist(), points, strict=True):
-        if code == Path.CLOSEPOLY:
-            steps.append("z")
-        elif code == last and code in (Path.CURVE3, Path.CURVE4):
-            steps.append(f" {x:g} {y:g}")
-        else:
-            steps.append(f"{_COMMANDS[code]}{x:g} {y:g}")
-        last = code
-    return "".join(steps)
+    points, codes = (
+        np.round(np.asarray(path.vertices) * [1, -1] + [0, top], 2),
+        np.asarray(path.codes),
+    )
+    curved = (codes == Path.CURVE3) | (codes == Path.CURVE4)
+    steps = np.where(curved & (np.diff(codes, prepend=0) == 0), _FOLLOWING, codes).tolist()
+    return "".join(map(_STEPS.__getitem__, steps)) % tuple(
+        points[codes != Path.CLOSEPOLY].ravel().tolist()
+    )
 
 
 def _cloud(cloud: Cloud, top: float) -> str:
