@@ -27,7 +27,7 @@ _MOST_STEPS, _MOST_FURTHER_STEPS = 4, 2
 _MOST_ALLOWANCES = 3
 # Of those that scout well, how many may fail their full fit before a run ends.
 _MOST_ATTEMPTS = 2
-_SECONDS_PER_ROW = 2e-5
+_SECONDS_PER_ROW = 2.5e-5
 
 
 class Step(NamedTuple):

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from importlib import import_module
+from operator import call
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +13,15 @@ from reportgen.config.spec import ReportSpec
 from reportgen.parallel import Workers
 from reportgen.render.code import unwrapped
 from reportgen.render.document import Document, figure_formats, svg_uri
-from reportgen.render.environment import environment_for, load_built_in_templates, mistakes_reported
+from reportgen.render.environment import environment_for, mistakes_reported, template_loaders
 from reportgen.render.findings import by_id
 from reportgen.render.paper import without_dead_links, without_folds
 from reportgen.render.pdf import PdfError, load_weasyprint, missing_glyphs, to_pdf
 from reportgen.render.scripts import isolates_as_elements, isolates_in_text_only
 from reportgen.results.charts import Figure, Table
 
-_SECONDS_PER_PANEL = {"svg": 0.003, "pdf": 0.04, "png": 0.04, "tiff": 0.08}
+_SECONDS_PER_PANEL = {"svg": 0.0015, "pdf": 0.04, "png": 0.04, "tiff": 0.08}
+_SECONDS_TO_FILL = 0.3
 
 
 @dataclass(frozen=True)
@@ -43,9 +45,8 @@ def warm_up(formats: Sequence[str], workers: Workers) -> None:
     """Load what these formats will need, if there is time while the workers are busy."""
     if formats:
         workers.meanwhile(partial(import_module, "reportgen.render.drawing"))
-        workers.meanwhile(load_built_in_templates)
-    if "pdf" in formats:
-        workers.meanwhile(load_weasyprint)
+        for load in template_loaders():
+            workers.meanwhile(load)
     if "docx" in formats:
         workers.meanwhile(partial(import_module, "reportgen.render.word"))
 
@@ -80,19 +81,19 @@ def render(
     """`items` are all the figures and tables, each with its scope."""
     if not {"html", "pdf", "docx"} & set(formats):
         return Rendered()
-    templates = templates and templates.resolve()
-    environment = environment_for(templates)
-    figures = [item for _, item in items if isinstance(item, Figure)]
-    drawings = _draw_all(figures, options, workers, printed="pdf" in formats)
-    document = Document(environment, context, drawings, options, printed="pdf" in formats)
-    with mistakes_reported(templates):
-        html = environment.get_template(template_name).render(document.variables)
-    html = without_dead_links(isolates_in_text_only(html))
-    on_paper, drawings = without_dead_links(without_folds(html)), document.drawings
-    document.export_rest(items)
+    printed, templates = "pdf" in formats, templates and templates.resolve()
+    fill = partial(_filled, template_name, context, items, options, printed, templates)
+    if printed and figure_formats(options) == ["svg"]:
+        # WeasyPrint takes as long to load as one worker takes to draw these and fill the template.
+        workers.meanwhile(load_weasyprint)
+        [page] = workers.map(call, fill, [Workers(1)], seconds=_SECONDS_TO_FILL, local=True)
+    else:
+        page = fill(workers)
+    html, drawings, files = page
+    on_paper = without_dead_links(without_folds(html))
     without_font = {each for _, drawing in drawings for each in drawing.missing}
-    files, failures = document.files, {}
-    if "pdf" in formats:
+    failures = {}
+    if printed:
         try:
             with missing_glyphs(without_font):
                 files[f"{stem}.pdf"] = to_pdf(unwrapped(_for_print(on_paper, drawings)))
@@ -103,6 +104,26 @@ def render(
     if "html" in formats or failures:
         files[f"{stem}.html"] = isolates_as_elements(html).encode()
     return Rendered(dict(sorted(files.items())), failures, without_font)
+
+
+def _filled(
+    template_name: str,
+    context: Mapping[str, Any],
+    items: Sequence[tuple[str, Figure | Table]],
+    options: ReportSpec,
+    printed: bool,
+    templates: Path | None,
+    workers: Workers,
+) -> tuple[str, list[tuple[Figure, Any]], dict[str, bytes]]:
+    """The HTML, the drawings, and the files of the figures and tables."""
+    environment = environment_for(templates)
+    figures = [item for _, item in items if isinstance(item, Figure)]
+    drawings = _draw_all(figures, options, workers, printed)
+    document = Document(environment, context, drawings, options, printed)
+    with mistakes_reported(templates):
+        html = environment.get_template(template_name).render(document.variables)
+    document.export_rest(items)
+    return without_dead_links(isolates_in_text_only(html)), document.drawings, document.files
 
 
 def _for_print(html: str, drawings: Sequence[tuple[Figure, Any]]) -> str:

@@ -1,6 +1,7 @@
 """Rows that share their predictors are pooled, which must give what the rows themselves give."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
@@ -12,8 +13,8 @@ from reportgen.fitting import fit_model
 from reportgen.fitting.fitted import build_structure
 from reportgen.fitting.integrators import evaluate
 from reportgen.fitting.newton import Objective
-from reportgen.fitting.starts import cold_starts
 from reportgen.replication.sources import Refit
+from reportgen.replication.streams import Purpose
 from tests.support import study_of
 
 ROWS = 480
@@ -53,26 +54,27 @@ def model_of(case, seed=1):
     ]
 
 
+@cache
+def fitted_of(case):
+    return fit_model(model_of(case))
+
+
 def batch_of(case):
-    model, rng = model_of(case), np.random.default_rng(2)
-    structure = build_structure(model)
+    """The data and two of its replicates, each at a point near the fit."""
+    fitted, rng = fitted_of(case), np.random.default_rng(2)
+    structure, fit = fitted.structure, fitted.fit
     assert structure.by_pattern.rows <= ROWS / 2
-    # The trials of a row stay with it, so only responses with the same number can change places.
-    y = np.array([model.response.values] * 3)
-    y[1:] = np.minimum(rng.permuted(y[1:], axis=1), model.trials if "trials" in case else np.inf)
-    parameters = cold_starts(structure, y[0])[-1] + rng.normal(0, 0.1, (3, structure.size))
-    return structure, y, parameters, rng.normal(0, 0.2, (3, structure.mode_count))
+    others = Refit(fitted, 2, 1).draw(np.array([1, 2]), Purpose.CONDITIONAL, False)[0]
+    parameters = fit.parameters + rng.normal(0, 0.03, (3, structure.size))
+    modes = fit.modes + rng.normal(0, 0.1, (3, structure.mode_count))
+    return structure, np.vstack([fitted.model.response.values, others]), parameters, modes
 
 
 def assert_same_points(structure, y, parameters, modes):
     pooled = Objective(structure, y).at(np.arange(len(y)), parameters, modes, settle=False)
-    plain = evaluate(structure, y, parameters, modes)
-    defined = np.isfinite(plain.value)  # far from a fit, the restricted likelihood need not be
-    assert defined[0] and np.array_equal(defined, np.isfinite(pooled.value))
-    for own, by_row in ((a[defined], b[defined]) for a, b in zip(pooled, plain, strict=True)):
-        np.testing.assert_allclose(
-            own, by_row, rtol=1e-8, atol=1e-8 * np.abs(by_row).max(initial=1)
-        )
+    assert np.isfinite(pooled.value).all()
+    for own, by_row in zip(pooled, evaluate(structure, y, parameters, modes), strict=True):
+        np.testing.assert_allclose(own, by_row, 1e-8, 1e-8 * np.abs(by_row).max(initial=1))
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -111,7 +113,7 @@ def test_each_patterns_distribution_is_its_rows(case):
 
 
 def test_the_pooled_fit_has_scipys_likelihood():
-    fitted = fit_model(model_of("offset"))
+    fitted = fitted_of("offset")
     mu, size, *_ = fitted.structure.likelihood.parameters(fitted.predictors)
     expected = stats.nbinom.logpmf(fitted.model.response.values, size, size / (size + mu)).sum()
     assert fitted.fit.log_likelihood == pytest.approx(expected, abs=1e-8)
@@ -140,7 +142,7 @@ def test_a_changed_design_finds_its_patterns_anew():
 
 @pytest.mark.parametrize("case", ["poisson", "slopes, crossed", "series"])
 def test_replicates_do_not_depend_on_the_signs_of_the_scales(case):
-    fitted = fit_model(model_of(case))
+    fitted = fitted_of(case)
     parameters, random = fitted.fit.parameters.copy(), fitted.structure.random
     fitted.structure.theta(parameters)[: len(random.entries)] *= -1
     mirrored = replace(
