@@ -17,6 +17,8 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+from numpy.lib.introspect import opt_func_info
+
 from benchmarks import workloads
 from benchmarks.timing import Cost, cost_of
 from reportgen.config import load_config
@@ -145,6 +147,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         program = (given.program,) if given.program else installed(folder / "venv")
+        # NumPy has vector code for log1p and expm1 only from X86_V4, which is AVX-512.
+        print("NumPy's log1p runs on", opt_func_info("^log1p$")["log1p"]["dd"]["current"])
         print("| Work | Time | Processor time | Peak memory | |\n| --- | --- | --- | --- | --- |")
         show("small: the first run", cost_of(ours(workloads.small(folder), program=program)))
         for group in given.groups:

@@ -36,6 +36,11 @@ _ERRORS = "errors of the refits"
 
 
 def run(study: Study, workers: Workers, progress: Progress) -> Results:
+    with workers.own_chores():
+        return _run(study, workers, progress)
+
+
+def _run(study: Study, workers: Workers, progress: Progress) -> Results:
     drafts = {name: Draft(_defined(study, name, workers, progress)) for name in study.config.models}
     estimates: dict[str, Estimates] = {}
     with progress.task("Fitting", len(study.models)) as advance:

@@ -55,14 +55,15 @@ class RatioTest:
         return row_map(self.null.model, self.larger.model)
 
     def measure(self, batch: Batch) -> Measures:
-        """The statistic is -1 where the larger model's fit failed."""
+        """A replicate's statistic is good only for its side of the observed one. It is -1 where the
+        larger model's fit failed."""
         if batch.indices[0] == OBSERVED:
             return {"statistic": np.array([self.statistic])}
         assert isinstance(batch, FittedBatch)
         objective = Objective(self.larger.structure, batch.y[:, self._order])
         # Only the side of the observed statistic matters, and chance seldom comes near a large one.
         tolerance = max(_TOLERANCE, (self.statistic - _BEYOND_CHANCE) / 20)
-        bar = batch.log_likelihood + self.statistic / 2
+        bar = self.bar(batch)
         try:
             climbs = [
                 maximise(objective, *start, tolerance, bar=bar) for start in self._starts(batch)
@@ -73,6 +74,10 @@ class RatioTest:
         best = np.max([np.where(each.converged, each.value, -np.inf) for each in climbs], axis=0)
         gain = 2 * (best - batch.log_likelihood)
         return {"statistic": np.where(np.isfinite(gain), np.maximum(gain, 0), -1.0)}
+
+    def bar(self, batch: FittedBatch) -> Array | None:
+        """The larger model's log-likelihood at which each replicate would tie with the data."""
+        return batch.log_likelihood + self.statistic / 2
 
     def wanted(self, measures: Measures, alpha: float) -> int:
         p, used, _ = _bootstrap(measures)

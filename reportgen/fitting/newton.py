@@ -23,7 +23,7 @@ _SLIGHT_GAIN = (
 )
 _ROUGH = 1e-3  # from this tolerance up, a search may stop on a forecast
 _FORECAST_MARGIN, _MOST_UNCHECKED = 3, 0.1
-_SURPRISE = 20  # how many times its promise a climb is allowed for gaining
+_SURPRISE = 60  # how many times its promise a climb is allowed for gaining
 _SECANTS = 3
 _SMALLEST_SCALE = 1e-4
 _STALL_GAIN = 0.02  # where no step helps and no more than this is promised, the top is reached

@@ -1,8 +1,9 @@
 """Work that can wait until this process has nothing to do but wait for its workers."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
@@ -27,6 +28,15 @@ class Chores:
             return outcome.result()
 
         return result
+
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        """Those that are added inside it, and never asked for, are dropped at its end."""
+        earlier = {outcome for _, outcome in self._waiting}
+        try:
+            yield
+        finally:
+            self._waiting = deque(chore for chore in self._waiting if chore[1] in earlier)
 
     def __bool__(self) -> bool:
         return bool(self._waiting)

@@ -4,7 +4,7 @@ import multiprocessing
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from functools import partial
 from typing import TYPE_CHECKING, Self, TypeVar
 
@@ -59,6 +59,10 @@ class Workers:
         It is done in this process, with no workers of its own. It must change no other result.
         """
         return self._chores.add(work)
+
+    def own_chores(self) -> AbstractContextManager[None]:
+        """What is put off inside this block, and is still undone at its end, is dropped."""
+        return self._chores.scope()
 
     def map(
         self,

@@ -5,9 +5,12 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from scipy import stats
 
+from benchmarks.ratio_tests import AtStatistic, ToTheTop
 from benchmarks.scenarios import clustered, counts
+from reportgen.comparison import plan_ratio_tests
 from reportgen.comparison.nesting import additions
 from reportgen.fitting import fit_model
+from reportgen.replication.sources import Refit
 from tests.support import DATA, results_of, study_of
 
 NB = "negative_binomial"
@@ -143,3 +146,19 @@ def test_the_simplest_passing_model_is_recommended():
     }
     recommendation = results_of("overdispersed.csv", models).comparisons[0].recommendation
     assert (recommendation.code, recommendation.values["model"]) == ("simplest_passing", "nb")
+
+
+@pytest.mark.parametrize("larger", [model("y ~ x", NB), model("y ~ x + (1 | g)")])
+def test_a_replicates_climb_stops_early_but_on_the_side_that_its_top_is(larger):
+    rng = np.random.default_rng(0)
+    x, g = rng.normal(size=200), np.arange(200) % 40
+    data = {"x": x, "g": g, "y": counts(rng, 0.7 + 0.3 * x + rng.normal(0, 0.15, 40)[g])}
+    study = study_of(data, {"null": model("y ~ x"), "larger": larger})
+    (test,) = plan_ratio_tests({name: fit_model(own) for name, own in study.models.items()})
+    batch = Refit(test.null, 200, 1).replicates(np.arange(1, 201))
+    early, tops = (
+        kind(test.null, test.larger, test.added, 2.0).measure(batch)["statistic"]
+        for kind in (AtStatistic, ToTheTop)
+    )
+    assert 5 < np.sum(tops >= 2) < 40 and np.abs(early - tops).max() > 0.05
+    np.testing.assert_array_equal(early >= 2, tops >= 2)

@@ -98,7 +98,9 @@ def test_derivatives_match_differences(name, link, zero_part, constant_dispersio
         up, down = (
             likelihood.jet(y, moved(predictors, letter, s), Depth.LAPLACE) for s in (step, -step)
         )
-        for lower in {"", *letters, "mm"} & jet.keys():
+        # Extra zeros also give a fourth derivative, with which the search finds their share.
+        further = {"mz", "mmz"} if letter == "z" and zero_part == "inflation" else set()
+        for lower in {"", *letters, "mm", *further} & jet.keys():
             difference = (up[lower] - down[lower]) / (2 * step)
             found = jet.get(key(*lower, letter), 0 * difference)
             rounding = 1e-14 * np.abs(up[lower]) / step

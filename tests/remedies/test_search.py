@@ -13,9 +13,9 @@ import statsmodels.formula.api as smf
 import yaml
 
 from reportgen.analysis.pipeline import run
+from reportgen.config.flow_yaml import to_yaml
 from reportgen.parallel import Workers
 from reportgen.parallel.progress import Progress
-from reportgen.remedies.record import config_lines
 from reportgen.results import to_plain
 from tests.support import checked, results_of, study_of
 
@@ -75,7 +75,7 @@ def test_the_lines_give_that_model_even_with_their_indentation_lost(data, family
 def test_long_and_awkward_text_survives_in_the_lines():
     terms = " + ".join(f'`a "b": {k} # ü`' for k in range(20))
     definition = {"formula": f"y ~ {terms}", "filter": 'f != "x\\y"', "truncated": True}
-    lines = config_lines("a: b", definition)
+    lines = to_yaml({"models": {"a: b": definition}})
     assert yaml.safe_load(lines) == {"models": {"a: b": definition}}
     assert max(map(len, lines.splitlines())) <= 84
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from reportgen.diagnostics.statistics.reference import central_band
 from reportgen.replication.evidence import (
     adjusted_p_values,
     is_borderline,
@@ -57,3 +58,11 @@ def test_a_light_check_can_flag_a_gross_fault_with_few_replicates():
 )
 def test_borderline(p, adjusted, expected):
     assert is_borderline(p, adjusted, 0.05, 999) is expected
+
+
+@pytest.mark.parametrize("shape", [(2,), (41,), (200, 3), (1001, 4, 2)])
+def test_the_central_band_is_numpys_quantiles_of_the_replicates(shape):
+    values = np.random.default_rng(0).poisson(3, shape)
+    np.testing.assert_allclose(
+        central_band(values), np.quantile(values[1:], [0.025, 0.975], axis=0)
+    )
