@@ -47,7 +47,8 @@ class Remedies:
         search = Search(Trials(self.study, self.fitted), self._allowance, self.workers)
         found = self._checked_paths(search)
         kinds = list(dict.fromkeys(move.kind for move in search.tried))
-        result = replace(self.flagged, remedy_search=RemedySearch(len(search.tried), kinds))
+        record = RemedySearch(len(search.tried), kinds, search.trials.is_sampled)
+        result = replace(self.flagged, remedy_search=record)
         if not found:
             return result, None
         name, best = free_name(self._name, self.study.config.models), found[0]

@@ -1,13 +1,15 @@
 """A path and its verdict as plain results, with the config lines that repeat it."""
 
-from collections.abc import Container, Iterator, Sequence
+import json
+import textwrap
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import count
 from typing import Any
 
 import numpy as np
 
-from reportgen.config.flow_yaml import to_yaml
 from reportgen.config.spec import portable_path
 from reportgen.model import Model
 from reportgen.remedies.moves.clues import faults
@@ -15,6 +17,8 @@ from reportgen.remedies.search import Step
 from reportgen.remedies.trials import Trial, Trials
 from reportgen.results import ModelResult, to_plain
 from reportgen.results.remedies import Remedy, RemedyStep
+
+_WIDEST_LINE = 84  # of a PDF's page
 
 
 def remedy_of(trials: Trials, path: Sequence[Step], checked: ModelResult, name: str) -> Remedy:
@@ -27,12 +31,24 @@ def remedy_of(trials: Trials, path: Sequence[Step], checked: ModelResult, name: 
         aic=last.fitted.aic,
         verdict=None if checked.verdict == "error" else checked.verdict,
         steps=list(_steps(trials, path)),
-        config=to_yaml({"models": {name: definition}}) + "\n",
+        config=config_lines(name, definition),
         replicates=checked.replicates.used if checked.replicates else 0,
         p_value=checked.p_value,
         borderline=checked.borderline,
         leading=checked.leading,
     )
+
+
+def config_lines(name: str, definition: Mapping[str, Any]) -> str:
+    """In YAML's flow style, which means the same when a PDF viewer drops the indentation. A quoted
+    text may be broken at any space."""
+    quoted = partial(json.dumps, ensure_ascii=False)
+    pairs = [f"{key}: {quoted(value)}," for key, value in definition.items()]
+    wrapper = textwrap.TextWrapper(
+        _WIDEST_LINE, " " * 4, " " * 6, break_long_words=False, break_on_hyphens=False
+    )
+    key = name if name.isidentifier() else quoted(name)
+    return "\n".join(["models: {", f"  {key}: {{", *map(wrapper.fill, pairs), "    }", "}", ""])
 
 
 def free_name(model: str, taken: Container[str]) -> str:

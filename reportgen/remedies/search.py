@@ -1,7 +1,7 @@
 """The path from a flagged model to a better one: take the change that gains most, and go on."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from reportgen.comparison.transformations import origin_of
@@ -27,6 +27,7 @@ _MOST_STEPS, _MOST_FURTHER_STEPS = 4, 2
 _MOST_ALLOWANCES = 3
 # Of those that scout well, how many may fail their full fit before a run ends.
 _MOST_ATTEMPTS = 2
+_MOST_ON_ALL_ROWS = 5
 _SECONDS_PER_ROW = 2.5e-5
 
 
@@ -73,7 +74,10 @@ class Search:
             self.tried |= dict.fromkeys(each.move for each in prospects)
             # A change that gains nothing now seldom does once another fault is mended.
             futile |= {each.move for each in prospects if each.gain < _NOTABLE_GAIN}
-            if (step := self._best(current, prospects, flagged, bool(path))) is None:
+            step = self._best(current, prospects, flagged, bool(path))
+            if step is None and not steps and self.trials.is_sampled:
+                step = self._best_on_all_rows(prospects, flagged)
+            if step is None:
                 break
             steps.append(step)
             futile.add(step.move)
@@ -111,6 +115,19 @@ class Search:
             if trial and current.criterion - trial.criterion > needed(move, rows):
                 return Step(move, trial)
         return None
+
+    def _best_on_all_rows(self, prospects: Sequence[Prospect], flagged: set[str]) -> Step | None:
+        """All the rows can flag a fault that is too slight for a sample to show."""
+
+        def directness(each: Prospect) -> tuple[int, float]:
+            return min(map(each.move.answers.index, flagged & {*each.move.answers})), -each.merit
+
+        answers = sorted((p for p in prospects if flagged & {*p.move.answers}), key=directness)
+        if not (moves := [each.move for each in answers[:_MOST_ON_ALL_ROWS]]):
+            return None
+        search = replace(self, trials=replace(self.trials, all_rows=True))
+        first = search.trials.first
+        return search._best(first, search._prospects(first, moves), flagged, lasting=False)
 
     def _pruned(self, steps: list[Step]) -> list[Step]:
         """Without the steps that later ones made needless, as a curve can a wider family."""

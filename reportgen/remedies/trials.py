@@ -46,10 +46,12 @@ class Rough(NamedTuple):
 
 @dataclass(frozen=True)
 class Trials:
-    """Fits changed forms of the model `start`, on its rows."""
+    """Fits changed forms of the model `start`, on its rows. With `all_rows` it scouts on every
+    one of them, however many there are."""
 
     study: Study
     start: Fitted
+    all_rows: bool = False
     _fitted: dict[str, Trial | None] = field(default_factory=dict)
 
     @cached_property
@@ -81,12 +83,19 @@ class Trials:
     def untransformed_aic(self, trial: Trial) -> float:
         return trial.fitted.aic - 2 * (origin_of(self.study, trial.fitted.model).log_jacobian or 0)
 
+    @property
+    def is_sampled(self) -> bool:
+        model = self.start.model
+        return len(model.frame) >= 2 * _SCOUTED_ROWS and not (
+            self.all_rows or model.spec.frequencies
+        )
+
     @cached_property
     def sample(self) -> Dataset:
         """Whole clusters where there are many, so that they keep their size. The choice follows
         the canonical order of the rows, and so not the file's."""
         model = self.start.model
-        if len(model.frame) < 2 * _SCOUTED_ROWS or model.spec.frequencies:
+        if not self.is_sampled:
             return self._dataset
         share = _SCOUTED_ROWS / len(model.frame)
         many = [term for term in model.designs["m"].random if share * len(term.levels) >= 30]

@@ -8,8 +8,7 @@ from typing import Any
 
 from markupsafe import Markup, escape
 
-from reportgen.config.flow_yaml import to_yaml
-from reportgen.render.code import r_lines
+from reportgen.render.code import r_lines, to_yaml
 from reportgen.render.scripts import isolated, without_isolates
 
 MISSING = "–"

@@ -65,7 +65,9 @@ class Remedy:
 
 @dataclass(frozen=True)
 class RemedySearch:
-    """How many changes were `tried`, and their `kinds`."""
+    """How many changes were `tried`, and their `kinds`. `sampled` says that they were
+    ranked on a sample of the rows."""
 
     tried: int
     kinds: Sequence[StepKind]
+    sampled: bool = False

@@ -13,9 +13,9 @@ import statsmodels.formula.api as smf
 import yaml
 
 from reportgen.analysis.pipeline import run
-from reportgen.config.flow_yaml import to_yaml
 from reportgen.parallel import Workers
 from reportgen.parallel.progress import Progress
+from reportgen.remedies.record import config_lines
 from reportgen.results import to_plain
 from tests.support import checked, results_of, study_of
 
@@ -75,7 +75,7 @@ def test_the_lines_give_that_model_even_with_their_indentation_lost(data, family
 def test_long_and_awkward_text_survives_in_the_lines():
     terms = " + ".join(f'`a "b": {k} # ü`' for k in range(20))
     definition = {"formula": f"y ~ {terms}", "filter": 'f != "x\\y"', "truncated": True}
-    lines = to_yaml({"models": {"a: b": definition}})
+    lines = config_lines("a: b", definition)
     assert yaml.safe_load(lines) == {"models": {"a: b": definition}}
     assert max(map(len, lines.splitlines())) <= 84
 
@@ -210,3 +210,15 @@ def test_neither_the_workers_nor_the_order_of_rows_matter(rng, monkeypatch):
             results = run(study_of(frame, {"m": model}, replicates=99), workers, Progress())
         found.append([(r.definition, r.aic, r.p_value) for r in results.models["m"].remedies])
     assert found[0] == found[1] != []
+
+
+def test_a_fault_too_slight_for_the_sample_is_mended_on_all_the_rows(rng, monkeypatch):
+    monkeypatch.setattr("reportgen.remedies.trials._SCOUTED_ROWS", 60)
+    g = np.arange(6000) % 40
+    data = {"g": g, "x": rng.normal(size=6000)}
+    data["y"] = rng.poisson(np.exp(0.3 * data["x"] + rng.normal(0, 0.15, 40)[g]))
+    options = {"checks": {"grouped": "g"}}
+    result = remedied(data, "y ~ x", **options)
+    assert result.remedy_search.sampled and kinds(result) == ["random_intercept"]
+    monkeypatch.setattr("reportgen.remedies.search._MOST_ON_ALL_ROWS", 0)
+    assert not remedied(data, "y ~ x", **options).remedies
