@@ -21,5 +21,3 @@ def keep_all_freed_memory() -> None:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_TRIM_THRESHOLD, -1)
         mallopt(_M_MMAP_MAX, 0)
-        # NumPy asks for huge pages for a large array, and the heap keeps that after it is freed.
-        np.empty(16_000_000)
