@@ -35,26 +35,21 @@ class PlainRefit(Refit):
     nearby = None
 
 
-def survey(rng: Generator, rows: int, response: Response, slope: float = 0.3) -> Columns:
+def survey(rng: Generator, rows: int, response: Response) -> Columns:
     x, w, level = *rng.normal(size=(2, rows)), rng.integers(4, size=rows)
-    y = response(rng, 0.5 + slope * x + 0.15 * level)
+    y = response(rng, 0.5 + 0.3 * x + 0.15 * level)
     return {"x": x, "w": w, "f": np.array(list("abcd"))[level], "y": y}
 
 
 def designs(rows: int) -> dict[str, Scenario]:
-    def of(
-        family: str, response: Response, formula: str = "y ~ x + w + f", **parts: str
-    ) -> Scenario:
-        slope = 0.3 * ("x" in formula)
-        draw = partial(survey, rows=rows, response=response, slope=slope)
-        return Scenario("", draw, formula, family, parts)
+    def of(family: str, response: Response, **parts: str) -> Scenario:
+        draw = partial(survey, rows=rows, response=response)
+        return Scenario("", draw, "y ~ x + w + f", family, parts)
 
     return {
         "poisson": of("poisson", counts),
         "poisson_sparse": of("poisson", lambda rng, eta: counts(rng, eta - 3)),
-        "poisson_factor": of("poisson", lambda rng, eta: counts(rng, eta + 1.5), "y ~ f"),
         "nb": of(NB, partial(counts, size=2)),
-        "nb_factor": of(NB, partial(counts, size=2), "y ~ f"),
         "nb_long_tail": of(NB, lambda rng, eta: counts(rng, eta + 0.5, size=0.3)),
         "nb_wrong": of(NB, partial(counts, size=6, zeros=0.1)),
         "zinb": of(NB, partial(counts, size=4, zeros=0.3), zero_inflation="~ 1"),

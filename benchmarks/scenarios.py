@@ -89,6 +89,13 @@ def cluster_level(rng: Generator) -> Columns:
     return columns | {"w": w, "f": f, "y": counts(rng, 0.3 + eta + 0.3 * w + 0.5 * (f == "b"))}
 
 
+def visits(rng: Generator, **extra: float) -> Columns:
+    """4 kinds counted 4 times at each of 20 sites, so that rows share their covariate patterns."""
+    g, kind = np.divmod(np.arange(320) // 4, 4)
+    eta = 0.2 + 0.3 * kind + rng.normal(0, 0.7, 20)[g]
+    return {"g": g, "f": np.array(list("abcd"))[kind], "y": counts(rng, eta, **extra)}
+
+
 def survey(rng: Generator, sd: float, size: float) -> Columns:
     """20 sites on a map, visited in most of 15 years."""
     g, year = np.nonzero(rng.random((20, 15)) < 0.8)
@@ -252,6 +259,14 @@ SCENARIOS = {
     ),
     "slopes": Scenario("Poisson, random slopes", slopes, "y ~ x + (1 + x | g)", "poisson"),
     "crossed": Scenario("Poisson, 20 crossed with 10", crossed, f"{MIXED} + (1 | h)", "poisson"),
+    "visits": Scenario("Poisson, repeated visits", visits, "y ~ f + (1 | g)", "poisson"),
+    "visits_zinb": Scenario(
+        "Zero-inflated NB, repeated visits",
+        partial(visits, size=3, zeros=0.2),
+        "y ~ f + (1 | g)",
+        NB,
+        INFLATED,
+    ),
     "survey": Scenario(
         "NB, with four configured checks",
         partial(survey, sd=0, size=3),

@@ -18,9 +18,8 @@ from reportgen.parallel.progress import still_working
 _LONGEST_STEP = 2.0  # along any principal axis; a unit moves a predictor by 1 (root mean square)
 _LOCAL_STEP = 0.35  # below this, the modes' linear prediction and a secant can be trusted
 _LOCAL_GAIN = 20
-_SLIGHT_GAIN = (
-    0.5  # a long step that promises no more runs along a ridge, and barely moves the modes
-)
+# A long step that promises no more than this runs along a ridge, and barely moves the modes.
+_SLIGHT_GAIN = 0.5
 _ROUGH = 1e-3  # from this tolerance up, a search may stop on a forecast
 _FORECAST_MARGIN, _MOST_UNCHECKED = 3, 0.1
 _SURPRISE = 60  # how many times its promise a climb is allowed for gaining

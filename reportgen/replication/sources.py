@@ -28,6 +28,8 @@ from reportgen.replication.streams import OBSERVED, Purpose, Streams
 
 REFIT_TOLERANCE = 1e-3
 _MOST_FREQUENCIES = 40
+# From this many rows to a covariate pattern, the exact refit is as quick as a nearby one.
+_WELL_POOLED = 5
 
 
 def single_counts(distribution: Distribution, y: Array) -> int:
@@ -156,6 +158,8 @@ class Refit(Simulator):
     @cached_property
     def nearby(self) -> NearbyRefits | None:
         if self.structure.rows < LARGE_ROWS or self.structure.random:
+            return None
+        if self.structure.rows >= _WELL_POOLED * self.structure.by_pattern.rows:
             return None
         # The data may be far from the model, and its information unlike a replicate's.
         typical = self.draw(np.array([OBSERVED]), Purpose.REPLICATE, new_clusters=True)[0]

@@ -108,3 +108,15 @@ def test_a_rare_level_is_refitted_in_the_plain_way():
     batch = Refit(fit(data, "y ~ x + f"), 1, 1).replicates(np.array([1]))
     assert len(batch.y) == 1
     assert not isinstance(batch, NearbyBatch)
+
+
+def test_rows_in_a_few_patterns_are_refitted_exactly():
+    data = designs(LARGE_ROWS)["poisson"].draw(np.random.default_rng(1))
+    batch = Refit(fit(data, "y ~ f"), 1, 1).replicates(np.array([1]))
+    assert not isinstance(batch, NearbyBatch)
+    mean = np.broadcast_to(batch.distribution.moments[0], batch.y.shape)
+    levels = np.unique(mean.round(9))
+    assert len(levels) == 4
+    # A Poisson model of one factor fits each level's own mean.
+    own = [batch.y[mean.round(9) == level].mean() for level in levels]
+    assert levels == pytest.approx(own, rel=1e-4)
