@@ -18,7 +18,7 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs forked wo
 @pytest.fixture(params=[pytest.param(True, marks=linux_only), False], ids=["forked", "spawned"])
 def pool(request, monkeypatch):
     monkeypatch.setattr(workers, "CAN_FORK", request.param)
-    with Workers(2) as pool:
+    with threadpool_limits(2), Workers(2) as pool:
         yield pool
 
 
