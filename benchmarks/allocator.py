@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks import workloads
 
-ROUNDS = 3
+ROUNDS = 5
 _WITH = "from reportgen.cli import main; main()"
 _WITHOUT = (
     "import os; os.environ['OPENBLAS_NUM_THREADS'] = '1'; import reportgen.parallel.memory as m; "
@@ -25,22 +25,23 @@ def _processor_seconds(program: str, arguments: list[str]) -> float:
 
 
 def main() -> None:
-    print("| Work | Jobs | With | Without |\n| --- | --- | --- | --- |")
+    print("| Work | Replicates | With | Without |\n| --- | --- | --- | --- |")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         cases = [
-            ("The salamanders, 299 replicates", workloads.mixed(folder), 299, 1),
-            ("100,000 rows, 59 replicates", workloads.long(folder, 100_000), 59, 2),
+            ("The salamanders", workloads.mixed(folder), 1000),
+            ("10,000 rows", workloads.long(folder, 10_000), 1000),
+            ("100,000 rows", workloads.long(folder, 100_000), 200),
         ]
-        for work, config, replicates, jobs in cases:
+        for work, config, replicates in cases:
             arguments = ["run", str(config), f"--out={folder / 'out'}", "--format=json", "--quiet"]
-            arguments += [f"--replicates={replicates}", f"--jobs={jobs}"]
+            arguments += [f"--replicates={replicates}"]
             rounds = [
                 [_processor_seconds(program, arguments) for program in (_WITH, _WITHOUT)]
                 for _ in range(ROUNDS)
             ]
             kept, freed = map(statistics.median, zip(*rounds, strict=True))
-            print(f"| {work} | {jobs} | {kept:.1f} s | {freed:.1f} s |", flush=True)
+            print(f"| {work} | {replicates:,} | {kept:.1f} s | {freed:.1f} s |", flush=True)
 
 
 if __name__ == "__main__":
