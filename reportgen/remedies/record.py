@@ -41,7 +41,7 @@ def remedy_of(trials: Trials, path: Sequence[Step], checked: ModelResult, name: 
 
 def config_lines(name: str, definition: Mapping[str, Any]) -> str:
     """In YAML's flow style, which means the same when a PDF viewer drops the indentation. A quoted
-    text may be broken at any space."""
+    text may be broken at any space, which spares the escapes that PyYAML would wrap it with."""
     quoted = partial(json.dumps, ensure_ascii=False)
     pairs = [f"{key}: {quoted(value)}," for key, value in definition.items()]
     wrapper = textwrap.TextWrapper(
