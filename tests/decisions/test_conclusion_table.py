@@ -1,0 +1,133 @@
+"""Truth tables for an effect's conclusion, as docs/conclusions.md states the rule."""
+
+from itertools import product
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from reportgen.conclusions.rivals import Candidate
+from reportgen.conclusions.rule import Rival, judge, sign_of
+from reportgen.inference.estimates import Quantity
+from reportgen.inference.jackknife import Deletions, Jackknife, Linearised
+from reportgen.inference.units import Units
+from reportgen.results import Interval
+
+CLEAR, UNCLEAR = (0.5, 1.5), (-0.5, 2.5)
+EVEN_SHIFTS = np.resize([0.1, -0.1], 20)
+
+
+def interval(limits, sign=1):
+    lower, upper = sorted(sign * limit for limit in limits)
+    return Interval((upper - lower) / 4, lower, upper, 0.5)
+
+
+def quantity(model, robust, sign=1):
+    """An estimate of 1 or -1."""
+    robust = robust and interval(robust, sign)
+    return Quantity(float(sign), Linearised(np.ones(1)), interval(model, sign), robust)
+
+
+def judged(model, robust, rivals=(), bias=0.0, unmended=False, sign=1, shifts=EVEN_SHIFTS):
+    """Under a `sign` of -1 everything is mirrored, which must change no conclusion."""
+    units = Units("cluster", "site", np.arange(len(shifts)), [f"s{k}" for k in range(len(shifts))])
+    lost = {} if robust else {3: np.ones((1, 1))}
+    jackknife = Jackknife([Deletions(units, sign * np.asarray(shifts)[:, None], lost)])
+    estimates = SimpleNamespace(
+        intervals=SimpleNamespace(jackknife=jackknife),
+        fitted=SimpleNamespace(model=SimpleNamespace(source_rows=np.arange(len(shifts)))),
+    )
+    rivals = [Rival(name, sign * side, name == "mended") for name, side in dict(rivals).items()]
+    return judge(estimates, quantity(model, robust, sign), rivals, sign * bias, unmended)
+
+
+@pytest.mark.parametrize(
+    ("limits", "sign"),
+    [((0.1, 2), 1), ((-2, -0.1), -1), ((-1, 1), 0), ((0, 1), 0), ((-1, 0), 0), (None, 0)],
+)
+def test_an_interval_has_a_sign_only_if_it_leaves_out_zero(limits, sign):
+    assert sign_of(limits and interval(limits)) == sign
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(
+    ("model", "robust", "rivals", "bias", "unmended", "conclusion", "reason"),
+    [
+        (CLEAR, CLEAR, {}, 0, False, "holds", "agree"),
+        (CLEAR, CLEAR, {"a": 1, "mended": 1}, 0, False, "holds", "agree"),
+        (CLEAR, CLEAR, {"a": -1}, 0, False, "fragile", "rivals_differ"),
+        (CLEAR, CLEAR, {"a": 0}, 0, False, "fragile", "rivals_differ"),
+        (CLEAR, CLEAR, {"a": 1, "b": -1}, 0, False, "fragile", "rivals_differ"),
+        (CLEAR, CLEAR, {"a": 1, "mended": -1}, 0, False, "fragile", "rivals_differ"),
+        (CLEAR, CLEAR, {"mended": 0}, 0, False, "fragile", "rivals_differ"),
+        (CLEAR, CLEAR, {}, 0.4, False, "holds", "agree"),
+        (CLEAR, CLEAR, {}, -1.0, False, "holds", "agree"),
+        (CLEAR, CLEAR, {}, 0.6, False, "fragile", "biased"),
+        (CLEAR, CLEAR, {}, 2.0, False, "fragile", "biased"),
+        (CLEAR, CLEAR, {}, 0, True, "fragile", "unmended"),
+        (CLEAR, CLEAR, {}, 0.6, True, "fragile", "biased"),
+        (CLEAR, CLEAR, {"a": 0}, 0.6, True, "fragile", "rivals_differ"),
+        (CLEAR, UNCLEAR, {}, 0, False, "fragile", "robust_wider"),
+        (CLEAR, UNCLEAR, {"a": 1}, 0, False, "fragile", "robust_wider"),
+        (CLEAR, None, {}, 0, False, "fragile", "rests_on_one"),
+        (UNCLEAR, CLEAR, {}, 0, False, "fragile", "robust_only"),
+        (UNCLEAR, CLEAR, {"a": 0}, 0, False, "fragile", "robust_only"),
+        (UNCLEAR, UNCLEAR, {"a": 1}, 0, False, "fragile", "rivals_only"),
+        (UNCLEAR, UNCLEAR, {"a": 0, "b": -1}, 0, False, "fragile", "rivals_only"),
+        (UNCLEAR, UNCLEAR, {"mended": 1}, 0, False, "fragile", "rivals_only"),
+        (UNCLEAR, UNCLEAR, {}, 0, False, "none", "unclear"),
+        (UNCLEAR, UNCLEAR, {"a": 0}, 0.6, True, "none", "unclear"),
+        (UNCLEAR, None, {}, 0, False, "none", "unclear"),
+    ],
+)
+def test_the_conclusion(model, robust, rivals, bias, unmended, conclusion, reason, sign):
+    found, why = judged(model, robust, rivals, bias, unmended, sign)
+    assert (found, why.code) == (conclusion, reason)
+
+
+def test_of_every_combination_only_full_agreement_holds():
+    rivals = [{}, {"a": 1}, {"a": 0}, {"a": -1}, {"mended": 1}, {"mended": 0}, {"mended": -1}]
+    cases = product([CLEAR, UNCLEAR], [CLEAR, UNCLEAR, None], rivals, [0, 1], [False, True])
+    assert [case for case in cases if judged(*case)[0] == "holds"] == [
+        (CLEAR, CLEAR, agreeing, 0, False) for agreeing in ({}, {"a": 1}, {"mended": 1})
+    ]
+
+
+def test_the_reason_tells_opposite_models_from_unclear_ones():
+    _, why = judged(CLEAR, CLEAR, {"same": 1, "against": -1, "vague": 0, "mended": 0})
+    assert why.values == {"opposite": ["against"], "unclear": ["vague"], "mended": True}
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(
+    ("shifts", "reason", "level"),
+    [
+        ([0.1, -0.1, 0.1, -0.1, 0.1], "few_units", None),
+        ([0.1, -0.1, 0.1, -0.1, 0.1, -0.1], "robust_wider", None),
+        ([0.01, 0.01, -0.25, 0.01, 0.01, 0.01], "carried", "s2"),
+        ([0.01, 0.01, -0.15, 0.01, 0.01, 0.01], "robust_wider", None),  # too small a share
+        ([0.01, 0.01, 0.25, 0.01, 0.01, 0.01], "robust_wider", None),  # it holds the effect back
+        ([0.2, -0.2, -0.25, 0.2, 0.01, 0.01], "robust_wider", None),  # one among several
+    ],
+)
+def test_why_the_robust_interval_is_unclear(shifts, reason, level, sign):
+    _, why = judged(CLEAR, UNCLEAR, sign=sign, shifts=shifts)
+    assert (why.code, why.values.get("level")) == (reason, level)
+
+
+@pytest.mark.parametrize(
+    ("model", "robust", "mended", "direction", "sign"),
+    [
+        (CLEAR, CLEAR, False, 1, 1),
+        (CLEAR, CLEAR, False, -1, -1),
+        (CLEAR, UNCLEAR, False, 1, 1),
+        (UNCLEAR, CLEAR, False, 1, 0),
+        (CLEAR, CLEAR, True, 1, 1),
+        (CLEAR, UNCLEAR, True, 1, 0),
+        (CLEAR, None, True, 1, 0),
+    ],
+)
+def test_an_unchecked_rival_needs_both_intervals(model, robust, mended, direction, sign):
+    estimates = SimpleNamespace(leading=lambda quantity: quantity.model)
+    candidate = Candidate("other", estimates, passes=not mended, mended=mended)
+    assert candidate.rival(quantity(model, robust), direction).sign == sign
