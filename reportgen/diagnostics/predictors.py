@@ -7,6 +7,7 @@ import numpy as np
 
 from reportgen.arrays import Array
 from reportgen.diagnostics.covariates import Covariate, as_numbers, binned
+from reportgen.diagnostics.statistics.term_spaces import columns_of, strength, term_groups
 from reportgen.diagnostics.subject import Subject
 from reportgen.formula import quote_name
 from reportgen.formula.design import Term
@@ -43,31 +44,28 @@ class Predictor:
 
 
 def mean_predictors(subject: Subject) -> list[Predictor]:
-    """The strongest first, so that a cap keeps those that are likeliest to matter. That choice
-    rests on the fitted coefficients alone, which the replicates share."""
-    if (fitted := subject.estimated) is None:
+    """The strongest first, so that a cap keeps those that are likeliest to matter."""
+    if subject.estimated is None:
         return []
-    design, basis = subject.designs["m"], fitted.structure.bases["m"]
-    coefficients = np.zeros(design.matrix.shape[1])
-    estimates = fitted.fit.parameters[fitted.structure.places["m"]]
-    coefficients[list(basis.kept)] = basis.to_original @ estimates
+    groups, smoothed = term_groups(subject), subject.designs["m"].smoothed
 
-    def strength(predictor: Predictor) -> float:
-        own = [k for term in design.terms if predictor.name in term.variables for k in term.columns]
-        spread = np.std(design.matrix[:, own] @ coefficients[own]) / basis.unit
-        return np.inf if predictor.name in design.smoothed else round(float(spread), 6)
+    def size(predictor: Predictor) -> float:
+        involved = [group for group in groups if predictor.name in group.predictors]
+        return np.inf if predictor.name in smoothed else strength(subject, columns_of(involved))
 
-    return sorted(_predictors(subject), key=strength, reverse=True)
+    return sorted(_predictors(subject), key=size, reverse=True)
 
 
 def _predictors(subject: Subject) -> Iterator[Predictor]:
     design = subject.designs["m"]
-    for name in dict.fromkeys([*design.numerics, *design.factors]):
-        mains = [term for term in design.terms if term.variables == (name,)]
-        if name in design.factors and name not in design.numerics:
+    for name in dict.fromkeys(map(subject.predictor_of, [*design.numerics, *design.factors])):
+        mains = [t for t in design.terms if [*map(subject.predictor_of, t.variables)] == [name]]
+        if name in subject.indicators or name not in design.numerics:
             factor = subject.factor(name)
             if 1 < factor.size <= _MOST_LEVELS and mains:
-                yield Predictor(name, mains[0].name, factor, None)
+                yield Predictor(
+                    name, mains[0].name if name in subject.frame else name, factor, None
+                )
         elif mains or name in design.smoothed:
             yield from _numeric(subject, name, mains)
 

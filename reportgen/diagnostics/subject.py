@@ -12,7 +12,8 @@ from reportgen.attachments.relatives import Relatives
 from reportgen.config import Config
 from reportgen.diagnostics.covariates import Covariate, as_numbers, binned, from_codes
 from reportgen.fitting import Fitted
-from reportgen.formula import Design, Response, factor_codes
+from reportgen.formula import Design, Response, factor_codes, quote_name
+from reportgen.formula.indicators import indicator_sets
 from reportgen.inference.smooths import FittedSmooth, bends_df, fitted_smooths
 from reportgen.model.frozen import FrozenModel
 from reportgen.model.identifiers import hidden_columns, shown_levels
@@ -153,7 +154,26 @@ class Subject:
         return self.config.labels.get(column, column)
 
     def in_model(self, column: str) -> bool:
-        return any(column in d.numerics or column in d.factors for d in self.designs.values())
+        named = any(column in d.numerics or column in d.factors for d in self.designs.values())
+        return named or column in self.indicators
+
+    @cached_property
+    def indicators(self) -> dict[str, tuple[tuple[str, ...], Array]]:
+        """Numeric predictors with two values are checked as the factors that they stand for. Each
+        has its columns and codes, under the column's name or, for several, their sum's."""
+        numerics = {column for design in self.designs.values() for column in design.numerics}
+        sets = indicator_sets({column: as_numbers(self.frame[column]) for column in numerics})
+        return {
+            names[0] if len(names) == 1 else f"({' + '.join(map(quote_name, names))})": (names, c)
+            for names, c in sets.items()
+        }
+
+    def columns_of(self, predictor: str) -> tuple[str, ...]:
+        return self.indicators[predictor][0] if predictor in self.indicators else (predictor,)
+
+    def predictor_of(self, column: str) -> str:
+        """The column itself, or the factor of which it is one level."""
+        return next((k for k, (names, _) in self.indicators.items() if column in names), column)
 
     def identify(self, position: int) -> tuple[int, str | None]:
         """A row as the user knows it: its number in the source, and its ID if there is one."""
@@ -184,6 +204,7 @@ class Subject:
     def numeric_covariates(self, extra: Sequence[str] = ()) -> list[Covariate]:
         """The model's numeric predictors and offsets, then the `extra` columns."""
         own = [column for design in self.designs.values() for column in design.numerics]
+        own = [column for column in own if self.predictor_of(column) not in self.indicators]
         found = [self._covariate(column, "numeric") for column in dict.fromkeys([*own, *extra])]
         return [covariate for covariate in (*found, *self.offsets) if covariate.size > 1]
 
@@ -196,7 +217,8 @@ class Subject:
 
     def factors(self, extra: Sequence[str] = ()) -> list[Covariate]:
         own = [column for design in self.designs.values() for column in design.factors]
-        found = [self._covariate(column, "factor") for column in dict.fromkeys([*own, *extra])]
+        names = dict.fromkeys([*own, *self.indicators, *extra])
+        found = [self._covariate(column, "factor") for column in names]
         return [covariate for covariate in found if covariate.size > 1]
 
     def factor(self, column: str) -> Covariate:
@@ -208,6 +230,11 @@ class Subject:
         return [binned(o.expression, o.expression, o.values, kind="offset") for o in offsets]
 
     def _covariate(self, column: str, kind: str) -> Covariate:
+        if column not in self.frame:
+            names, codes = self.indicators[column]
+            levels = ["none", *map(self.label, names)][codes.min() :]
+            label = " / ".join(map(self.label, names))
+            return from_codes(column, label, "factor", codes - codes.min(), levels)
         if (column, kind) not in self._covariates:
             label, series = self.label(column), self.frame[column]
             if kind == "factor":

@@ -135,6 +135,8 @@ class Family(ABC):
     # Parameters beyond the mean and the dispersion: how many, and those reported as shapes.
     shape_count = 0
     shapes: ClassVar[tuple[Shape, ...]] = ()
+    # Whether the dispersion's unit depends on the shapes, so that neither means anything alone.
+    shapes_set_dispersion_unit = False
 
     @abstractmethod
     def jet(

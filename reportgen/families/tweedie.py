@@ -126,6 +126,7 @@ class Tweedie(Family):
     dispersion_name = "phi"
     weight_power = -1.0
     shape_count = 1
+    shapes_set_dispersion_unit = True
     shapes = (
         Shape(
             "power",

@@ -17,11 +17,17 @@ class Grouping:
     def __init__(self, codes: Array, size: int | None = None) -> None:
         self.codes = np.asarray(codes, dtype=np.intp)
         self.size = int(self.codes.max()) + 1 if size is None else size
-        self._present, self._counts = np.unique(self.codes, return_counts=True)
+        starts = np.flatnonzero(np.diff(self.codes, prepend=-1))
+        # Whether each group's rows stand together. The groups may come in any order.
+        in_order = len(starts) == np.count_nonzero(self.counts)
+        if in_order:
+            self._present, self._counts = self.codes[starts], self.counts[self.codes[starts]]
+        else:
+            self._present, self._counts = np.unique(self.codes, return_counts=True)
         self._starts = np.cumsum(self._counts) - self._counts
-        in_order = bool(np.all(np.diff(self.codes) >= 0))
         self._order = None if in_order else np.argsort(self.codes, kind="stable")
         self._runs = in_order and len(self._present) == self.size
+        self._run_of = np.argsort(self._present) if np.any(np.diff(self._present) < 0) else None
         # Long rows in no order, or in short runs, are added up faster one row at a time.
         scattered = not in_order or len(self.codes) / 8 < len(self._present) < len(self.codes)
         self._by_counting = scattered and len(self.codes) >= _LONG_ROW
@@ -29,6 +35,13 @@ class Grouping:
     @property
     def counts(self) -> Array:
         return np.bincount(self.codes, minlength=self.size)
+
+    @property
+    def ranks(self) -> Array:
+        """Each group's place in the order of their first rows. Empty groups come last."""
+        first = np.full(self.size, len(self.codes))
+        np.minimum.at(first, self.codes, np.arange(len(self.codes)))
+        return np.argsort(np.argsort(first, kind="stable"))
 
     def sum(self, rows: Array) -> Array:
         """(..., n) to (..., size). The result may be `rows` itself."""
@@ -41,7 +54,7 @@ class Grouping:
         if len(self._present) < len(self.codes):
             rows = np.add.reduceat(rows, self._starts, axis=-1)
         if len(self._present) == self.size:
-            return rows
+            return rows if self._run_of is None else rows.take(self._run_of, axis=-1)
         totals = np.zeros((*rows.shape[:-1], self.size))
         totals[..., self._present] = rows
         return totals
@@ -69,7 +82,7 @@ class Grouping:
     def spread(self, groups: Array) -> Array:
         """(..., size) to (..., n): each row gets its group's value."""
         if self._runs and 8 * self.size < len(self.codes):
-            return np.repeat(groups, self._counts, axis=-1)
+            return np.repeat(groups.take(self._present, axis=-1), self._counts, axis=-1)
         return groups.take(self.codes, axis=-1)
 
     def within(self, coarser: "Grouping") -> "Grouping | None":

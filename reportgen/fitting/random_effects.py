@@ -8,6 +8,7 @@ term whose values a replicate holds, where it draws all the others anew.
 import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -35,6 +36,11 @@ class Block:
     theta: slice
     correlated: CorrelatedTerm | None = None
 
+    @property
+    def has_level(self) -> bool:
+        """Whether its effects can shift all of a cluster's rows alike, as an intercept does."""
+        return bool(np.linalg.norm(self.basis.columns.mean(axis=-1)) > 0.999999 * self.basis.unit)
+
     def factor(self, theta: Array) -> Array:
         """A square root of the covariance of one level's effects, (..., k, k)."""
         k = len(self.effects)
@@ -47,6 +53,14 @@ class Block:
             shared = correlation.natural(theta[index][own])["correlation"]
             factor[index] = np.linalg.cholesky(shared + (1 - shared) * np.eye(k))
         return theta[..., self.theta, None] * factor
+
+    def turn(self, theta: Array) -> Array:
+        """A rotation of one level's normals, (k, k). The rows' loadings are only defined up to a
+        rotation, which follows the coding of the effects. After this one, they no longer do."""
+        loadings = self.factor(theta).T @ self.basis.columns
+        probes = np.random.default_rng(0).standard_normal(loadings.shape)
+        left, _, right = np.linalg.svd(probes @ loadings.T)
+        return np.asarray(left @ right)
 
 
 @dataclass(frozen=True)
@@ -200,14 +214,25 @@ class RandomEffects:
         """The modes of the smooths alone: what a new, average cluster would have."""
         return modes * (np.arange(self.size) >= self.drawn)
 
+    @cached_property
+    def _dealt(self) -> Array:
+        """Which normal each drawn value takes: they go by the rows' order, not the levels'."""
+        ranks = [effect.place.start + effect.grouping.ranks for effect in self.grouped]
+        return np.concatenate([np.zeros(0, int), *ranks])
+
     def draw(self, theta: Array, modes: Array, normals: Array) -> Array:
         """Values for replicates (N, q), from one fit's `theta` and `modes`, and (N, drawn)."""
         values = np.tile(modes, (len(normals), 1))
-        values[:, : self.drawn] = normals
+        values[:, : self.drawn] = normals[:, self._dealt]
         # Rounding error can decide the signs of L, so the replicates must not depend on them.
         for index, (e, f) in enumerate(self.entries):
             if e == f < len(self.grouped) and theta[index] < 0:
                 values[:, self.grouped[e].place] *= -1
+        for block in (b for b in self.blocks if len(b.effects) > 1 and not b.correlated):
+            places = [self.grouped[e].place for e in block.effects]
+            turned = np.stack([normals[:, self._dealt[p]] for p in places], -1) @ block.turn(theta)
+            for k, place in enumerate(places):
+                values[:, place] = turned[..., k]
         return self.prior(theta[None]).colour(values)
 
     def loadings(self, theta: Array) -> list[Array]:

@@ -60,12 +60,16 @@ class Formula:
         return optional_columns(self._expressions)
 
     @property
-    def grouping_variables(self) -> tuple[str, ...]:
-        """The columns that define clusters, series and species."""
-        factors = [node for bar in self.predictors.bars for node in bar.factors]
+    def groupings(self) -> list[tuple[str, ...]]:
+        """For each term with clusters, series or species, the columns that define them."""
+        factors = [bar.factors for bar in self.predictors.bars]
         for process in self.predictors.processes:
-            factors += process.call.axes if process.call.kind == "phylo" else process.factors
-        return unique(name for node in factors for name in node.columns)
+            factors.append(process.call.axes if process.call.kind == "phylo" else process.factors)
+        return [unique(name for node in nodes for name in node.columns) for nodes in factors]
+
+    @property
+    def grouping_variables(self) -> tuple[str, ...]:
+        return unique(chain(*self.groupings))
 
     @property
     def numeric_variables(self) -> tuple[str, ...]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from reportgen.arrays import Array
 from reportgen.families.base import Parameters
+from reportgen.families.jets import SHAPES
 from reportgen.fitting import Fitted
 from reportgen.fitting.estimate import FLAT_CURVATURE, at_modes
 from reportgen.fitting.integrators.joint import Joint
@@ -37,9 +38,11 @@ def estimate_count(structure: Structure) -> int:
 
 
 def variance_parameters(structure: Structure) -> Array:
-    """Which parameters are the dispersion's coefficients or theta, as a mask."""
+    """Which parameters are the dispersion's coefficients or theta, as a mask. A Tweedie's power is
+    among them: to move one of it and phi without the other depends on the response's unit."""
+    shapes = SHAPES if structure.likelihood.family.shapes_set_dispersion_unit else ()
     mask = np.zeros(structure.size, dtype=bool)
-    for part in structure.places.keys() & {"d", "theta"}:
+    for part in structure.places.keys() & {"d", "theta", *shapes}:
         mask[structure.places[part]] = True
     return mask
 

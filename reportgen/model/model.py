@@ -1,6 +1,6 @@
 """One model of the config, bound to its rows and checked against them."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,6 +20,7 @@ from reportgen.formula import Design, FormulaError, Response, build_design
 from reportgen.model.frequencies import expanded, source_rows
 from reportgen.model.proportions import with_trials
 from reportgen.model.ranks import rank_problems
+from reportgen.model.row_order import canonical_order
 
 PART_OF_KEY = {"formula": "m", "zero_inflation": "z", "hurdle": "z", "dispersion": "d"}
 
@@ -84,15 +85,6 @@ class Model:
         return (self.family.weight_power or 0) * np.log(self.weights)
 
 
-def canonical_order(frame: pd.DataFrame, leading: Iterable[str], ignored: str = "") -> pd.DataFrame:
-    """Sort by content, so that the order of the file's rows cannot change a result."""
-    rest = sorted(name for name in frame if name != ignored)
-    names = dict.fromkeys([*(name for name in leading if name in frame), *rest])
-    columns = (frame[name] for name in reversed(names))
-    keys = [c.cat.codes if isinstance(c.dtype, pd.CategoricalDtype) else c for c in columns]
-    return frame.take(np.lexsort([key.to_numpy() for key in keys]))
-
-
 def rows_of(spec: ModelSpec, dataset: Dataset) -> tuple[pd.DataFrame, list[str]]:
     """A model's frame, and the columns that a dot in its formulas stands for."""
     formulas = spec.formulas()
@@ -100,13 +92,14 @@ def rows_of(spec: ModelSpec, dataset: Dataset) -> tuple[pd.DataFrame, list[str]]
     if any(formula.has_dot for formula in formulas.values()):
         used.update(set(dataset.dot_columns) - {spec.frequencies})
     main = formulas["formula"]
-    predictors = sorted(used.union(filter(None, [spec.weights])) - set(main.response_variables))
-    leading = [*main.grouping_variables, *predictors, *main.response_variables]
+    predictors = used.union(filter(None, [spec.weights]))
+    groupings = [columns for formula in formulas.values() for columns in formula.groupings]
+    factors = {name for formula in formulas.values() for name in formula.factor_variables}
+    frame = dataset.frame
     if spec.frequencies:
-        units = expanded(dataset.frame, dataset.frame[spec.frequencies])
-        frame = canonical_order(units, leading, ignored=spec.frequencies)
-    else:
-        frame = canonical_order(dataset.frame, leading)
+        frame = expanded(frame, frame[spec.frequencies])
+    response = main.response_variables
+    frame = canonical_order(frame, response, predictors, groupings, factors, spec.frequencies)
     apart = (*main.response_variables, spec.weights, spec.frequencies)
     return frame, [column for column in dataset.dot_columns if column not in apart]
 

@@ -25,7 +25,8 @@ from reportgen.formula import (
     quote_name,
 )
 from reportgen.limits import MAX_REPLICATES
-from reportgen.model.model import PART_OF_KEY, canonical_order
+from reportgen.model.model import PART_OF_KEY
+from reportgen.model.row_order import canonical_order
 
 _SIMULATION = re.compile(r"(sim|rep|replicate|draw)[_. ]?\d+", re.IGNORECASE)
 

@@ -50,7 +50,9 @@ def draw_responses(
     """One data set from each generator. Each predictor has one entry for each, or one for all."""
     mu, phi, trials, shapes = likelihood.parameters(predictors)
     # Under a link such as the identity, a new cluster can have an impossible mean.
-    mu = np.where(np.isnan(mu), NEAREST_ONE if likelihood.family.has_trials else 1e-12, mu)
+    if (impossible := np.isnan(mu)).any():
+        unit = 1.0 if likelihood.family.discrete or impossible.all() else np.nanmedian(mu)
+        mu = np.where(impossible, NEAREST_ONE if likelihood.family.has_trials else 1e-12 * unit, mu)
     zero = special.expit(predictors.z)
     y = np.empty((len(generators), mu.shape[-1]))
     for k, rng in enumerate(generators):

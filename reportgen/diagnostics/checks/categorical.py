@@ -2,8 +2,10 @@
 
 Location cannot be tested for a factor whose levels the model already fits one by one, and spread
 cannot for a binary response; those p-values are null. `worst` has the factor, the `aspect`
-(location or spread) and the level that departs most. Mean residuals are 1/2 if all is well, and
-relative spread is as in the spread check. The tables' p-values are unadjusted.
+(location or spread) and the level that departs most, and `term` is how a formula writes it. Numeric
+predictors with two values count as factors, and as one where they exclude each other. Mean residuals
+are 1/2 if all is well, and relative spread is as in the spread check. The tables' p-values are
+unadjusted.
 """
 
 from dataclasses import dataclass
@@ -26,6 +28,7 @@ from reportgen.diagnostics.statistics.panels import against_band, strongest_few
 from reportgen.diagnostics.statistics.reference import Reference
 from reportgen.diagnostics.subject import Subject
 from reportgen.errors import CheckError
+from reportgen.formula import quote_name
 from reportgen.replication.batch import Batch
 from reportgen.replication.evidence import p_value, standardised, strongest, surprise
 from reportgen.replication.runner import Measures
@@ -74,6 +77,7 @@ class LevelRow:
 class WorstLevel(LevelRow, FactorRow):
     aspect: Aspect
     by_row: bool
+    term: str
 
 
 @dataclass(frozen=True)
@@ -95,7 +99,7 @@ class Categorical(Check):
         self.scores = [GroupScores(subject, factor) for factor in self.factors]
         self.free = [
             (np.sum(s.overlap**2, axis=0) < (1 - SMALLEST_FREE_SHARE) * s.weights)
-            & (s.weights > 1e-6)
+            & (s.weights > 1e-6 * (1 if subject.counts else s.weights.mean()))
             for s in self.scores
         ]
         if not subject.has_spread and not any(free.any() for free in self.free):
@@ -155,7 +159,9 @@ class Categorical(Check):
         level = int(np.argmax(np.abs(worst.deviates).round(6)))
         cells = vars(factors[worst.factor]) | vars(levels[worst.factor][level])
         by_row = self.factors[worst.factor].name in self.subject.hidden_columns
-        values = CategoricalValues(WorstLevel(**cells, aspect=worst.aspect, by_row=by_row))
+        term = " + ".join(map(quote_name, self.subject.columns_of(self.factors[worst.factor].name)))
+        named = WorstLevel(**cells, aspect=worst.aspect, by_row=by_row, term=term)
+        values = CategoricalValues(named)
         tables = [
             table_of("factors", factors),
             table_of("levels", [row for own in levels for row in own]),

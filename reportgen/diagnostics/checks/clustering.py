@@ -9,7 +9,7 @@ p-value, and `group_term` is how a formula writes its grouping.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations, islice
+from itertools import combinations
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -50,7 +50,7 @@ def _named(subject: Subject) -> Iterator[tuple[Source, tuple[str, ...]]]:
     yield from (("cluster", (column,)) for column in subject.fitted.model.spec.cluster_columns)
     for first, second in combinations(dict.fromkeys(t.variables for t in design.random), 2):
         yield "crossing", tuple(dict.fromkeys([*first, *second]))
-    for column in design.numerics:
+    for column in sorted(design.numerics):
         if not _ties_by_chance(as_numbers(subject.frame[column])):
             yield "value", (column,)
 
@@ -117,7 +117,9 @@ class Clustering(Check):
 
     def __init__(self, subject: Subject, options: object) -> None:
         super().__init__(subject, options)
-        self.candidates = list(islice(_candidates(subject), _MOST_GROUPINGS))
+        self.candidates = sorted(
+            _candidates(subject), key=lambda c: (c.source == "value", c.groups.size, c.columns)
+        )[:_MOST_GROUPINGS]
 
     def measure(self, batch: Batch) -> Measures:
         own = own_scores(self.subject, batch)

@@ -68,8 +68,8 @@ class InteractionValues:
 
 def _unjoined(subject: Subject, predictors: Sequence[Predictor]) -> Iterator[tuple[int, int]]:
     design = subject.designs["m"]
-    joined = [{*term.variables} for term in design.terms]
-    joined += [{*smooth.variables} for smooth in design.smooths]
+    joined = [{*map(subject.predictor_of, term.variables)} for term in design.terms]
+    joined += [{*map(subject.predictor_of, smooth.variables)} for smooth in design.smooths]
     for (j, first), (k, second) in combinations(enumerate(predictors), 2):
         if not any({first.name, second.name} <= variables for variables in joined):
             yield j, k
@@ -93,6 +93,7 @@ class Interaction(Check):
         self.left_out = len(everything) - len(kept)
         design = subject.designs["m"]
         order = [name for term in design.terms for name in term.variables] + [*design.smoothed]
+        order = [*map(subject.predictor_of, order)]
         kept.sort(key=lambda predictor: order.index(predictor.name))
         self.columns = np.vstack([predictor.columns() for predictor in kept])
         places = [slice(*ends) for ends in pairwise(np.cumsum([0, *(p.width for p in kept)]))]
@@ -139,9 +140,8 @@ class Interaction(Check):
         ]
         worst = int(np.argmax(np.round([evidence[0] for evidence in found], 6)))
         pair = self.pairs[worst]
-        named = WorstInteraction(
-            **vars(rows[worst]), predictors=(pair.first.name, pair.second.name)
-        )
+        columns = (self.subject.columns_of(each.name) for each in (pair.first, pair.second))
+        named = WorstInteraction(**vars(rows[worst]), predictors=sum(columns, ()))
         clear = [row for row in rows if row.p_value * len(rows) <= self.subject.config.alpha]
         return Description(
             InteractionValues(named, len(rows), self.left_out),

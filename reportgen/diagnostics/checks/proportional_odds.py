@@ -16,6 +16,7 @@ from reportgen.diagnostics import policy
 from reportgen.diagnostics.check import Check, Description, NotApplicable, table_of
 from reportgen.diagnostics.statistics.panels import against_band, strongest_few
 from reportgen.diagnostics.statistics.reference import Reference
+from reportgen.diagnostics.statistics.term_spaces import columns_of, term_groups
 from reportgen.diagnostics.statistics.threshold_scores import threshold_scores
 from reportgen.diagnostics.subject import Subject
 from reportgen.replication.batch import Batch
@@ -63,13 +64,23 @@ class ProportionalOdds(Check):
         fitted, design = subject.fitted, subject.designs["m"]
         basis, self.link = fitted.structure.bases["m"], fitted.structure.likelihood.link
         kept = [k for k in basis.kept if design.names[k] != "(Intercept)"]
-        terms = {t.name: [kept.index(k) for k in t.columns if k in kept] for t in design.terms}
-        self.terms = {name: np.array(own) for name, own in terms.items() if own}
+        groups = term_groups(subject)
+        matrix = design.matrix[:, kept] - design.matrix[:, kept].mean(axis=0)
+        self.columns, self.labels = matrix.copy(), [design.labels[k] for k in kept]
+        self.terms: dict[str, Array] = {}
+        self.to_original: dict[str, Array] = {}
+        for group in groups:
+            lower = columns_of([other for other in groups if other.predictors < group.predictors])
+            own, beneath = (np.flatnonzero(np.isin(kept, each)) for each in (group.columns, lower))
+            if len(own):
+                # Orthonormal, and apart from the terms that it contains, so that no coding matters.
+                axes, triangle = np.linalg.qr(matrix[:, [*beneath, *own]] / np.sqrt(len(matrix)))
+                last = slice(len(beneath), None)
+                self.columns[:, own] = axes[:, last] * np.sqrt(len(matrix))
+                self.terms[group.name] = own
+                self.to_original[group.name] = np.linalg.inv(triangle[last, last])
         if not self.terms:
             raise NotApplicable("no_terms")
-        columns = design.matrix[:, kept] - design.matrix[:, kept].mean(axis=0)
-        self.sds = columns.std(axis=0)
-        self.columns, self.labels = columns / self.sds, [design.labels[k] for k in kept]
         estimates = basis.to_original @ fitted.fit.parameters[fitted.structure.places["m"]]
         self.common = estimates[[basis.kept.index(k) for k in kept]]
         self.names = ["|".join(pair) for pair in pairwise(subject.response.categories)]
@@ -92,7 +103,7 @@ class ProportionalOdds(Check):
             common = step @ scores.absorbed[:, places[:, None], own]
             changes = step.reshape(len(step), len(own), degree) @ self.patterns[:, 1:].T
             changes -= common.mT * self.patterns[:, 0]
-            measures["changes", name] = changes / self.sds[own, None]
+            measures["changes", name] = changes
         return measures
 
     def _by_term(self, measures: Measures) -> list[Array]:
@@ -117,7 +128,7 @@ class ProportionalOdds(Check):
             [ThresholdEffect(*pair) for pair in zip(self.names, effects[0], strict=True)],
         )
         own = self.terms[worst.term]
-        shifts = self.columns[:, own] * self.sds[own] @ measures["changes", worst.term][0]
+        shifts = self.columns[:, own] @ measures["changes", worst.term][0]
         negligible = np.sqrt(shifts.var(axis=-1).mean()) < policy.THRESHOLD_SHIFT
         shown = strongest_few(list(self.terms), strengths, _MOST_PANELS)
         return Description(
@@ -130,7 +141,7 @@ class ProportionalOdds(Check):
 
     def _most_changed(self, measures: Measures, term: str) -> tuple[int, Array]:
         """That column of the term, and its coefficient at each threshold in each data set."""
-        changes = measures["changes", term]
+        changes = self.to_original[term] @ measures["changes", term]
         deviates = changes[0] / np.maximum(changes[1:].std(axis=0), 1e-12)
         k = int(np.argmax(np.round(np.vecdot(deviates, deviates), 6)))
         column = int(self.terms[term][k])

@@ -4,9 +4,13 @@ Modes are shrunken, and unevenly, so they are set against the modes of refitted 
 against a normal curve. Each set is divided by its own root mean square, which gives `standardised`.
 `unusual` clusters pass what any cluster reaches in a share alpha of the replicates. `worst` is the
 table's row with the smallest (unadjusted) p-value. Modes are on the link scale.
+
+Beside slopes, an intercept depends on where zero lies and on the reference level. So the clusters'
+"(Average)" effects over all rows are checked in its place, and each level of a factor is set
+against that average.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -18,9 +22,11 @@ from reportgen.diagnostics.check import Check, Description, NotApplicable, table
 from reportgen.diagnostics.statistics.panels import BAND_LEGEND, strongest_few
 from reportgen.diagnostics.statistics.reference import Reference, central_band
 from reportgen.diagnostics.subject import Subject
+from reportgen.fitting import Fitted
 from reportgen.fitting.random_effects import Block
+from reportgen.formula.indicators import indicator_sets
 from reportgen.inference.coefficients import PART_NAMES
-from reportgen.inference.variances import blocks_in_formula_order, variance_components
+from reportgen.inference.variances import ZERO_SD, blocks_in_formula_order, link_unit
 from reportgen.replication.batch import Batch
 from reportgen.replication.evidence import p_value, standardised, strongest, surprise
 from reportgen.replication.refitted import FittedBatch
@@ -32,11 +38,13 @@ _FEWEST_LEVELS = 4
 _MOST_POINTS = 150
 _MOST_PANELS = 6
 _MOST_UNUSUAL = 20
+_REFERENCE = "the reference level"
 
 
 class CheckedEffect(NamedTuple):
     block: Block
-    column: int
+    name: str
+    contrast: Array  # of the effects in the block's basis
     ranks: Array
 
     def modes(self, batch: Batch) -> Array:
@@ -44,7 +52,36 @@ class CheckedEffect(NamedTuple):
         theta = batch.structure.theta(batch.solution.parameters)
         levels = batch.structure.random.levels(theta, batch.solution.modes)
         own = np.stack([levels[effect] for effect in self.block.effects], axis=-1)
-        return own @ self.block.basis.to_original[self.column]
+        return own @ self.contrast
+
+
+def _contrasts(block: Block) -> Iterator[tuple[str, Array]]:
+    term, basis = block.term, block.basis
+    if len(term.names) == 1 or not block.has_level:
+        yield from zip(term.names, basis.to_original, strict=True)
+        return
+    yield "(Average)", basis.columns.mean(axis=-1)
+    columns = dict(zip(term.names, term.matrix.T, strict=True))
+    factors = indicator_sets(columns)
+    for name, contrast in zip(term.names, basis.to_original, strict=True):
+        if np.ptp(columns[name]) and not any(name in names for names in factors):
+            yield name, contrast
+    for names, codes in factors.items():
+        levels = np.unique(codes)
+        rows = basis.to_original[[term.names.index(name) for name in names]]
+        steps = np.vstack([np.zeros(basis.size), rows * [[np.ptp(columns[n])] for n in names]])
+        steps -= np.bincount(codes) @ steps / len(codes)
+        if len(levels) == 2:
+            yield names[-1], steps[levels[1]] - steps[levels[0]]
+        else:
+            yield from (((_REFERENCE, *names)[level], steps[level]) for level in levels)
+
+
+def _varies(fitted: Fitted, block: Block, contrast: Array) -> bool:
+    loadings = contrast @ block.factor(fitted.structure.theta(fitted.fit.parameters))
+    unit = link_unit(fitted) if block.part == "m" else 1.0
+    sd = np.linalg.norm(loadings) / np.linalg.norm(contrast) * block.basis.unit
+    return bool(sd >= ZERO_SD * unit)
 
 
 def _statistics(ordered: Array) -> dict[str, Array]:
@@ -94,13 +131,17 @@ class RandomEffectShapes(Check):
             raise NotApplicable("only_processes")
         if not (subject.refits or subject.frozen):
             raise NotApplicable("needs_refit")
-        columns = [(b, k) for b in blocks_in_formula_order(fitted) for k in range(len(b.effects))]
         self.effects = [
             CheckedEffect(
-                block, k, np.unique(np.linspace(0, c.levels - 1, _MOST_POINTS).round().astype(int))
+                block,
+                name,
+                contrast,
+                np.unique(np.linspace(0, levels - 1, _MOST_POINTS).round().astype(int)),
             )
-            for (block, k), c in zip(columns, variance_components(fitted), strict=True)
-            if c.levels >= _FEWEST_LEVELS and not c.at_boundary
+            for block in blocks_in_formula_order(fitted)
+            if (levels := len(block.term.levels)) >= _FEWEST_LEVELS
+            for name, contrast in _contrasts(block)
+            if _varies(fitted, block, contrast)
         ]
         if not self.effects:
             raise NotApplicable("no_modes_to_compare", fewest_levels=_FEWEST_LEVELS)
@@ -135,7 +176,7 @@ class RandomEffectShapes(Check):
             order = np.argsort(-np.abs(scores), kind="stable")
             beyond = order[np.abs(scores[order]) > limit]
             clusters = [
-                Cluster(term.group, term.names[effect.column], levels[k], modes[k], scores[k], part)
+                Cluster(term.group, effect.name, levels[k], modes[k], scores[k], part)
                 for k in order[: min(max(len(beyond), 1), _MOST_UNUSUAL)]
             ]
             unusual += clusters[: len(beyond)]
@@ -180,7 +221,7 @@ class RandomEffectShapes(Check):
             shown = self.subject.shown_levels(term.levels, term.codes)
             names = [shown[level] for level in levels]
             layers.append(Points(x[beyond], ordered[0][beyond], "alert", "Unusual", names))
-        name = term.names[effect.column]
+        name = effect.name
         title = f"{self.subject.label(term.group)}: {self.subject.label(name).strip('()')}"
         if effect.block.part != "m":
             title += f", {PART_NAMES[effect.block.part]} part"

@@ -151,7 +151,8 @@ class RandomSlope(Check):
                 predictor=slope.predictor.name,
                 term=slope.predictor.term,
                 label=slope.predictor.label,
-                factor=slope.predictor.values is None,
+                factor=slope.predictor.values is None
+                and slope.predictor.name not in self.subject.indicators,
                 group=slope.term.group,
                 group_term=":".join(map(quote_name, slope.term.variables)),
                 clusters=int(slope.varies.any(axis=0).sum()),

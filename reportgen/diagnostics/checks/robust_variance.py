@@ -1,15 +1,17 @@
 """Do the coefficients vary more than the model's standard errors allow?
 
-For each of the mean's coefficients, `ratio` is its sandwich variance over its variance under the
-model (White 1980), divided by the dispersion, which has a check of its own. The sandwich sums
-scores within `units`, which are those of the robust intervals: clusters, or rows where that is
-null. It is biased low with few units, so the replicates say what to expect. `worst` is the table's
-row with the smallest (unadjusted) p-value. With many coefficients, the last `left_out` are not
-tested.
+For each of the mean's terms, `ratio` is its sandwich variance over its variance under the model
+(White 1980), divided by the dispersion, which has a check of its own. A term is taken after those
+that do not contain it, and one with several `df` by its contrast with the largest ratio, so no
+reference level or origin matters. The sandwich sums scores within `units`, which are those of the
+robust intervals: clusters, or rows where that is null. It is biased low with few units, so the
+replicates say what to expect. `worst` is the table's row with the smallest (unadjusted) p-value.
+With many coefficients, `left_out` of them are not tested: those of wide terms, and of the weakest.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -19,6 +21,13 @@ from reportgen.diagnostics.check import Check, Description, NotApplicable, row_o
 from reportgen.diagnostics.statistics.leverage import Leverage
 from reportgen.diagnostics.statistics.panels import against_band, strongest_few
 from reportgen.diagnostics.statistics.reference import Reference
+from reportgen.diagnostics.statistics.term_spaces import (
+    TermGroup,
+    added_space,
+    columns_of,
+    strength,
+    term_groups,
+)
 from reportgen.diagnostics.subject import Subject
 from reportgen.fitting.grouping import Grouping
 from reportgen.inference.units import FEW_UNITS, Units, independent_units
@@ -37,6 +46,7 @@ _LEAST_RATIO = 1e-3  # below this, a coefficient fits its own units exactly
 class RatioRow:
     term: str
     label: str
+    df: int
     ratio: float
     expected: float
     p_value: float
@@ -64,11 +74,46 @@ def _units(subject: Subject) -> Units | None:
     return units if all(Grouping(t.codes).within(Grouping(units.codes)) for t in terms) else None
 
 
-def _tested(subject: Subject) -> list[int]:
-    """Places among the coefficients that are not aliased."""
+def _estimated(subject: Subject) -> dict[TermGroup, int]:
+    """The terms, each with its number of coefficients that are not aliased."""
     assert subject.fitted is not None
-    names, kept = subject.designs["m"].names, subject.fitted.structure.bases["m"].kept
-    return [place for place, column in enumerate(kept) if names[column] != "(Intercept)"]
+    kept = set(subject.fitted.structure.bases["m"].kept)
+    return {g: count for g in term_groups(subject) if (count := len(kept.intersection(g.columns)))}
+
+
+def _influences(subject: Subject, observed: FittedBatch) -> Iterator[tuple[TermGroup, Array]]:
+    """How far each row's score moves each of a term's contrasts, (df, n): for the simplest and
+    then the strongest terms, as far as there is room."""
+    basis, design = observed.structure.bases["m"], subject.designs["m"]
+    columns = np.broadcast_to(basis.columns, (basis.size, len(subject.y)))
+    sizes, axes = np.linalg.eigh(Leverage(observed, columns).information[0])
+    roots = np.sqrt(np.maximum(sizes, 1e-12 * sizes.max()))[:, None]
+    # The design's columns and a constant, in axes along which the estimates are independent.
+    whitened = roots * (axes.T @ (columns @ design.matrix))
+    constant = np.linalg.norm(columns.mean(axis=-1)) > 0.999999 * basis.unit
+    level = (roots * (axes.T @ columns.sum(axis=-1, keepdims=True)))[:, : int(constant)]
+    groups, room = term_groups(subject), _MOST_COEFFICIENTS
+
+    def priority(group: TermGroup) -> tuple[int, float]:
+        involved = [other for other in groups if group.predictors <= other.predictors]
+        return len(group.predictors), -strength(subject, columns_of(involved))
+
+    estimated = _estimated(subject)
+    for group in sorted(estimated, key=priority):
+        if estimated[group] > room + 1 or not room:  # one more, since a constant may be among them
+            continue
+        others = columns_of([other for other in groups if not group.predictors <= other.predictors])
+        space = added_space(np.hstack([level, whitened[:, others]]), whitened[:, group.columns])
+        if 0 < space.shape[1] <= room:
+            room -= space.shape[1]
+            yield group, (axes @ (space / roots)).T @ columns
+
+
+def _largest_ratio(robust: Array, model: Array) -> Array:
+    """Over all the contrasts, given the two covariances (B, df, df) of some that span them."""
+    sizes, axes = np.linalg.eigh(model)
+    axes = axes / np.sqrt(np.maximum(sizes, 1e-12 * sizes[..., -1:] + 1e-300))[..., None, :]
+    return np.asarray(np.linalg.eigvalsh(np.nan_to_num(axes.mT @ robust @ axes))[..., -1])
 
 
 class RobustVariance(Check):
@@ -78,7 +123,7 @@ class RobustVariance(Check):
         if not subject.estimated or subject.zero_part or subject.ordered:
             return False
         latent = any(design.smooths or design.processes for design in subject.designs.values())
-        return not latent and bool(_tested(subject)) and _units(subject) is not None
+        return not latent and bool(_estimated(subject)) and _units(subject) is not None
 
     def __init__(self, subject: Subject, options: object) -> None:
         super().__init__(subject, options)
@@ -86,16 +131,19 @@ class RobustVariance(Check):
         assert fitted and units
         if not isinstance(observed, FittedBatch) or (subject.draws_effects and not subject.refits):
             raise NotApplicable("needs_refit")
-        basis, tested = fitted.structure.bases["m"], _tested(subject)
-        self.left_out = max(len(tested) - _MOST_COEFFICIENTS, 0)
-        tested = tested[:_MOST_COEFFICIENTS]
-        self.coefficients = [basis.kept[place] for place in tested]
-        columns = np.broadcast_to(basis.columns, (basis.size, len(subject.y)))
-        covariance = np.linalg.pinv(Leverage(observed, columns).information[0], hermitian=True)
-        # How far each row's score moves each coefficient.
-        self.influence = basis.to_original[tested] @ covariance @ columns
-        self.influence /= np.maximum(np.linalg.norm(self.influence, axis=-1, keepdims=True), 1e-150)
-        self.squared_influence = self.influence**2
+        influences = dict(_influences(subject, observed))
+        self.terms = [group for group in term_groups(subject) if group in influences]
+        if not self.terms:
+            raise NotApplicable("terms_too_wide", most=_MOST_COEFFICIENTS)
+        self.influence = np.vstack([influences[group] for group in self.terms])
+        ends = np.cumsum([0, *(len(influences[group]) for group in self.terms)])
+        self.places = [slice(*pair) for pair in pairwise(ends)]
+        self.left_out = sum(n for g, n in _estimated(subject).items() if g not in influences)
+        # The pairs of contrasts that share a term, and each row's product for them.
+        self.pairs = np.hstack(
+            [np.add(np.tril_indices(p.stop - p.start), p.start) for p in self.places]
+        )
+        self.products = self.influence[self.pairs[0]] * self.influence[self.pairs[1]]
         self.units = units
         self.clusters = Grouping(units.codes) if units.kind == "cluster" else None
 
@@ -103,32 +151,51 @@ class RobustVariance(Check):
         assert isinstance(batch, FittedBatch)
         if self.clusters:
             sums = self.clusters.sum(batch.score[:, None] * self.influence)
-            robust = np.vecdot(sums, sums)
+            robust = sums @ sums.mT
         else:
-            robust = batch.score**2 @ self.squared_influence.T
+            robust = self._summed(batch.score**2)
         if batch.structure.random:
-            model = Leverage(batch, self.influence).own_information
+            model = Leverage(batch, self.influence).information
         else:
-            model = batch.weight @ self.squared_influence.T
-        return {"ratios": robust / np.maximum(model, 1e-300) / batch.score_scale**2}
+            model = self._summed(batch.weight)
+        model = np.nan_to_num(model)
+        ratios = [_largest_ratio(robust[:, p, p], model[:, p, p]) for p in self.places]
+        return {"ratios": np.stack(ratios, axis=-1) / batch.score_scale**2}
 
-    def _by_coefficient(self, measures: Measures) -> list[Array]:
+    def _summed(self, rows: Array) -> Array:
+        """Each term's block of the contrasts' covariance, given the rows' variances (B, n)."""
+        blocks = np.zeros((len(rows), len(self.influence), len(self.influence)))
+        blocks[:, *self.pairs] = blocks[:, *self.pairs[::-1]] = rows @ self.products.T
+        return blocks
+
+    def _by_term(self, measures: Measures) -> list[Array]:
         return [surprise(own) for own in np.maximum(measures["ratios"], _LEAST_RATIO).T]
 
     def evidence(self, measures: Measures) -> Array:
-        return strongest(self._by_coefficient(measures))
+        return strongest(self._by_term(measures))
 
     def describe(self, measures: Measures) -> Description[RobustVarianceValues]:
-        design, found = self.subject.designs["m"], self._by_coefficient(measures)
+        found = self._by_term(measures)
         references = [Reference.plain(own) for own in measures["ratios"].T]
         rows = [
-            RatioRow(design.names[k], design.labels[k], own.observed, own.expected, p_value(each))
-            for k, own, each in zip(self.coefficients, references, found, strict=True)
+            RatioRow(
+                term.name,
+                " × ".join(
+                    " / ".join(map(self.subject.label, self.subject.columns_of(predictor)))
+                    for predictor in dict.fromkeys(map(self.subject.predictor_of, term.variables))
+                ),
+                int(place.stop - place.start),
+                reference.observed,
+                reference.expected,
+                p_value(evidence),
+            )
+            for term, place, reference, evidence in zip(
+                self.terms, self.places, references, found, strict=True
+            )
         ]
         strengths = [evidence[0] for evidence in found]
         worst = int(np.argmax(np.round(strengths, 6)))
-        term = next(term for term in design.terms if self.coefficients[worst] in term.columns)
-        named = WorstRatio(**vars(rows[worst]), predictors=term.variables)
+        named = WorstRatio(**vars(rows[worst]), predictors=self.terms[worst].variables)
         shown = strongest_few(range(len(rows)), strengths, _MOST_SHOWN)
         layers = against_band(np.arange(len(shown)), measures["ratios"][:, shown], horizontal=True)
         axes = Axis("Sandwich over model variance"), Axis(categories=[rows[k].label for k in shown])

@@ -98,10 +98,9 @@ class VarianceFunction(Check):
         self.sign = np.sign(gain)
         level = self._level(observed)
         free = self._beyond_dispersion(level, np.ones(level.shape))
-        if (
-            free.var()
-            <= _LEAST_FREE_SHARE * level.var() + 1e-12 * observed.structure.bases["m"].unit ** 2
-        ):
+        # The level has the response's unit under the identity link alone.
+        unit = observed.structure.bases["m"].unit if self.family.links[0] == "identity" else 1.0
+        if free.var() <= _LEAST_FREE_SHARE * level.var() + 1e-12 * unit**2:
             raise NotApplicable("dispersion_follows_mean", formula=len(self.columns) > 1)
         self.cuts = np.unique(np.quantile(_scaled(level), np.arange(1, _RANGES) / _RANGES).round(6))
 

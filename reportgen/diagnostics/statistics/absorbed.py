@@ -46,10 +46,14 @@ class AddedColumns:
         self._overlap = subject.absorbing_columns @ weighted.T
         whole = weighted @ columns.T
         lengths = np.sqrt(np.maximum(np.diag(whole), 1e-300))
-        left = (whole - self._overlap.T @ self._overlap) / np.outer(lengths, lengths)
-        shares, axes = np.linalg.eigh(left)
+        sizes, axes = np.linalg.eigh(whole / np.outer(lengths, lengths))
+        spanned = sizes > 1e-10 * sizes.max()
+        # Orthonormal first, so that which directions count as free does not follow the coding.
+        whitening = axes[:, spanned] / np.sqrt(sizes[spanned]) / lengths[:, None]
+        overlap = self._overlap @ whitening
+        shares, axes = np.linalg.eigh(np.eye(spanned.sum()) - overlap.T @ overlap)
         free = shares > SMALLEST_FREE_SHARE
-        self.directions = axes[:, free] / np.sqrt(shares[free]) / lengths[:, None]
+        self.directions = whitening @ axes[:, free] / np.sqrt(shares[free])
         self.size = int(free.sum())
 
     def scores(self, batch: Batch, sums: Array, own: Array) -> Array:

@@ -35,11 +35,6 @@ class Leverage:
         """About the columns' coefficients, (B, p, p)."""
         return (self._adjusted * self._weight[:, None]) @ self._columns.T
 
-    @property
-    def own_information(self) -> Array:
-        """The diagonal of `information`, (B, p)."""
-        return np.vecdot(self._adjusted * self._weight[:, None], self._columns)
-
     def of_rows(self) -> tuple[Array, Array]:
         """Each row's leverage through the coefficients, and in all: (B, n) each."""
         solved = np.linalg.pinv(self.information, hermitian=True) @ self._adjusted

@@ -10,9 +10,9 @@ from reportgen.diagnostics.covariates import Covariate
 from reportgen.diagnostics.statistics.absorbed import SMALLEST_FREE_SHARE, GroupScores, own_scores
 from reportgen.diagnostics.statistics.reference import Reference, with_expectation
 from reportgen.diagnostics.subject import Subject
+from reportgen.fitting import Fitted
 from reportgen.fitting.grouping import Grouping
 from reportgen.formula import factor_codes
-from reportgen.inference.variances import variance_components
 from reportgen.replication.batch import Batch
 from reportgen.replication.evidence import surprise, two_sided
 from reportgen.replication.refitted import FittedBatch
@@ -67,6 +67,12 @@ def excess(statistic: Array) -> float:
     return reference.observed - reference.expected
 
 
+def _are_identified(fitted: Fitted) -> list[bool]:
+    """For each ordinary random term, whether the design can tell its first variance."""
+    blocks = fitted.structure.random.blocks if fitted.structure.random else []
+    return [(k, 0, 0) not in fitted.identification.unidentified for k in range(len(blocks))]
+
+
 class Units:
     """Rows with the code -1 are left out. A unit is `free` unless the model's coefficients fit its
     total exactly. `variance` is that of the model's random intercept for these units, or None."""
@@ -94,9 +100,18 @@ class Units:
         fitted, same = self.subject.fitted, self.random_groups
         if fitted is None or not same:
             return None
-        found = [c for c in variance_components(fitted) if c.group in same and c.part == "mean"]
-        intercepts = [c.sd**2 for c in found if c.term == "(Intercept)" and c.sd is not None]
-        return sum(intercepts) if intercepts else None
+        assert fitted.structure.random is not None
+        theta, blocks = (
+            fitted.structure.theta(fitted.fit.parameters),
+            fitted.structure.random.blocks,
+        )
+        # At the rows' average, since an intercept's own variance depends on where zero lies.
+        loadings = [
+            block.basis.columns.mean(axis=-1) @ block.factor(theta)
+            for block, known in zip(blocks, _are_identified(fitted), strict=True)
+            if known and block.part == "m" and block.term.group in same and block.has_level
+        ]
+        return float(sum(each @ each for each in loadings)) if loadings else None
 
     @property
     def rows(self) -> int:
