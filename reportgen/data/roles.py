@@ -17,7 +17,7 @@ GROUPING = re.compile(r"site|plot|subject|patient|herd|block|nest|brood|cluster"
 _RESPONSE = re.compile(
     r"^y$|count|response|outcome|abund|cases|claims|deaths|events|inciden(ce|ts)", re.IGNORECASE
 )
-_IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|index|row|obs|rownames)$)|[a-z]I[Dd]$")
+IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|index|row|obs|rownames)$)|[a-z]I[Dd]$")
 # These three are matched to a name's words, in lower case with spaces between.
 _EXPOSURE = re.compile(
     r"exposure|\bexpos\b|offset|effort|holders|at ?risk|\bexpected\b|follow ?up|"
@@ -92,7 +92,7 @@ def _is_usable(name: str, column: pd.Series) -> bool:
     numbered = _is_number(column) and bool((column.diff().iloc[1:] == 1).all())
     writable = name.isprintable() and not set(name) & set("`\\")
     varies = column.nunique() > 1 and column.isna().mean() < 0.5 and column.dtype.kind != "M"
-    return varies and writable and not (numbered or _IDENTIFIER.search(name))
+    return varies and writable and not (numbered or IDENTIFIER.search(name))
 
 
 def _response(columns: Columns) -> str | None:

@@ -18,7 +18,7 @@ _MOST_EXTREMES = 6
 
 def refuse_sentinels(column: Column, numbers: np.ndarray, allowed: Sequence[str]) -> None:
     real = {parse_number(text, ".") for text in allowed}
-    found = [code for code in _sentinels(numbers[~np.isnan(numbers)]) if code not in real]
+    found = [code for code in likely_codes(numbers[~np.isnan(numbers)]) if code not in real]
     if not any(_CODE.fullmatch(_text(code)) for code in found):
         return
     coded = np.isin(numbers, found)
@@ -41,7 +41,7 @@ def _text(number: float) -> str:
     return format_number(float(f"{number:.7g}") if number % 1 else number)
 
 
-def _sentinels(numbers: np.ndarray) -> list[float]:
+def likely_codes(numbers: np.ndarray) -> list[float]:
     values, counts = np.unique(numbers, return_counts=True)
     ends = {*values[:_MOST_EXTREMES].tolist(), *values[-_MOST_EXTREMES:].tolist()}
     codes = [v for v in ends if _CODE.fullmatch(_text(v)) or _COMPANION.fullmatch(_text(v))]

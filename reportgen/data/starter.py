@@ -71,9 +71,9 @@ class Starter:
     unread: Mapping[str, InputError]
 
     @classmethod
-    def of(cls, path: str | Path) -> "Starter":
-        table = read_file(Path(path), Request(DataSpec(), everything=True), "")
-        selection = select_all(Plan(Config.model_construct(models={})), table)
+    def of(cls, path: str | Path, spec: DataSpec | None = None) -> "Starter":
+        table = read_file(Path(path), Request(spec or DataSpec(), everything=True), "")
+        selection = select_all(Plan(Config.model_construct(data=spec, models={})), table)
         return cls(Path(path), table, *every_column(selection))
 
     @property

@@ -14,8 +14,9 @@ def has_cumulative_call(model: Model) -> bool:
 def cumulative_call(model: Model, formula: str, fitted: Fitted | None) -> tuple[str, list[str]]:
     """The function, and its arguments other than the data."""
     terms, link = model.designs["m"].random, model.spec.link
-    # What clm() calls cloglog, clmm() calls loglog.
-    link = "loglog" if terms and link == "cloglog" else link
+    # With a single random intercept, and only then, clmm() calls it loglog.
+    swapped = [list(term.names) for term in terms] == [["(Intercept)"]]
+    link = "loglog" if swapped and link == "cloglog" else link
     arguments = [formula, f"link = {code.value(link)}"]
     points = fitted.structure.points if fitted else 1
     # clmm() has quadrature only for a single effect.

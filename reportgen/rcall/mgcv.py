@@ -34,6 +34,8 @@ def mgcv_call(model: Model, study: Study) -> str | None:
         return None
     if (family := _family(model)) is None:
         return None
+    if model.spec.weights and family.startswith("tw("):
+        return None  # tw() multiplies the log-likelihood by its weights, and these divide φ
     table = Table(model, study.config, study.dataset.of(model.name))
     translator, factors = formula_translator(table)
     writer = _GamWriter(translator, model.dot_columns, table.needed, design=design)
