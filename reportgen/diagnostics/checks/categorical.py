@@ -2,10 +2,10 @@
 
 Location cannot be tested for a factor whose levels the model already fits one by one, and spread
 cannot for a binary response; those p-values are null. `worst` has the factor, the `aspect`
-(location or spread) and the level that departs most, and `term` is how a formula writes it. Numeric
-predictors with two values count as factors, and as one where they exclude each other. Mean residuals
-are 1/2 if all is well, and relative spread is as in the spread check. The tables' p-values are
-unadjusted.
+(location or spread) and the level that departs most, and `term` is how a formula writes it.
+Numeric predictors with two values count as factors, and as one where they exclude each other.
+Mean residuals are 1/2 if all is well, and relative spread is as in the spread check. The tables'
+p-values are unadjusted.
 """
 
 from dataclasses import dataclass
