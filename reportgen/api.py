@@ -13,6 +13,7 @@ import pandas as pd
 from reportgen.analysis.model_report import ModelReport
 from reportgen.analysis.planning import Plan, carry_out, plan
 from reportgen.config import Config
+from reportgen.config.loading import input_paths
 from reportgen.data import load_config_with_columns
 from reportgen.errors import InputError, Problem
 from reportgen.gates.change import row_hashes
@@ -153,7 +154,7 @@ def plan_output(
     rendering = Rendering(config, formats or config.report.formats, earlier)
     if templates := templates_folder(config):
         check_templates(templates)
-    check_folder(folder, rendering.main_files())
+    check_folder(folder, rendering.main_files(), input_paths(config))
     return rendering
 
 

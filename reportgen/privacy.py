@@ -14,7 +14,7 @@ _STEPS_IN_A_SPREAD = 4
 _DAY = np.timedelta64(1, "D")
 
 Direction = Literal["nearest", "down", "up"]
-_ROUND = {"nearest": np.round, "down": np.floor, "up": np.ceil}
+_ROUND: dict[Direction, Any] = {"nearest": np.round, "down": np.floor, "up": np.ceil}
 
 
 @dataclass(frozen=True)

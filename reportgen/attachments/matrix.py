@@ -11,9 +11,8 @@ import numpy as np
 
 from reportgen.arrays import Array
 from reportgen.config import DataSpec
-from reportgen.config.encodings import encoding_of
 from reportgen.config.suggest import quote
-from reportgen.data.delimited import find_delimiter, numbered_rows, text_lines
+from reportgen.data.delimited import find_delimiter, numbered_rows, text_encoding, text_lines
 from reportgen.data.grid import Row, filled
 from reportgen.data.numerals import looks_numeric
 from reportgen.data.table import Request, Source, tidy
@@ -34,13 +33,6 @@ class Matrix:
     values: Array
     row_names: tuple[str, ...] = ()
     column_names: tuple[str, ...] = ()
-
-
-def text_encoding(content: bytes, source: Source, fix: str) -> str:
-    encoding = encoding_of(content)
-    if encoding is None:
-        raise source.error("The file is not text in a common encoding.", fix)
-    return encoding
 
 
 def read_numbered(content: bytes, source: Source) -> Matrix:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.arrays import Array
-from reportgen.attachments.matrix import text_encoding
 from reportgen.config.suggest import quote
 from reportgen.data.table import Source
+from reportgen.encodings import decode
 from reportgen.errors import InputError
 from reportgen.limits import MAX_TREE_NODES
 
@@ -113,7 +113,10 @@ class _Parser:
 
 
 def read_newick(content: bytes, source: Source) -> Tree:
-    text = content.decode(text_encoding(content, source, _AS_NEWICK)).removeprefix("\ufeff")
+    try:
+        text = decode(content)
+    except UnicodeError:
+        raise source.error("The file is not text in a common encoding.", _AS_NEWICK) from None
     if text.lstrip().upper().startswith("#NEXUS"):
         raise source.error("This is a NEXUS file.", _AS_NEWICK)
     parser = _Parser(text, source)

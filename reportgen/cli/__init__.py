@@ -33,4 +33,5 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     silence_libraries()
     with tuned_process():
-        commands(prog_name="reportgen")
+        # On Windows click would expand d$temp and %in% in R code, as if they were variables.
+        commands(prog_name="reportgen", windows_expand_args=False)

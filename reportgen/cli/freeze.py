@@ -7,7 +7,6 @@ import click
 
 from reportgen.cli import options
 from reportgen.cli.exits import say, warn
-from reportgen.errors import InputError, Problem
 
 
 @click.command()
@@ -34,20 +33,17 @@ def freeze(
     """Fit CONFIG's models, and write a config that checks them, as they are, on new data."""
     from reportgen import freezing
     from reportgen.analysis.planning import plan
+    from reportgen.config.loading import input_paths
     from reportgen.config.suggest import listing
     from reportgen.data import load_config_with_columns
+    from reportgen.output.single_file import check_file, write_file
     from reportgen.parallel import one_blas_thread
 
     path = out or Path(f"{config_path.stem}-frozen.yaml")
     config = load_config_with_columns(config_path, overrides)
-    if str(path) != "-" and path.exists():
-        inputs = [config.resolve(config.data.path)] if config.data and config.data.path else []
-        if any(own.exists() and path.samefile(own) for own in (config_path, *inputs)):
-            message = "This is the config or its data, which freezing never replaces."
-            raise InputError(Problem(message, str(path), "Choose another name with --out."))
-        if not force:
-            fix = "Choose another name with --out, or replace it with --force."
-            raise InputError(Problem("The file exists already.", str(path), fix))
+    if str(path) != "-":
+        fix = "Choose another name with --out, or replace it with --force."
+        check_file(path, replace=force, inputs=input_paths(config), fix=fix)
     config, left_out = freezing.only_models(config, models)
     planned = plan(config)
     with one_blas_thread():
@@ -59,13 +55,7 @@ def freeze(
     if str(path) == "-":
         say(frozen.text.rstrip("\n"))
         return
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("w" if force else "x", encoding="utf-8") as file:
-            file.write(frozen.text)
-    except OSError as error:
-        fix = "Choose another name with --out."
-        raise InputError(Problem(f"Not written: {error.strerror}.", str(path), fix)) from None
+    write_file(path, frozen.text, replace=force)
     say(
         f"Wrote {path}, with {listing(frozen.models)} frozen. A model that is flagged on its own "
         "data will be flagged on more of the same. To check new rows:\n"

@@ -1,5 +1,6 @@
 """The commands that help to write a config: `init`, `validate` and `schema`."""
 
+import io
 import json
 import shlex
 import sys
@@ -32,19 +33,14 @@ from reportgen.limits import MAX_CONFIG_BYTES
 def init(data: Path, out: Path | None, script: str | None) -> None:
     """Write a commented starter config for the file DATA."""
     from reportgen.data import starter_config
+    from reportgen.output.single_file import write_file
 
     path = out or Path(f"{data.name.lstrip('.').partition('.')[0]}.yaml")
     text = starter_config(data, path.parent) if script is None else _from_r(script, data, path)
     if str(path) == "-":
         say(text.rstrip("\n"))
         return
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("x", encoding="utf-8") as file:
-            file.write(text)
-    except OSError as error:
-        fix = "Choose another name with --out."
-        raise InputError(Problem(f"Not written: {error.strerror}.", str(path), fix)) from None
+    write_file(path, text)
     step = "Edit" if script is None else "Check"
     say(f"Wrote {path}. {step} its models, then:\n  reportgen run {shlex.quote(str(path))}")
 
@@ -53,13 +49,27 @@ def _from_r(script: str, data: Path, path: Path) -> str:
     from reportgen.rscript import config_from_r
 
     if script == "-":
-        script = sys.stdin.read(MAX_CONFIG_BYTES + 1)
+        script = _standard_input()
     translation = config_from_r(script, data, path.parent)
     for warning in translation.remarks.warnings:
         warn(warning)
     for note in translation.remarks.notes:
         say(note, err=True)
     return translation.text
+
+
+def _standard_input() -> str:
+    from reportgen.encodings import decode
+
+    content = sys.stdin.buffer.read(MAX_CONFIG_BYTES + 1)
+    if len(content) > MAX_CONFIG_BYTES:
+        message = f"The R code is longer than the limit of {MAX_CONFIG_BYTES:,} bytes."
+        raise InputError(Problem(message, "standard input", "Give only the lines that it needs."))
+    try:
+        return io.StringIO(decode(content), newline=None).read()
+    except UnicodeError:
+        problem = Problem("The R code is not text.", "standard input", "Save it as UTF-8.")
+        raise InputError(problem) from None
 
 
 @click.command()

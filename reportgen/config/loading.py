@@ -1,7 +1,9 @@
 """From a file or a dict, with overrides, to a Config."""
 
 import json
-from collections.abc import Mapping, Sequence
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -12,17 +14,19 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from reportgen.config.check_options import CheckTable
 from reportgen.config.data_spec import DataSpec
-from reportgen.config.encodings import encoding_of
-from reportgen.config.fields import Keys
+from reportgen.config.fields import Keys, Section
 from reportgen.config.model_spec import FORMULA_KEYS, ModelSpec
 from reportgen.config.origin import Origin
 from reportgen.config.problems import describe, in_file_order
-from reportgen.config.spec import Config
+from reportgen.config.spec import PATH_KEYS, Config
 from reportgen.config.suggest import quote
 from reportgen.config.yaml_text import Document
+from reportgen.encodings import decode
 from reportgen.errors import InputError, Problem
 from reportgen.formula import FormulaError, parse_formula
 from reportgen.limits import MAX_CONFIG_BYTES, MAX_CONFIG_DEPTH, MAX_MODELS
+
+_SQLITE_FILE = re.compile(r"sqlite[+\w]*:///(?:file:)?([^?]+)")
 
 
 class ConfigError(InputError):
@@ -64,6 +68,27 @@ def load_config(source: str | Path | Mapping[str, Any], overrides: Sequence[str]
     return config.with_origin(origin)
 
 
+def input_paths(config: Config) -> list[Path]:
+    """The config's own file, and each file or folder that it names, even if that is overridden."""
+    written = []
+    with suppress(InputError):  # the file may have gone since it was read
+        written = [_read(config.source_path).value] if config.source_path else []
+    overrides = [_with_value({}, *_parse_override(override)) for override in config.overrides]
+    names = {name for tree in (config, *written, *overrides) for name in _paths_in(tree)}
+    own_file = [config.source_path] if config.source_path else []
+    return own_file + [config.resolve(name) for name in sorted(names)]
+
+
+def _paths_in(tree: Any) -> Iterator[str]:
+    for key, value in tree.items() if isinstance(tree, Mapping) else tree:
+        if isinstance(value, Mapping | Section) and key != "labels":
+            yield from _paths_in(value)
+        elif isinstance(value, str) and key in (*PATH_KEYS, "data"):
+            yield value
+        elif key == "url_env" and (database := _SQLITE_FILE.match(os.getenv(str(value), ""))):
+            yield str(Path(database[1]).absolute())
+
+
 def json_schema() -> dict[str, Any]:
     """The config's JSON Schema, for editors."""
     return {"$schema": GenerateJsonSchema.schema_dialect, **Config.model_json_schema()}
@@ -80,10 +105,11 @@ def _read(path: Path) -> Document:
     if len(content) > MAX_CONFIG_BYTES:
         message = f"The config is larger than the limit of {MAX_CONFIG_BYTES:,} bytes."
         raise InputError(Problem(message, path.name, "Is this the data file, not the config?"))
-    encoding = encoding_of(content)
-    if encoding is None:
-        raise InputError(Problem("The config is not text.", path.name, "Save it as UTF-8."))
-    document = Document(content.decode(encoding), path.name)
+    try:
+        document = Document(decode(content), path.name)
+    except UnicodeError:
+        problem = Problem("The config is not text.", path.name, "Save it as UTF-8.")
+        raise InputError(problem) from None
     if not isinstance(document.value, dict):
         message = "This is not a config: it has no `data:` or `models:` line."
         fix = "`reportgen init DATA` writes a starter config for a data file."

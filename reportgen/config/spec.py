@@ -47,7 +47,7 @@ _SectionName = Literal[
     "provenance",
 ]
 _ReportSection = Annotated[_SectionName, Lower]
-_PATH_KEYS = {"path", "replicates", "tree", "distances", "templates"}
+PATH_KEYS = {"path", "replicates", "tree", "distances", "templates"}
 
 
 class ReportSpec(Section):
@@ -213,7 +213,7 @@ class Config(Section):
         if isinstance(value, Section):
             return {
                 key: portable_path(item)
-                if key in _PATH_KEYS and isinstance(item, str)
+                if key in PATH_KEYS and isinstance(item, str)
                 else self._plain(item)
                 for key, item in value
             }

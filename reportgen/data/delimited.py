@@ -8,10 +8,10 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
 
-from reportgen.config.encodings import encoding_of
 from reportgen.data.grid import HEAD_ROWS, Row, filled, find_header, names_found, read_grid
 from reportgen.data.numerals import looks_numeric
 from reportgen.data.table import RawTable, Request, Source, check_size
+from reportgen.encodings import encoding_of
 from reportgen.errors import InputError
 from reportgen.limits import MAX_LINE_LENGTH
 
@@ -24,10 +24,7 @@ _SAVE_AGAIN = "Save it as CSV in UTF-8, or set `encoding` or `format` under `dat
 def read_delimited(content: bytes, request: Request, name: str) -> RawTable:
     source = Source(name, "line")
     check_size(max(content.count(b"\n"), content.count(b"\r")) - 1, 0, source)
-    encoding = request.spec.encoding or encoding_of(content)
-    if encoding is None:
-        raise source.error("The file is not text in a common encoding.", _SAVE_AGAIN)
-    encoding = codecs.lookup(encoding).name
+    encoding = codecs.lookup(request.spec.encoding or text_encoding(content, source)).name
     try:
         head_rows = HEAD_ROWS + (request.spec.header_row or 0)
         head = list(islice(text_lines(content, encoding, source), head_rows))
@@ -35,10 +32,17 @@ def read_delimited(content: bytes, request: Request, name: str) -> RawTable:
         rows = numbered_rows(text_lines(content, encoding, source), delimiter, source)
         table = read_grid(rows, request, source, ragged=False)
     except UnicodeError:
-        raise source.error(
-            f"The file is not {encoding} text.", "Correct `encoding` under `data`, or remove it."
-        ) from None
+        declared = request.spec.encoding
+        fix = "Correct `encoding` under `data`, or remove it." if declared else _SAVE_AGAIN
+        raise source.error(f"The file is not {encoding} text.", fix) from None
     return replace(table, reading={"encoding": encoding, "delimiter": delimiter, **table.reading})
+
+
+def text_encoding(content: bytes, source: Source, fix: str = _SAVE_AGAIN) -> str:
+    try:
+        return encoding_of(content)
+    except UnicodeError:
+        raise source.error("The file is not text in a common encoding.", fix) from None
 
 
 def text_lines(content: bytes, encoding: str, source: Source) -> Iterator[str]:

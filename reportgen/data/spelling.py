@@ -9,8 +9,8 @@ from difflib import SequenceMatcher
 from reportgen.data.table import fold
 
 _CODE_PAGES = (
-    *("cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"),
-    *("mac-roman", "cp850", "shift-jis", "gbk", "euc-kr"),
+    *("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"),
+    *("mac-roman", "cp850", "cp932", "gb18030", "euc-kr"),
 )
 _SHORTEST_MISTYPED = 5
 _LOST_LETTER = re.compile(r"\ufffd|\?[^\W\d]|[^\W\d]\?")
@@ -47,10 +47,13 @@ def likeness(text: str) -> str:
 
 
 def code_page_between(meant: str, read: str) -> str | None:
-    """The encoding of a file in which `meant` comes out as `read` under Windows-1252."""
-    for code_page in () if meant.isascii() else _CODE_PAGES:
+    """The encoding of a file in which `meant` comes out as `read` if it is taken for another."""
+    if meant.isascii() or read.isascii() or meant == read:
+        return None
+    misread = {read.encode(code_page, "replace") for code_page in _CODE_PAGES}
+    for code_page in _CODE_PAGES:
         with suppress(UnicodeError):
-            if meant.encode(code_page).decode("cp1252") == read:
+            if meant.encode(code_page) in misread:
                 return code_page
     return None
 

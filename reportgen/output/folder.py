@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from reportgen.errors import InputError, Problem, ReportgenError
+from reportgen.errors import InputError, Problem
 from reportgen.output import swap
 from reportgen.output.lock import locked
 from reportgen.output.records import (
@@ -25,15 +25,12 @@ from reportgen.output.records import (
     sha256,
     to_json,
 )
+from reportgen.output.single_file import WriteError, is_input, write_whole
 
 MOST_CONFLICTS_SHOWN = 5
 
 
-class WriteError(ReportgenError):
-    """The system would not let the report be written."""
-
-
-def check_folder(folder: Path, names: Iterable[str]) -> None:
+def check_folder(folder: Path, names: Iterable[str], inputs: Collection[Path] = ()) -> None:
     """Refuse, before any long work, a folder that could not take files of these names."""
     nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
     if not nearest.is_dir():
@@ -44,7 +41,9 @@ def check_folder(folder: Path, names: Iterable[str]) -> None:
         with locked(folder):
             # After an interrupted swap the manifest is no guide. `write_folder` checks again.
             if not (folder / swap.JOURNAL).exists():
-                _refuse_conflicts(folder, [*names, MANIFEST, RUN], _own_files(folder))
+                earlier = _own_files(folder)
+                _refuse_conflicts(folder, [*names, MANIFEST, RUN], earlier)
+                _refuse_inputs(folder, earlier, inputs)
 
 
 def write_folder(folder: Path, files: Mapping[str, bytes], run: Mapping[str, Any]) -> None:
@@ -67,9 +66,7 @@ def write_folder(folder: Path, files: Mapping[str, bytes], run: Mapping[str, Any
             finally:
                 swap.roll_back(folder)
     except OSError as error:
-        raise WriteError(
-            f"{folder}: The report could not be written, and any earlier one is unchanged: {error}"
-        ) from None
+        raise WriteError.of(folder, "report", error) from None
 
 
 def _own_files(folder: Path) -> set[str]:
@@ -110,6 +107,15 @@ def _refuse_conflicts(folder: Path, names: Collection[str], own: Collection[str]
         raise InputError(Problem(message, shown, "Move it away, or choose another --out."))
 
 
+def _refuse_inputs(folder: Path, earlier: Iterable[str], inputs: Collection[Path]) -> None:
+    files = [path for path in inputs if not os.path.isdir(path)]  # noqa: PTH112
+    for name in earlier:
+        if is_input(folder / name, files):
+            message = "This run reads a file of the earlier report, which it would then replace."
+            fix = "Copy the file elsewhere, or choose another --out."
+            raise InputError(Problem(message, str(folder / name), fix))
+
+
 def _stage(folder: Path, files: Mapping[str, bytes], own: set[str]) -> None:
     for name, content in files.items():
         _with_parents(folder / swap.NEW / name).write_bytes(content)
@@ -120,9 +126,7 @@ def _stage(folder: Path, files: Mapping[str, bytes], own: set[str]) -> None:
         "replaced": sorted(own & files.keys()),
         "stale": sorted(own - files.keys()),
     }
-    draft = (folder / swap.JOURNAL).with_suffix(".draft")
-    draft.write_bytes(to_json(journal))
-    draft.replace(folder / swap.JOURNAL)
+    write_whole(folder / swap.JOURNAL, to_json(journal))
 
 
 def _with_parents(path: Path) -> Path:

@@ -10,6 +10,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
+from reportgen.encodings import decode
 from reportgen.errors import InputError, Problem
 from reportgen.families import FAMILIES
 from reportgen.formula import quote_name
@@ -32,12 +33,12 @@ def environment_for(folder: Path | None) -> jinja2.Environment:
     if not folder.is_dir():
         fix = "Create it, or correct report.templates, which is relative to the config."
         raise InputError(Problem(f"There is no templates folder {folder.name!r}.", fix=fix))
-    return _environment([folder, BUILT_IN])
+    return _environment(folder)
 
 
 @cache
 def _built_in_environment() -> jinja2.Environment:
-    environment = _environment([BUILT_IN])
+    environment = _environment()
     with suppress(OSError, RuntimeError):  # there is no private temporary folder
         pattern = f"reportgen-{__version__}-jinja2-{jinja2.__version__}-%s.cache"
         environment.bytecode_cache = _CompiledTemplates(pattern=pattern)
@@ -60,20 +61,23 @@ class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
             super().dump_bytecode(bucket)
 
 
-class _Loader(jinja2.FileSystemLoader):
+class _UsersLoader(jinja2.FileSystemLoader):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder, encoding="latin-1")  # takes any bytes, and only finds the file
+
     def get_source(self, environment: jinja2.Environment, template: str) -> Any:
+        _, filename, is_current = super().get_source(environment, template)
         try:
-            return super().get_source(environment, template)
-        except UnicodeDecodeError:
-            problem = Problem("The template is not in UTF-8.", template, "Save it as UTF-8.")
+            return decode(Path(filename).read_bytes()), filename, is_current
+        except UnicodeError:
+            problem = Problem("The template is not text.", template, "Save it as UTF-8.")
             raise InputError(problem) from None
 
 
-def _environment(folders: Sequence[Path]) -> jinja2.Environment:
-    loaders = [
-        jinja2.PrefixLoader({"default": _Loader(BUILT_IN)}),
-        _Loader(folders, encoding="utf-8-sig"),
-    ]
+def _environment(folder: Path | None = None) -> jinja2.Environment:
+    built_in = jinja2.FileSystemLoader(BUILT_IN)
+    users = [_UsersLoader(folder)] if folder else []
+    loaders = [jinja2.PrefixLoader({"default": built_in}), *users, built_in]
     environment = Sandbox(
         loader=jinja2.ChoiceLoader(loaders),
         undefined=jinja2.StrictUndefined,
@@ -84,7 +88,7 @@ def _environment(folders: Sequence[Path]) -> jinja2.Environment:
         auto_reload=False,
         optimized=False,  # the optimiser costs more than it saves in one rendering
     )
-    environment.globals.update(column=column, new_table=_new_table, customised=len(folders) > 1)
+    environment.globals.update(column=column, new_table=_new_table, customised=bool(folder))
 
     @cache
     def term(code: str, kind: str) -> str:

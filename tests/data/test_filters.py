@@ -39,7 +39,7 @@ def test_both_spellings_or_declared_levels_settle_a_near_miss(read):
     assert len(read("y,x\n1,Parus\n2,Parus\n", **options).frame) == 2
 
 
-@pytest.mark.parametrize(("level", "encoding"), [("Plzeň", "cp1250"), ("Москва", "cp1251")])
+@pytest.mark.parametrize(("level", "encoding"), [("Klaipėda", "cp1257"), ("Genève", "mac-roman")])
 def test_a_filter_reveals_the_wrong_encoding(level, encoding, read, refusal):
     content = f"y,x\n1,{level}\n2,Brno\n".encode(encoding)
     assert f"`encoding: {encoding}`" in refusal(content, filter=f'x != "{level}"')

@@ -36,7 +36,7 @@ def test_rows_are_numbered_as_an_editor_shows_them(read):
         ("g,y,x\na,1,2\nb,2,3\nTotal,3,5\n", "line 4: The row 'Total' looks like a summary"),
         ("y,x\n" + "3,1\n0,2\n" * 8 + "24,\n", "line 18: The last row, whose 'y' is the sum"),
         ("y;x\n" + "1;0,5\n" * 9 + ";4,5\n", "line 11: The last row, whose 'x' is the sum"),
-        ("y,x\n1,a\0\n", "NUL"),
+        ("y,x\n1,a\0\n", "not text"),
         (gzip.compress(b"y,x\n1,2\n" * 99, mtime=0)[:-9], "damaged"),
     ],
 )

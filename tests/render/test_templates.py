@@ -65,7 +65,7 @@ def test_mistakes_are_found_before_a_run(tmp_path):
     with pytest.raises(InputError, match=r"notes\.html, line 1"):
         check_templates(folder_with(tmp_path / "a", {"notes.html": "{% block %}"}))
     with pytest.raises(InputError, match="UTF-8"):
-        check_templates(folder_with(tmp_path / "b", {"notes.html": "Größe".encode("latin-1")}))
+        check_templates(folder_with(tmp_path / "b", {"notes.html": bytes(range(256))}))
 
 
 def test_the_pdf_reads_no_file(simple, tmp_path):
