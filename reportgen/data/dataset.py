@@ -16,6 +16,8 @@ from reportgen.data.row_weights import counted_rows
 from reportgen.data.selection import Selection
 from reportgen.data.table import Source
 from reportgen.errors import InputError, Problem
+from reportgen.formula import FormulaError
+from reportgen.formula.time_labels import refuse_packed_calendar
 from reportgen.results import ColumnSummary, DataSummary, DroppedRows, Note
 
 _MOST_LEVELS_SHOWN = 60
@@ -84,6 +86,7 @@ def build_dataset(
     keep, uncounted = counted_rows(whole, keep, plan, table.source)
     frame = pd.DataFrame({name: _settled(whole[name][keep]) for name in whole}, whole.index[keep])
     _refuse_words_as_measures(frame, plan)
+    _refuse_packed_times(frame, plan)
     columns = [_describe(name, frame[name], whole[name], selection) for name in frame]
 
     ids = None
@@ -151,6 +154,16 @@ def _refuse_words_as_measures(frame: pd.DataFrame, plan: Plan) -> None:
     ]
     if problems:
         raise InputError(*problems)
+
+
+def _refuse_packed_times(frame: pd.DataFrame, plan: Plan) -> None:
+    for use in plan.uses:
+        if use.keys[0] == "checks" and use.need == "time" and frame[use.name].dtype.kind != "M":
+            try:
+                refuse_packed_calendar(use.name, np.asarray(frame[use.name], dtype=float))
+            except FormulaError as error:
+                place = plan.config.place(*use.keys)
+                raise InputError(Problem(error.message, place, error.fix)) from None
 
 
 def _settled(column: pd.Series) -> pd.Series:

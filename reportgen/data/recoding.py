@@ -32,6 +32,7 @@ class Recoding:
     otherwise. `plain` says that the source holds nothing but ordinary numbers, or that a factor's
     levels stand in the order in which they were stored. A duration has a `unit`, and also a
     `stored_unit` if it was stored as a number. `ordered` says that the source marks a factor so.
+    `stored_levels` are a stored factor's own, with those that no row has.
     """
 
     header: str | None
@@ -44,6 +45,7 @@ class Recoding:
     unit: str | None = None
     stored_unit: str | None = None
     ordered: bool = False
+    stored_levels: tuple[str, ...] = ()
 
     def after(self, earlier: "Recoding | None") -> "Recoding":
         """With what an earlier reading of more rows met, as a filter's does."""
@@ -98,7 +100,11 @@ def _compared(
     changed = {cell: level for cell, level in values.items() if _name(cell) != level}
     plain = storage == "factor" and levels == tuple(cells.remove_unused_categories().categories)
     ordered = storage == "factor" and bool(cells.ordered)
-    return Recoding(header, storage, kind, levels, missing, changed, plain, ordered=ordered)
+    listed = [_name(level) for level in cells.categories] if storage == "factor" else []
+    # Levels that were read as missing are no places in the order.
+    kept = tuple(level for level in listed if level not in missing)
+    reading = Recoding(header, storage, kind, levels, missing, changed, plain, ordered=ordered)
+    return replace(reading, stored_levels=kept if set(levels) <= set(kept) else ())
 
 
 def _name(cell: Any) -> str:

@@ -11,12 +11,13 @@ from reportgen.formula.expression import compute, factor_columns, per_row, requi
 from reportgen.formula.formula import Formula, parse_formula
 from reportgen.formula.labels import underlying
 from reportgen.formula.matrix import finite_column, model_matrix
+from reportgen.formula.orders import NO_ORDERS, Orders
 from reportgen.formula.processes import build_process
 from reportgen.formula.smooths import matrix_and_smooths
 from reportgen.formula.syntax import Node, unique
 from reportgen.formula.terms import Bar, Predictors, TermList, expand
 from reportgen.formula.values import as_factor, cross, numbers
-from reportgen.limits import MAX_DESIGN_CELLS
+from reportgen.limits import MAX_CORRELATED_EFFECTS, MAX_DESIGN_CELLS, MAX_RANDOM_EFFECTS
 
 
 def build_design(
@@ -26,19 +27,24 @@ def build_design(
     dot_columns: Sequence[str] = (),
     *,
     ordered: bool = False,
+    orders: Orders = NO_ORDERS,
 ) -> Design:
     """A dot stands for `dot_columns`, less those in the formula's own response. An `ordered`
     response is read as the ranks of its distinct values."""
-    return _design(formula, frame, labels or {}, dot_columns, seen=None, ordered=ordered)
+    return _design(formula, frame, labels or {}, dot_columns, orders, seen=None, ordered=ordered)
 
 
 def design_at(
-    formula: Formula, frame: pd.DataFrame, changed: pd.DataFrame, dot_columns: Sequence[str] = ()
+    formula: Formula,
+    frame: pd.DataFrame,
+    changed: pd.DataFrame,
+    dot_columns: Sequence[str] = (),
+    orders: Orders = NO_ORDERS,
 ) -> Design:
     """The design for predicting at the rows of `changed`, with no response or processes. Its
     columns are those of `frame`'s design: centres, scales, knots and levels are learnt from `frame`
     alone."""
-    return _design(formula, pd.concat([frame, changed]), {}, dot_columns, seen=len(frame))
+    return _design(formula, pd.concat([frame, changed]), {}, dot_columns, orders, seen=len(frame))
 
 
 def _design(
@@ -46,6 +52,7 @@ def _design(
     frame: pd.DataFrame,
     labels: Mapping[str, str],
     dot_columns: Sequence[str],
+    orders: Orders,
     seen: int | None,
     ordered: bool = False,
 ) -> Design:
@@ -54,7 +61,7 @@ def _design(
     formula = parse_formula(formula.text, frame.columns)
     others = [name for name in dot_columns if name not in formula.response_variables]
     predictors = expand(formula.right, formula.text, others)
-    return design_of(formula, predictors, frame, labels, seen, ordered=ordered)
+    return design_of(formula, predictors, frame, labels, seen, ordered=ordered, orders=orders)
 
 
 def design_of(
@@ -66,12 +73,13 @@ def design_of(
     *,
     ordered: bool = False,
     frozen: bool = False,
+    orders: Orders = NO_ORDERS,
 ) -> Design:
     """`predictors` stand for the formula's right side. A `frozen` model estimates no variance,
     so it may have one cluster only."""
     _check_response_is_apart(formula, predictors)
     response = _response(formula, frame, ordered) if seen is None else None
-    fixed, smooths = matrix_and_smooths(predictors.fixed, frame, labels, seen)
+    fixed, smooths = matrix_and_smooths(predictors.fixed, frame, labels, seen, orders)
     factors, numerics = roles(predictors.fixed, frame)
     processes = predictors.processes if seen is None else ()
     return Design(
@@ -86,7 +94,7 @@ def design_of(
         factors=factors,
         numerics=numerics,
         smooths=smooths,
-        processes=tuple(build_process(term, frame) for term in processes),
+        processes=tuple(build_process(term, frame, orders) for term in processes),
     )
 
 
@@ -157,12 +165,36 @@ def _random_terms(
                 "Remove its random term, or check the filter and the missing values.",
             )
         effects = model_matrix(bar.effects, frame, {}, seen)
+        if seen is None and not frozen:
+            _check_width(bar, len(effects.names), terms)
         variables = unique(name for node in bar.factors for name in node.columns)
         term = RandomTerm(
             bar.group, variables, group.levels, group.data[seen:], effects.names, effects.values
         )
         terms += _structured(term, bar.covariance)
     return tuple(terms)
+
+
+def _check_width(bar: Bar, width: int, earlier: Sequence[RandomTerm]) -> None:
+    """A fit handles every pair of a row's effects, once for each variance parameter."""
+    total = width + sum(len(term.names) for term in earlier)
+    correlated = bar.covariance == "us" and width > MAX_CORRELATED_EFFECTS
+    if not correlated and total <= MAX_RANDOM_EFFECTS:
+        return
+    left = bar.effects.text.removeprefix("1 + ")
+    if correlated:
+        what = f"each level of '{bar.group}' {width:,} correlated effects"
+    else:
+        what = f"the model {total:,} random effects in all"
+    limit = MAX_CORRELATED_EFFECTS if correlated else MAX_RANDOM_EFFECTS
+    fix = "Use fewer random terms."
+    if len(variables := bar.effects.variables) == 1 and width > 2:
+        name = variables[0].text
+        fix = (
+            f"The grouping belongs after the bar: write (1 | {name}) for an effect of each of its "
+            f"levels, or (1 | {bar.group}:{name}) for one of each combination."
+        )
+    raise FormulaError(f"({left} | {bar.group}) gives {what}; the limit is {limit}.", fix)
 
 
 def _structured(term: RandomTerm, covariance: str) -> list[RandomTerm]:

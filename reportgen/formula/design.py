@@ -81,6 +81,7 @@ class Process:
     `unit` for dates and degrees, except that one of an ar1 term's steps is `step` of those.
     `levels` name the species, or the times where an ar1 term takes each category as one step. Its
     times are `consecutive` if counting the different times in the data gives the same steps.
+    Where the levels are text that gives its time, as "W12" does, `level_times` has those.
     """
 
     name: str
@@ -96,6 +97,7 @@ class Process:
     step: float = 1.0
     levels: tuple[str, ...] = ()
     consecutive: bool = True
+    level_times: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -104,7 +106,8 @@ class Curve:
 
     Each row takes the function times its `multiplier`: 1, the value of a numeric `by`, or whether
     the row is in this `level` of a factor. `free` picks the columns of `free_at` that are the
-    smooth's own, since another term may hold its slope.
+    smooth's own, since another term may hold its slope. With a `reference` level, which has no
+    curve, it is the difference from that.
     """
 
     call: SmoothCall
@@ -116,12 +119,18 @@ class Curve:
     free: tuple[int, ...]
     by: str | None = None
     level: str | None = None
+    reference: str | None = None
+
+    @property
+    def level_label(self) -> str:
+        against = "" if self.reference is None else f" against {self.reference}"
+        return f"{self.by}: {self.level}{against}"
 
     @property
     def label(self) -> str:
         axes = " and ".join(self.axes)
         if self.level is not None:
-            return f"{axes} ({self.by}: {self.level})"
+            return f"{axes} ({self.level_label})"
         return axes if self.by is None else f"{axes} × {self.by}"
 
     def free_at(self, points: Array) -> Array:

@@ -142,13 +142,16 @@ def _curves_at(
     by = finite_column(call.by, frame) if call.by else None
     stored = {curve.level: curve for curve in curves if curve.term == call.node.text}
     levels: Sequence[str | None] = by.levels if by and by.coded else [None]
-    if len(call.axes) > 1 or not stored.keys() >= set(levels):
+    # An ordered factor's first level has no curve.
+    if len(call.axes) > 1 or not stored.keys() >= set(levels[1:] or levels):
         raise FormulaError(
             f"The model gives no curve for {call.node.text}, which coefficients cannot give.",
             "`reportgen freeze` writes the curves of a fit. By hand, use ns() with its knots.",
         )
     x, cyclic = numbers(finite_column(call.axes[0], frame)), call.kind == "cc"
     for code, level in enumerate(levels):
+        if level not in stored:
+            continue
         curve, multiplier = stored[level], np.ones(len(x))
         if by:
             multiplier = (by.data == code).astype(float) if by.coded else by.data

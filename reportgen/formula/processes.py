@@ -1,5 +1,6 @@
 """The times, locations or species of a process, and the rows that share each."""
 
+import json
 import re
 from dataclasses import replace
 
@@ -10,17 +11,19 @@ from reportgen.arrays import Array
 from reportgen.formula.design import Process
 from reportgen.formula.errors import FormulaError, some_of
 from reportgen.formula.matrix import finite_column
+from reportgen.formula.orders import Orders, is_alphabetical
 from reportgen.formula.syntax import Node, unique
 from reportgen.formula.terms import Dependence
+from reportgen.formula.time_labels import likely_order, refuse_packed_calendar, times_in
 from reportgen.formula.time_steps import whole_steps
-from reportgen.formula.values import Value, as_factor, cross, factor_codes, numbers
+from reportgen.formula.values import Value, as_factor, cross, factor_codes, numbers, with_levels
 
 EARTH_RADIUS = 6371.0088  # km
 _LONGITUDE = re.compile(r"(.*[_. ]|decimal)?(lon|long|lng|longitude)([_. ].*)?", re.IGNORECASE)
 _LATITUDE = re.compile(r"(.*[_. ]|decimal)?(lat|latitude)([_. ].*)?", re.IGNORECASE)
 
 
-def build_process(term: Dependence, frame: pd.DataFrame) -> Process:
+def build_process(term: Dependence, frame: pd.DataFrame, orders: Orders) -> Process:
     """A phylo() term's species come unrelated: the model's tree is still to be applied to it."""
     if term.call.kind == "phylo":
         return _species(term, frame)
@@ -29,7 +32,7 @@ def build_process(term: Dependence, frame: pd.DataFrame) -> Process:
         series = cross([as_factor(finite_column(node, frame)) for node in term.factors], ":").data
     values = [finite_column(node, frame) for node in term.call.axes]
     if term.call.kind in ("ar1", "ou"):
-        return _in_time(term, series, values[0])
+        return _in_time(term, series, values[0], orders)
     return _in_space(term, series, values, frame)
 
 
@@ -66,7 +69,44 @@ def _species(term: Dependence, frame: pd.DataFrame) -> Process:
     return replace(process, positions=ones, parents=np.full(len(levels), -1), levels=levels)
 
 
-def _in_time(term: Dependence, series: Array, time: Value) -> Process:
+def _in_time(term: Dependence, series: Array, time: Value, orders: Orders) -> Process:
+    if not time.coded or _spelt(time) is not None:
+        if not term.call.by_level and time.kind != "date":
+            refuse_packed_calendar(time.name, _coordinates(time)[:, 0])
+        return _at_times(term, series, time)
+    node = term.call.axes[0].bare
+    while node.is_call("factor", "as.factor") and len(node.children) == 1:
+        node = node.children[0].bare
+    listed = orders.listed.get(node.symbol) if node.kind == "name" else None
+    used = as_factor(time)
+    written = node.is_call("factor", "cut") or not is_alphabetical(used.levels)
+    if term.call.kind == "ar1" and (listed or written):
+        factor = with_levels(used, used.levels, listed) if listed else time
+        return _at_times(term, series, replace(factor, kind="factor"))
+    if (times := times_in(used.levels)) is not None and not term.call.by_level:
+        numbered = Value("number", times[used.data], name=time.name)
+        refuse_packed_calendar(time.name, times)
+        process = _at_times(term, series, numbered)
+        return replace(process, levels=used.levels, level_times=tuple(times.tolist()))
+    if times is not None:
+        in_order = [used.levels[k] for k in np.argsort(times)]
+        return _at_times(term, series, with_levels(used, used.levels, in_order))
+    dated = pd.to_datetime(pd.Series(used.levels), errors="coerce", format="ISO8601", utc=True)
+    if term.call.kind == "ar1" and len(used.levels) > 2 and not dated.is_monotonic_increasing:
+        column = node.columns[0]
+        levels = ", ".join(
+            json.dumps(k, ensure_ascii=False) for k in likely_order(used.levels)[:60]
+        )
+        raise FormulaError(
+            f"{term.call.name} needs the order in time of the categories of '{time.name}', and "
+            "the alphabet is no guide to that.",
+            f"List them in `data.levels` from the earliest on, with any that have no rows: "
+            f"`levels: {{{column}: [{levels}]}}`.",
+        )
+    return _at_times(term, series, time)
+
+
+def _at_times(term: Dependence, series: Array, time: Value) -> Process:
     if term.call.kind == "ou":
         times = _coordinates(time)
         if times.shape[1] > 1:
@@ -74,7 +114,7 @@ def _in_time(term: Dependence, series: Array, time: Value) -> Process:
         process = _process(term, series, times, "times")
         return replace(process, unit="day" if time.kind == "date" else "")
     if term.call.by_level or (time.coded and _spelt(time) is None):
-        # glmmTMB drops a column's unused levels. Those listed in factor() can only mean gaps.
+        # Levels that were listed and have no rows can only mean gaps.
         factor = time if time.kind == "factor" else as_factor(time)
         process = _process(term, series, factor.data, "times")
         return _in_steps(replace(process, levels=factor.levels), process.positions[:, 0])

@@ -12,6 +12,7 @@ from reportgen.formula.design import Curve, Smooth, Term
 from reportgen.formula.errors import FormulaError
 from reportgen.formula.labels import variable_label
 from reportgen.formula.matrix import ModelMatrix, categories, finite_column, model_matrix
+from reportgen.formula.orders import Orders
 from reportgen.formula.smooth_terms import SmoothCall, is_smooth, read_smooth
 from reportgen.formula.splines import Spline, learn_spline
 from reportgen.formula.syntax import Node, unique
@@ -23,7 +24,11 @@ _ALIAS_TOLERANCE = 1e-7
 
 
 def matrix_and_smooths(
-    terms: TermList, frame: pd.DataFrame, labels: Mapping[str, str], seen: int | None
+    terms: TermList,
+    frame: pd.DataFrame,
+    labels: Mapping[str, str],
+    seen: int | None,
+    orders: Orders,
 ) -> tuple[ModelMatrix, tuple[Smooth, ...]]:
     """The model matrix of `terms`, whose last columns are the smooths' straight parts.
 
@@ -42,7 +47,7 @@ def matrix_and_smooths(
     for call in sorted(calls, key=lambda call: (len(call.axes), call.by is not None)):
         stem = call.node.text if repeated[call.name, call.by and call.by.text] > 1 else call.name
         first, taken = len(fixed.names), sum(smooth.matrix.shape[1] for smooth in smooths)
-        for suffix, whole, bent in _curves(call, frame, labels, seen, taken):
+        for suffix, whole, bent in _curves(call, frame, labels, seen, taken, orders):
             free = (whole.multiplier[:, None] * whole.free_at(whole.points))[:, list(whole.free)]
             kept = []
             for index, column in enumerate(free[:seen].T):
@@ -83,7 +88,12 @@ def is_spanned(column: Array, matrix: Array) -> bool:
 
 
 def _curves(
-    call: SmoothCall, frame: pd.DataFrame, labels: Mapping[str, str], seen: int | None, taken: int
+    call: SmoothCall,
+    frame: pd.DataFrame,
+    labels: Mapping[str, str],
+    seen: int | None,
+    taken: int,
+    orders: Orders,
 ) -> Iterator[tuple[str, Curve, Array]]:
     """For each level of `by`: the end of its name, its curve over all the rows, and the bent
     columns at the rows that are wanted. Other smooths have `taken` some columns already."""
@@ -116,7 +126,10 @@ def _curves(
         yield "", curve, bent
         return
     curve = replace(curve, by=variable_label(call.by, labels))
-    for code, level in enumerate(by.levels):
+    # As in mgcv, an ordered factor's later levels have their differences from the first's curve.
+    if ranked := call.by.bare.kind == "name" and call.by.bare.symbol in orders.ranked and by.coded:
+        curve = replace(curve, reference=by.levels[0])
+    for code, level in list(enumerate(by.levels))[int(ranked) :]:
         own = replace(curve, level=level, multiplier=(by.data == code).astype(float))
         yield f":{call.by.text}{level}", own, bent
     if not by.coded:

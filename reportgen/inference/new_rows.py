@@ -83,7 +83,7 @@ class Linear:
 def designs_at(model: Model, rows: pd.DataFrame) -> dict[str, Design]:
     """Raises FormulaError where a term has no value at the new `rows`."""
     return {
-        PART_OF_KEY[key]: design_at(formula, model.frame, rows, model.dot_columns)
+        PART_OF_KEY[key]: design_at(formula, model.frame, rows, model.dot_columns, model.orders)
         for key, formula in model.spec.formulas().items()
     }
 

@@ -15,7 +15,7 @@ _LEVELS_SHOWN = 8
 
 def process_design_notes(model: Model) -> Iterator[Note]:
     for term in (term for design in model.designs.values() for term in design.processes):
-        if term.kind == "ar1" and term.levels:
+        if term.kind == "ar1" and term.levels and not term.level_times:
             yield from _level_notes(term)
         elif term.kind == "phylo" and term.unit:
             yield Note("tree_without_lengths", {"term": term.name})

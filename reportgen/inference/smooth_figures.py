@@ -82,7 +82,7 @@ def _shown(curve: Curve, axis: int, values: Array) -> Array:
 
 def _title(smooth: FittedSmooth) -> str:
     curve = smooth.block.term.curve
-    name = smooth.block.term.name if curve.level is None else f"{curve.by}: {curve.level}"
+    name = smooth.block.term.name if curve.level is None else curve.level_label
     return _PART_TITLES[smooth.block.part] + name
 
 

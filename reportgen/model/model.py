@@ -17,7 +17,9 @@ from reportgen.families.advice import families_for
 from reportgen.families.base import Violation, ZeroPart
 from reportgen.families.ordinal import Ordinal
 from reportgen.formula import Design, FormulaError, Response, build_design
+from reportgen.formula.orders import NO_ORDERS, Orders
 from reportgen.model.frequencies import expanded, source_rows
+from reportgen.model.orders import orders_of
 from reportgen.model.proportions import with_trials
 from reportgen.model.ranks import rank_problems
 from reportgen.model.row_order import canonical_order
@@ -38,6 +40,7 @@ class Model:
     designs: Mapping[str, Design]
     dot_columns: Sequence[str]
     tree: Tree | None = None
+    orders: Orders = NO_ORDERS
 
     @property
     def family(self) -> Family:
@@ -110,16 +113,19 @@ def build_model(
     """`tree` is the one that the spec names, for its phylo() terms."""
     frame, others = rows_of(spec, dataset)
     designs, problems, ordered = {}, [], FAMILIES[spec.family].ordered
+    orders = orders_of(config, dataset)
     for key, formula in spec.formulas().items():
         try:
-            design = build_design(formula, frame, config.labels, others, ordered=ordered)
+            design = build_design(
+                formula, frame, config.labels, others, ordered=ordered, orders=orders
+            )
             designs[PART_OF_KEY[key]] = with_response_read(design, spec, frame)
         except FormulaError as error:
             problems.append(problem_of(error, config.place("models", name, key), dataset))
     if tree:
         designs = {part: _related(own, tree, dataset, frame) for part, own in designs.items()}
     if "m" in designs and (response := designs["m"].response):
-        model = Model(name, spec, frame, response, designs, others, tree=tree)
+        model = Model(name, spec, frame, response, designs, others, tree, orders)
         unsuited = list(response_problems(model, config, dataset))
         problems += unsuited or _estimation_problems(model, config, dataset)
     for column in (column for column in spec.cluster_columns if frame[column].nunique() < 2):

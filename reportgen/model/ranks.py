@@ -8,10 +8,11 @@ from reportgen.config import Config
 from reportgen.config.suggest import listing, quote
 from reportgen.data import Dataset
 from reportgen.data.column import yaml_text
-from reportgen.data.table import fold
 from reportgen.errors import Problem
 from reportgen.formula import Design, Formula
+from reportgen.formula.orders import is_alphabetical
 from reportgen.limits import MAX_CATEGORIES
+from reportgen.model.orders import orders_of
 
 # As in 3, "1-2 days", "5+" and cut()'s "(-Inf,0]".
 _LEADING_NUMBER = re.compile(r"[(\[]? ?(-?(?:\d+\.?\d*(?:e[-+]?\d+)?|Inf))")
@@ -67,7 +68,7 @@ def _is_stated(
     categories: Sequence[str], formula: Formula, config: Config, dataset: Dataset
 ) -> bool:
     """Any order but the alphabet's was chosen, in the config, the formula or the file."""
-    if list(categories) not in (sorted(categories), sorted(categories, key=str.casefold)):
+    if not is_alphabetical(categories):
         return True
     node = formula.response_parts[0].bare
     if node.is_call("factor", "cut") and len(node.children) > 1:
@@ -75,6 +76,5 @@ def _is_stated(
     node = node.children[0] if node.is_call("factor", "as.factor") else node
     if node.kind != "name":
         return False
-    declared = map(fold, config.data.levels if config.data else ())
-    column = dataset.recodings[node.symbol]
-    return fold(node.symbol) in declared or column.ordered or column.storage == "number"
+    stored = dataset.recodings[node.symbol].storage
+    return stored == "number" or node.symbol in orders_of(config, dataset).listed

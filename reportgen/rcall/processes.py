@@ -8,6 +8,7 @@ from reportgen.formula.design import Process
 from reportgen.formula.matrix import finite_column
 from reportgen.formula.processes import longitude_first
 from reportgen.formula.terms import Dependence
+from reportgen.formula.values import as_factor
 from reportgen.model import Model
 from reportgen.rcall import code
 from reportgen.rcall.expressions import Translator
@@ -39,10 +40,13 @@ class ProcessWriter:
             return f"propto(0 + {species} | {group}, related)"
         if term.kind == "ar1" and not has_gaps(term):
             time = self.translator.variable(written.call.axes[0])
-            if not term.levels:
-                time = self._numbers(written)[0]
+            used = as_factor(finite_column(written.call.axes[0], self.model.frame)).levels
+            if not term.levels or term.level_times:
+                time = self._numbers(written, term)[0]
+            elif used != tuple(level for level in term.levels if level in used):
+                time = self._steps(written, term, time)
             return f"ar1({self.column('time', f'factor({time})')} + 0 | {group})"
-        axes = self._numbers(written)
+        axes = self._numbers(written, term)
         if term.kind == "ar1":
             axes = [self._steps(written, term, axes[0])]
         elif term.unit == "km":
@@ -55,14 +59,19 @@ class ProcessWriter:
     def _plain(self, written: Dependence) -> list[str]:
         return [self.translator.translate(node).text for node in written.call.axes]
 
-    def _numbers(self, written: Dependence) -> list[str]:
+    def _numbers(self, written: Dependence, term: Process) -> list[str]:
+        if term.level_times:
+            return [f"{code.vector(term.level_times)}[{self._places(written, term)}]"]
         coded = (finite_column(node, self.model.frame).coded for node in written.call.axes)
         pairs = zip(self._plain(written), coded, strict=True)
         return [f"spelt({text})" if is_coded else text for text, is_coded in pairs]
 
+    def _places(self, written: Dependence, term: Process) -> str:
+        return f"match({self._plain(written)[0]}, {code.vector(term.levels)})"
+
     def _steps(self, written: Dependence, term: Process, time: str) -> str:
-        if term.levels:
-            return f"match({self._plain(written)[0]}, {code.vector(term.levels)})"
+        if term.levels and not term.level_times:
+            return self._places(written, term)
         size = term.step * _DAYS[term.unit]
         steps = time if size == 1 else f"({time}) / {code.value(size)}"
         exact = term.unit not in ("month", "year") and size % 1 == 0
