@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from reportgen.arrays import Array
-from reportgen.render.formatting import FILTERS, cell, interval, plain, sentence
+from reportgen.render.formatting import FILTERS, cell, digits, interval, number, plain, sentence
 
 Row = Mapping[str, Any]
 
@@ -99,10 +99,18 @@ def column(
             return interval((row[lower], row[upper]), style or "number")
 
         return Column(heading, ends, source, numeric=True)
+    if style == "number":
+        return Column(heading, lambda row: _beside_limits(row, source), [source], numeric=True)
     if isinstance(style, str):
         return Column(heading, lambda row: FILTERS[style](row[source]), [source], numeric=True)
     words = style or {}
     return Column(heading, lambda row: words.get(row[source], cell(row[source])), [source])
+
+
+def _beside_limits(row: Row, key: str) -> str:
+    """An estimate has as many figures as its interval, which the row holds under matching keys."""
+    stem = key.removesuffix("estimate") if key.endswith("estimate") else f"{key}_"
+    return number(row[key], digits([row.get(f"{stem}lower"), row.get(f"{stem}upper")]))
 
 
 def default_columns(rows: Sequence[Row]) -> list[Column]:

@@ -13,6 +13,8 @@ from reportgen.render.scripts import isolated, without_isolates
 
 MISSING = "–"
 _TAG, _BLANKS = re.compile(r"<[^>]*>"), re.compile(r"[\x00-\x20]+")
+_MOST_DIGITS = 15
+_LARGEST_EXPONENT = 700
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -22,8 +24,8 @@ def _scientific(value: float, digits: int) -> str:
     return f"{mantissa.replace('-', '−')}\u00a0×\u00a010{power}"
 
 
-def _is_missing(value: float | None) -> bool:
-    return value is None or math.isnan(value)
+def _is_missing(value: float | str | None) -> bool:
+    return value is None or (not isinstance(value, str) and math.isnan(value))
 
 
 def fixed(value: float, places: int = 1) -> str:
@@ -32,14 +34,44 @@ def fixed(value: float, places: int = 1) -> str:
     return f"{value:z,.{places}f}".replace("-", "−").replace("inf", "∞")
 
 
-def number(value: float, digits: int = 3) -> str:
+def number(value: float | str, digits: int = 3) -> str:
     """To `digits` significant figures, though a whole part is never rounded away."""
+    if isinstance(value, str):
+        return value
     if _is_missing(value) or isinstance(value, int) or value == 0 or math.isinf(value):
         return fixed(value, 0)
     power = int(f"{value:.{digits - 1}e}".split("e")[1])
     if not -4 <= power < 9:
         return _scientific(value, digits)
     return fixed(value, max(digits - 1 - power, 0))
+
+
+def digits(ends: Iterable[float | str | None], least: int = 3) -> int:
+    """The significant figures that an estimate needs, given its intervals' limits in pairs: enough
+    to show their width, and that no limit rounds to 1, which for a ratio is no effect."""
+    limits = [end if isinstance(end, int | float) else math.nan for end in ends]
+    values = list(filter(math.isfinite, limits))
+    # The last figure is worth a third of an interval at most.
+    needs = [
+        math.floor(math.log10(max(abs(a), abs(b)))) + 1 - math.floor(math.log10(abs(b - a) / 3))
+        for a, b in zip(limits[::2], limits[1::2], strict=True)
+        if math.isfinite(b - a) and not math.isclose(a, b, rel_tol=1e-12, abs_tol=1e-300)
+    ]
+    fine = max(needs, default=0)
+    for figures in range(least, _MOST_DIGITS):
+        if figures >= fine and all(
+            math.isclose(v, 1, rel_tol=1e-12) or float(f"{v:.{figures}g}") != 1 for v in values
+        ):
+            return figures
+    return least
+
+
+def exponential(value: float | None) -> float | str | None:
+    """A ratio from its logarithm. One that no float can hold stays in the form "exp(812)"."""
+    if value is None:
+        return None
+    held = abs(value) <= _LARGEST_EXPONENT or math.isinf(value)
+    return math.exp(value) if held else f"exp({number(value)})"
 
 
 def short(value: float, digits: int = 3) -> str:
@@ -82,7 +114,11 @@ def p_value(value: float) -> str:
         return MISSING
     if value < 0.0005:
         return "<0.001"
-    return fixed(value, 3 if value < 0.0995 else 2)
+    places = 3 if value < 0.0995 else 2
+    # Rounded to 0.05, it would not say on which side of no effect its 95% interval ends.
+    while places < 6 and round(value, places) == 0.05 and not math.isclose(value, 0.05):
+        places += 1
+    return fixed(value, places)
 
 
 def p_equals(value: float) -> str:
@@ -96,6 +132,8 @@ def interval(ends: Sequence[float], style: str = "number") -> str:
         return MISSING
     if lower == upper:
         return FILTERS[style](lower)
+    if style == "number":
+        return " to ".join(number(end, digits(ends)) for end in ends)
     return f"{FILTERS[style](lower)} to {FILTERS[style](upper)}"
 
 
@@ -162,6 +200,7 @@ def markdown(text: str) -> Markup:
 FILTERS: dict[str, Callable[..., Any]] = {
     "cell": cell,
     "count": count,
+    "digits": digits,
     "exact": exact,
     "fixed": fixed,
     "interval": interval,

@@ -7,13 +7,13 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from reportgen.render.formatting import exponential
 from reportgen.results import Coefficient, ModelResult, Results
 from reportgen.results.charts import Cell, Table
 
 _MOST_MODELS = 5  # in one table
 _SECTIONS = "mean", "zero", "dispersion", "threshold", "random", "fit"
 _LATE: dict[Cell, int] = {"size": 1, "fit": 2}
-_LARGEST_EXPONENT = 700
 
 
 class _Entry(NamedTuple):
@@ -24,8 +24,8 @@ class _Entry(NamedTuple):
     term: str | None
     label: str | None
     estimate: Cell
-    lower: float | None = None
-    upper: float | None = None
+    lower: Cell = None
+    upper: Cell = None
     p_value: float | None = None
     conclusion: str | None = None
 
@@ -82,9 +82,7 @@ def _coefficient(own: Coefficient, as_ratio: bool, robust: bool) -> _Entry:
         return _Entry(own.part, "coefficient", own.term, own.label, "not estimable")
     interval = own.robust if robust else own.interval
     values = [own.estimate, *((interval.lower, interval.upper) if interval else (None, None))]
-    if as_ratio:
-        values = [None if v is None else math.exp(min(v, _LARGEST_EXPONENT)) for v in values]
-    estimate, lower, upper = values
+    estimate, lower, upper = map(exponential, values) if as_ratio else values
     # An intercept's test is against an arbitrary value, and says nothing.
     tested = interval and own.columns and (interval.p_value, own.conclusion)
     p_value, conclusion = tested or (None, None)

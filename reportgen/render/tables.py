@@ -1,10 +1,9 @@
 """The tables that are not a check's own, made from the rest of the results."""
 
-import math
 from dataclasses import asdict, fields
 from typing import Any
 
-from reportgen.render.formatting import runs
+from reportgen.render.formatting import exponential, runs
 from reportgen.render.model_table import side_by_side
 from reportgen.render.remedy_tables import remedy_tables
 from reportgen.render.summary_tables import summary_tables
@@ -13,7 +12,6 @@ from reportgen.results.charts import Table
 from reportgen.results.records import Decisive
 
 _SMOOTH_KEYS = ("part", "term", "label", "basis", "k", "effective_df", "most_df", "p_value")
-_LARGEST_EXPONENT = 700
 
 
 def overall_tables(results: Results) -> list[Table]:
@@ -88,10 +86,7 @@ def _conclusion(own: Coefficient) -> dict[str, Any]:
     keys = "estimate", "lower", "upper", "robust_lower", "robust_upper"
     numbers = {key: row[key] for key in keys}
     if own.ratio_kind:
-        numbers = {
-            k: None if v is None else math.exp(min(v, _LARGEST_EXPONENT))
-            for k, v in numbers.items()
-        }
+        numbers = {key: exponential(value) for key, value in numbers.items()}
     names = {key: row[key] for key in ("part", "term", "label", "ratio_kind")}
     return names | numbers | {"conclusion": row["conclusion"], "reason": row["reason"]}
 

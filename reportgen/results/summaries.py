@@ -128,10 +128,11 @@ class EffectPlots:
 
 @dataclass(frozen=True)
 class RSquared:
-    """Nakagawa's: the share of variance due to the fixed terms, and to those and the random."""
+    """Nakagawa's: the share of variance due to the fixed terms, and to those and the random.
+    The second is null where a correlated term has a value for each row, as the residual has."""
 
     marginal: float
-    conditional: float
+    conditional: float | None
 
 
 @dataclass(frozen=True)
