@@ -32,7 +32,7 @@ from reportgen.render.names import Names
         ("percent", 0.9999, ">99.9%"),
         ("p_value", 0.0, "<0.001"),
         ("p_value", 1 / 1001, "0.001"),
-        ("p_value", 0.0504, "0.050"),
+        ("p_value", 0.0504, "0.0504"),
         ("p_value", 0.456, "0.46"),
         ("runs", [9, 3, 7, 8], ["3", "7–9"]),
         ("listing", ["a", "<b>", "c"], "a, &lt;b&gt; and c"),

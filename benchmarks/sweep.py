@@ -1,0 +1,32 @@
+"""Random valid configs through every step, to find crashes: python -m benchmarks.sweep FIRST LAST"""
+
+import argparse
+import time
+import traceback
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from tests.properties.sweep import draw_config, tour
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("first", type=int)
+    parser.add_argument("last", type=int)
+    given = parser.parse_args()
+    for seed in range(given.first, given.last + 1):
+        (config, frame), start = draw_config(seed), time.perf_counter()
+        with TemporaryDirectory() as folder:
+            try:
+                report, faults = tour(config, frame, Path(folder))
+                outcome = report.verdict if report else "refused"
+            except Exception:
+                outcome, faults = "crashed", [traceback.format_exc(limit=-4)]
+        seconds, model = time.perf_counter() - start, config["models"]["m"]
+        print(f"{seed} {outcome}, {seconds:.1f} s, {len(frame)} rows: {model}", flush=True)
+        for fault in faults:
+            print(f"    {fault}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

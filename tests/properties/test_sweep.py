@@ -1,0 +1,31 @@
+"""Valid configs of every kind reach a report that reads properly, predict, and freeze."""
+
+import pytest
+
+from tests.properties.designs import draw
+from tests.properties.sweep import STYLES, broken_text, draw_config, tour
+
+
+@pytest.mark.parametrize("seed", range(2 * len(STYLES)))
+def test_a_random_config_goes_through_every_step(seed, tmp_path):
+    report, faults = tour(*draw_config(seed), tmp_path)
+    assert report is not None
+    assert not faults
+
+
+@pytest.mark.parametrize(("detail", "voice"), STYLES)
+def test_a_model_that_fails_is_reported_in_every_style(detail, voice, tmp_path):
+    analysis = draw(0, families=["poisson"], extras=False, rows=24)
+    analysis = analysis.with_keys(report={"detail": detail, "voice": voice})
+    report, faults = tour(analysis.config, analysis.frame.assign(y=3), tmp_path)
+    assert report.verdict == "error"
+    assert "nothing to model" in (tmp_path / "report/report.html").read_text(encoding="utf-8")
+    assert not faults
+
+
+@pytest.mark.parametrize(
+    "text", ["ratio nan, p = 0.2", "in None rows", "1.2 to inf", "(p = )", "1.3 (, 2)", "It is –."]
+)
+def test_broken_text_is_seen(text, tmp_path):
+    (tmp_path / "report.html").write_text(f"<p>{text}</p>", encoding="utf-8")
+    assert list(broken_text(tmp_path))

@@ -1,0 +1,50 @@
+"""Printed figures show an effect and its interval, whatever the predictor's unit."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import reportgen
+from reportgen.render.formatting import exponential, interval, p_value
+
+
+@pytest.mark.parametrize(
+    ("ends", "text"),
+    [
+        ((0.5, 2.25), "0.500 to 2.25"),
+        ((1.0000081, 1.0000164), "1.000008 to 1.000016"),
+        ((1.0031, 1.52), "1.003 to 1.520"),
+        ((0.62, 0.99971), "0.6200 to 0.9997"),
+        ((1.0, 1.52), "1.00 to 1.52"),
+        ((2010.21, 2010.68), "2,010.2 to 2,010.7"),
+    ],
+)
+def test_an_interval_shows_its_width_and_its_side_of_one(ends, text):
+    assert interval(ends) == text
+
+
+def test_a_p_value_shows_its_side_of_five_percent():
+    assert [p_value(p) for p in (0.0496, 0.05, 0.0504, 0.031)] == [
+        *("0.0496", "0.050", "0.0504", "0.031")
+    ]
+
+
+def test_a_ratio_beyond_any_float_is_not_capped():
+    assert [exponential(x) for x in (0.0, 812.3, -9000.0)] == [1, "exp(812)", "exp(−9,000)"]
+
+
+def test_a_report_shows_the_effect_of_one_unit_of_income(tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"income": rng.uniform(1e4, 9e4, 200), "year": rng.integers(10, size=200)})
+    frame["y"] = rng.poisson(np.exp(2e-5 * frame.income + 0.03 * (frame.year - 5) ** 2))
+    models = {"m": {"formula": "y ~ year + I(year^2) + income", "family": "poisson"}}
+    config = {"models": models, "replicates": 19, "remedies": False}
+    report = reportgen.analyse(config, frame.assign(year=frame.year + 2000), jobs=1)
+    page = (report.write(tmp_path / "out", formats="html", jobs=1) / "report.html").read_text(
+        "utf-8"
+    )
+    assert "10³⁰⁴" not in page and "(1.00, 1.00)" not in page
+    assert re.search(r"1\.0000\d+ \(1\.0000\d+, 1\.0000\d+\)", page)
+    assert re.search(r"exp\(1\d\d,\d{3}\)", page)
