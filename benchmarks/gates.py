@@ -14,10 +14,12 @@ from zlib import crc32
 
 import numpy as np
 import pandas as pd
+import yaml
 
-from benchmarks.nights import BREAKS, FORMULA, SERIES, Series
+from benchmarks.nights import BREAKS, FIRST_ROWS, FORMULA, SERIES, Series, counts
 from reportgen.analysis.planning import carry_out, plan
 from reportgen.config import Config, load_config
+from reportgen.freezing import freeze
 from reportgen.gates.change import Baseline, Changes, Rows, find_changes, row_hashes
 from reportgen.gates.snapshot import WHOLE
 from reportgen.gates.verdicts import GATES
@@ -36,19 +38,29 @@ class Night:
         return Night(self.results.groups[name].results, {WHOLE: self.rows[name]}, self.config)
 
 
-def analysed(table: pd.DataFrame, formula: str, replicates: int, cache: Path | None) -> Night:
+def model_of(formula: str, family: str, first: pd.DataFrame | None = None) -> dict[str, object]:
+    """Frozen, if there are `first` rows to fit it to."""
+    model = {"formula": formula, "family": family}
+    if first is None:
+        return model
+    config = load_config({"models": {"m": model}})
+    return yaml.safe_load(freeze(config, plan(config, first)).text)["models"]["m"]
+
+
+def analysed(
+    table: pd.DataFrame, model: dict[str, object], replicates: int, cache: Path | None
+) -> Night:
     by = {"by": "group"} if "group" in table else {}
-    models = {"m": {"formula": formula, "family": "poisson"}}
-    config = {"models": models, "replicates": replicates, "remedies": False, **by}
+    config = {"models": {"m": model}, "replicates": replicates, "remedies": False, **by}
     file = cache and cache / f"{crc32(f'{config}{table.to_csv()}'.encode()):x}-{len(table)}.pickle"
-    if file and file.exists():
-        return pickle.loads(file.read_bytes())
     loaded = load_config(config)
     planned = plan(loaded, table)
-    night = Night(carry_out(loaded, planned, Workers(1), Progress()), row_hashes(planned), loaded)
+    if file and file.exists():
+        return Night(pickle.loads(file.read_bytes()), row_hashes(planned), loaded)
+    results = carry_out(loaded, planned, Workers(1), Progress())
     if file:
-        file.write_bytes(pickle.dumps(night))
-    return night
+        file.write_bytes(pickle.dumps(results))
+    return Night(results, row_hashes(planned), loaded)
 
 
 class Watch:
@@ -77,10 +89,12 @@ class Watch:
 
 def nights_of(series: Series, rng: np.random.Generator, cache: Path | None) -> Iterator[Night]:
     feeds = [series.feed(series.draw, own) for own in rng.spawn(series.groups)]
+    first = series.draw(rng, FIRST_ROWS) if series.frozen else None
+    model = model_of(series.formula, series.family, first)
     for tables in zip(*feeds, strict=True):
         labelled = (own.assign(group=f"g{k}") for k, own in enumerate(tables))
         table = pd.concat(labelled, ignore_index=True) if series.groups > 1 else tables[0]
-        yield analysed(table, series.formula, series.replicates, cache)
+        yield analysed(table, model, series.replicates, cache)
 
 
 def print_rates(description: str, groups: int, watches: Iterable[Watch]) -> None:
@@ -117,12 +131,14 @@ def main() -> None:
 
     print("| Break | Rang on its first night |")
     for name in (name for name in given.names if name in BREAKS):
-        rng, rang = generator(name), 0
+        rng, rang, column = generator(name), 0, BREAKS[name].column
         for _ in range(given.breaks):
             watch = Watch()
+            first = counts(rng, FIRST_ROWS) if BREAKS[name].frozen else None
+            model = model_of(FORMULA, "poisson", first)
             for table in BREAKS[name].nights(rng):
-                watch.add(analysed(table, FORMULA, 199, given.cache))
-            rang += watch.alarms["change"]
+                changes = watch.add(analysed(table, model, 199, given.cache))
+            rang += any(column in (None, alarm.subject) for alarm in changes.alarms)
         print(f"| {BREAKS[name].description} | {rang} of {given.breaks} |", flush=True)
 
 

@@ -17,14 +17,22 @@ class ChangeSpec(Section):
         default=0.15, description="The least rise in the share of a column that is missing."
     )
     levels: Annotated[float, Field(ge=0, le=1), AsNumber] = Field(
-        default=0.02, description="A level with a smaller share of the rows may come and go."
+        default=0.02,
+        description="A level, a tail or a repeat with a smaller share of the rows may come and go.",
+    )
+    values: Annotated[float, Field(ge=0, le=1), AsNumber] = Field(
+        default=0.15,
+        description="The least move in the share of a column that is below some value.",
     )
     estimates: Annotated[float, Field(ge=0), AsNumber] = Field(
         default=0.5, description="The least move of an estimate, in its standard errors."
+    )
+    calibration: Annotated[float, Field(ge=0), AsNumber] = Field(
+        default=0.05, description="The least move of observed over expected, as a share of it."
     )
     memory: Annotated[int, Field(ge=0), AsWhole] = Field(
         default=7, description="For how many runs a flag stays known after it was last seen."
     )
     ignore: Names = Field(
-        default=(), description="Columns whose levels and missing values may change freely."
+        default=(), description="Columns whose values, levels and gaps may change freely."
     )

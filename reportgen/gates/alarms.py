@@ -8,8 +8,11 @@ Kind = Literal[
     "group_gone",
     "group_new",
     "rows",
+    "repeats",
     "missing",
     "type",
+    "range",
+    "swap",
     "level",
     "unscored",
     "clusters",
@@ -18,6 +21,7 @@ Kind = Literal[
     "estimate",
     "flag",
 ]
+Family = Literal["data", "references", "values", "repeats", "levels", "estimates"]
 
 
 @dataclass(frozen=True)
@@ -43,4 +47,4 @@ class Test:
     alarm: Alarm
     large: bool
     p_value: float
-    family: Literal["data", "references", "levels", "estimates"] = "data"
+    family: Family = "data"

@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from scipy import special
-
 from reportgen.config.change_spec import ChangeSpec
 from reportgen.gates.alarms import Alarm, Test
+from reportgen.gates.chance import at_most, counts_differ, shares_differ
 from reportgen.gates.fingerprint import Overlap
 from reportgen.gates.snapshot import ColumnState, GroupState, ModelState, Snapshot
 
@@ -30,7 +29,7 @@ def table_tests(before: Snapshot, now: Snapshot, grown: bool, limits: ChangeSpec
     for name in {**sizes[0], **sizes[1]}:
         was, is_now = (own.get(name, 0) for own in sizes)
         alarm = Alarm("group_new" if is_now else "group_gone", name, values={"rows": was + is_now})
-        yield Test(alarm, not (was and is_now), _counts_differ(was, is_now))
+        yield Test(alarm, not (was and is_now), counts_differ(was, is_now))
 
 
 def group_tests(
@@ -84,14 +83,14 @@ def _with(alarm: Alarm, **values: object) -> Alarm:
 def _size_test(alarm: Alarm, before: int, now: int, grown: bool, limits: ChangeSpec) -> Test:
     fewer, more = sorted((before, now))
     large = more >= limits.rows * fewer and not (grown and now > before)
-    return Test(_with(alarm, before=before, now=now), large, _counts_differ(before, now))
+    return Test(_with(alarm, before=before, now=now), large, counts_differ(before, now))
 
 
 def _rows_test(alarm: Alarm, before: int, now: int, overlap: Overlap, limits: ChangeSpec) -> Test:
     """Chance has a hand only in the rows that left and came."""
     shared = min(overlap.shared, before, now)
     test = _size_test(alarm, before, now, overlap.kept_all, limits)
-    return replace(test, p_value=_counts_differ(before - shared, now - shared))
+    return replace(test, p_value=counts_differ(before - shared, now - shared))
 
 
 def _missing_test(alarm: Alarm, counts: Sequence[int], limits: ChangeSpec) -> Test:
@@ -99,7 +98,7 @@ def _missing_test(alarm: Alarm, counts: Sequence[int], limits: ChangeSpec) -> Te
     rise = now / max(rows, 1) - before / max(rows_before, 1)
     alarm = _with(alarm, before=before, rows_before=rows_before, now=now, rows=rows)
     large = rise > 0 and rise >= limits.missing
-    return Test(alarm, large, _at_most(before, rows_before, now, rows) if large else 1)
+    return Test(alarm, large, at_most(before, rows_before, now, rows) if large else 1)
 
 
 def _level_tests(
@@ -119,11 +118,11 @@ def _level_tests(
         )
         if level in references:
             # However rare it was, the other levels are now set against another one.
-            p_value = _at_most(is_now, rows, was, rows_before)
+            p_value = at_most(is_now, rows, was, rows_before)
             yield Test(_with(found, reference=True), not is_now, p_value, "references")
         if level not in references or is_now:
             moved = large >= max(rare, _COLLAPSE * small)
-            yield Test(found, moved, _shares_differ(was, rows_before, is_now, rows) if moved else 1)
+            yield Test(found, moved, shares_differ(was, rows_before, is_now, rows) if moved else 1)
 
 
 def _even_counts(rows: int, references: set[str], now: Mapping[str, int]) -> dict[str, int]:
@@ -150,20 +149,3 @@ def _divisor_tests(group: str | None, before: GroupState, now: GroupState) -> It
                 divisors[model.response] = divisor
     for response, divisor in divisors.items():
         yield Test(Alarm("divisor", group, None, response, {"divisor": divisor}), True, 0)
-
-
-def _counts_differ(before: int, now: int) -> float:
-    """Two Poisson counts with one mean split their total like tosses of a coin."""
-    return min(2 * float(special.bdtr(min(before, now), before + now, 0.5)), 1)
-
-
-def _at_most(count: int, rows: int, other: int, other_rows: int) -> float:
-    """Fisher's exact p-value for so small a `count` among `rows`, against the other run's share."""
-    from scipy.stats import hypergeom  # slow to import, and most runs never need it
-
-    return float(hypergeom.cdf(count, rows + other_rows, count + other, rows))
-
-
-def _shares_differ(before: int, rows_before: int, now: int, rows: int) -> float:
-    sides = _at_most(before, rows_before, now, rows), _at_most(now, rows, before, rows_before)
-    return min(2 * min(sides), 1)

@@ -10,9 +10,10 @@ from reportgen.errors import InputError
 from reportgen.gates.adjusted import Record, adjusted_level
 from reportgen.gates.alarms import Alarm, Kind, Test
 from reportgen.gates.breaks import group_tests, model_tests, table_tests
-from reportgen.gates.fingerprint import Overlap, RowHashes
+from reportgen.gates.fingerprint import Overlap
 from reportgen.gates.moves import changed_references, is_redefined, move_tests
 from reportgen.gates.new_flags import Checks, Seen, new_flags, remembered
+from reportgen.gates.rows import ModelRows, rows_by_model
 from reportgen.gates.snapshot import (
     WHOLE,
     Fingerprints,
@@ -23,14 +24,23 @@ from reportgen.gates.snapshot import (
     parts_of,
     snapshot,
 )
+from reportgen.gates.values import ValueTests, summarised
 from reportgen.model.study import Study
 
 # By group and then by model.
-Rows = Mapping[str, Mapping[str, RowHashes]]
+Rows = Mapping[str, Mapping[str, ModelRows]]
 SeenChecks = Mapping[str, Mapping[str, Checks]]
 
 # A model's overall level and a factor's reference are few, and break often, so they stand apart.
-SHARES_OF_ALPHA = {"flags": 0.4, "estimates": 0.2, "levels": 0.2, "data": 0.1, "references": 0.1}
+SHARES_OF_ALPHA = {
+    "flags": 0.25,
+    "values": 0.25,
+    "estimates": 0.15,
+    "levels": 0.15,
+    "data": 0.1,
+    "references": 0.05,
+    "repeats": 0.05,
+}
 
 
 @dataclass(frozen=True)
@@ -76,12 +86,7 @@ class Changes:
 
 def row_hashes(planned: Study | Mapping[str, Study | InputError]) -> Rows:
     studies = {WHOLE: planned} if isinstance(planned, Study) else planned
-    found = {}
-    for group, study in studies.items():
-        if isinstance(study, Study):
-            models = {**study.models, **{name: own.model for name, own in study.frozen.items()}}
-            found[group] = {n: RowHashes.of(m.frame, m.response.values) for n, m in models.items()}
-    return found
+    return {group: rows_by_model(s) for group, s in studies.items() if isinstance(s, Study)}
 
 
 def find_changes(
@@ -104,6 +109,19 @@ def find_changes(
     unmended = quiet and _failures(now) - _failures(quiet)
     memory = Memory(checks, (quiet or last) if alarms or unmended else None)
     return Changes(alarms, undone, list(pair.compared(flags)), memory)
+
+
+def ringing(tests: Sequence[Test], alpha: float) -> list[Alarm]:
+    """The clearest first, by Bonferroni's adjustment within each family of tests. Where several
+    models show one break in a column, it rings once."""
+    counts, alarms = Counter(test.family for test in tests), dict[object, Alarm]()
+    for test in sorted(tests, key=lambda test: test.p_value):
+        if (
+            test.large
+            and test.p_value * counts[test.family] <= alpha * SHARES_OF_ALPHA[test.family]
+        ):
+            alarms.setdefault((test.alarm.key, test.alarm.values.get("part")), test.alarm)
+    return list(alarms.values())
 
 
 def _against_both(
@@ -153,25 +171,18 @@ class _Pair:
     """This run beside one earlier one."""
 
     def __init__(self, before: Snapshot, now: Snapshot, rows: Rows, config: Config) -> None:
-        self._before, self._now, self._config = before, now, config
+        self._before, self._now, self._rows, self._config = before, now, rows, config
         self._overlaps: dict[tuple[str, str], Overlap] = {}
         for group, name, model in _models(now):
-            old, hashes = before.model(group, name), rows.get(group, {}).get(name)
-            if old and old.fingerprint and hashes:
-                self._overlaps[group, name] = hashes.overlap(old.fingerprint)
+            old, tonight = before.model(group, name), rows.get(group, {}).get(name)
+            if old and old.fingerprint and tonight:
+                self._overlaps[group, name] = tonight.hashes.overlap(old.fingerprint)
             else:
                 self._overlaps[group, name] = Overlap(old.rows if old else 0, model.rows)
         self._tests = list(self._all_tests())
 
     def alarms(self) -> list[Alarm]:
-        """Bonferroni's adjustment within each family of tests."""
-        counts, alpha = Counter(test.family for test in self._tests), self._config.alpha
-        return [
-            test.alarm
-            for test in sorted(self._tests, key=lambda test: test.p_value)
-            if test.large
-            and test.p_value * counts[test.family] <= alpha * SHARES_OF_ALPHA[test.family]
-        ]
+        return ringing(self._tests, self._config.alpha)
 
     def flag_alarms(self, results: Record, seen: SeenChecks) -> Iterator[Alarm]:
         count = sum(1 for *_, model in _models(self._now) if model.rows)
@@ -254,7 +265,10 @@ class _Pair:
             largest = max(new.models, key=lambda name: new.models[name].rows)
             yield from group_tests(label, old, new, self._overlaps[group, largest], limits)
             for name, model in new.models.items():
-                if (was := old.models.get(name)) is None or was.failed:
+                if (was := old.models.get(name)) is None:
+                    continue
+                yield from self._value_tests(group, name, was, model)
+                if was.failed:
                     continue
                 if model.failed:
                     yield Test(Alarm("failed", label, name), True, 0)
@@ -262,3 +276,20 @@ class _Pair:
                     overlap = self._overlaps[group, name]
                     yield from model_tests(label, name, was, model, overlap, limits)
                     yield from move_tests(label, name, was, model, overlap, limits)
+
+    def _value_tests(
+        self, group: str, name: str, was: ModelState, model: ModelState
+    ) -> Iterator[Test]:
+        if (rows := self._rows.get(group, {}).get(name)) is None:
+            return
+        overlap, earlier = self._overlaps[group, name], was.fingerprint
+        if (profile := earlier.profile if earlier else None) is None:
+            if model.definition.get("filter"):
+                return  # the summaries are of all the rows
+            profile = summarised(self._before.groups[group].columns)
+        batch = rows.hashes.batch(earlier, overlap.shared) if earlier and overlap.shared else None
+        tests = ValueTests(self._label(group), profile, rows, overlap, batch, self._config.change)
+        yield from tests.ranges()
+        yield from tests.repeats()
+        if (was.response, was.outcomes) == (model.response, model.outcomes):
+            yield from tests.swaps(model.response)

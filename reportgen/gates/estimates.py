@@ -8,13 +8,14 @@ from statistics import median
 from reportgen.gates.adjusted import Record
 
 LEVEL = "level"
-LOGGED = ("spread", "calibration")
+CALIBRATION = "calibration"
+LOGGED = ("spread", CALIBRATION)
 _Z_95 = 1.959964
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """`part` is a coefficient's, or else level, step, or one of `LOGGED`.
+    """`part` is a coefficient's, or else level, step, gap, or one of `LOGGED`.
     `error` is the model's standard error, times `widening` where the robust one is larger."""
 
     part: str
@@ -40,7 +41,7 @@ def estimates_in(model: Record) -> dict[str, Estimate]:
     if model["verdict"] == "flag" and widenings:
         # A rare level has too few rows to show its own share of the misfit.
         found = {key: own.widened(median(widenings)) for key, own in found.items()}
-    return found | dict(_spreads(model)) | dict(_observed_over_expected(model))
+    return found | dict(_spreads(model)) | dict(_calibration(model))
 
 
 def _coefficients(model: Record) -> Iterator[tuple[str, Estimate]]:
@@ -88,12 +89,26 @@ def _spreads(model: Record) -> Iterator[tuple[str, Estimate]]:
             yield coefficient_key("spread", name), found
 
 
-def _observed_over_expected(model: Record) -> Iterator[tuple[str, Estimate]]:
-    """A frozen model's one estimate, which may move on while its flag is already known."""
-    ratio = model["checks"].get("calibration", {}).get("values", {}).get("ratio")
-    if ratio and ratio["observed"] and all(ratio["interval"]):
+def _calibration(model: Record) -> Iterator[tuple[str, Estimate]]:
+    """A frozen model's one estimate, which may move on while its flag is already known.
+
+    Its error is that of these rows alone. The first fit's error is the same every night, and the
+    replicates have that too, so their range serves only where clusters are too few for another.
+    """
+    if not model.get("frozen"):
+        return
+    risk, values = model.get("risk") or {}, model["checks"].get(CALIBRATION, {}).get("values", {})
+    label, ratio = "ratio of observed to expected", risk.get("observed_over_expected")
+    if ratio and ratio["value"] and ratio["lower"] and ratio["upper"]:
+        error = math.log(ratio["upper"] / ratio["lower"]) / (2 * _Z_95)
+        yield label, Estimate(CALIBRATION, label, math.log(ratio["value"]), error)
+    elif (ratio := values.get("ratio")) and ratio["observed"] and all(ratio["interval"]):
         lower, upper = ratio["interval"]
         # Fewer events than expected are known less well than the replicates' are.
         error = math.log(upper / lower) / (2 * _Z_95) / math.sqrt(min(ratio["observed"], 1))
-        label = "ratio of observed to expected"
-        yield label, Estimate("calibration", label, math.log(ratio["observed"]), error)
+        yield label, Estimate(CALIBRATION, label, math.log(ratio["observed"]), error)
+    elif (
+        risk.get("scale") == "identity" and (gap := risk["intercept"]) and gap["lower"] is not None
+    ):
+        label, error = "mean of observed less expected", (gap["upper"] - gap["lower"]) / (2 * _Z_95)
+        yield label, Estimate("gap", label, gap["value"], error)

@@ -8,7 +8,7 @@ from statistics import median
 from reportgen.config.change_spec import ChangeSpec
 from reportgen.gates.adjusted import Record
 from reportgen.gates.alarms import Alarm, Test
-from reportgen.gates.estimates import LEVEL, LOGGED, Estimate, coefficient_key
+from reportgen.gates.estimates import CALIBRATION, LEVEL, LOGGED, Estimate, coefficient_key
 from reportgen.gates.fingerprint import Overlap
 from reportgen.gates.snapshot import ModelState
 from reportgen.inference.intervals import two_sided_p
@@ -43,11 +43,10 @@ def move_tests(
         overlap = replace(overlap, shared=0)
     link = now.definition.get("link")
     for old, new, extra in _pairs(before, now, overlap):
-        logged = new.part in LOGGED
-        variance, df = variance_of_move(old, new, replace(overlap, shared=0) if logged else overlap)
+        apart = replace(overlap, shared=0) if new.part == "spread" else overlap
+        variance, df = variance_of_move(old, new, apart)
         move, error = new.value - old.value, math.sqrt(variance + extra)
-        least = max(limits.estimates * new.error, math.log(_LEAST_RATIO) * logged)
-        shown = math.exp if logged else float
+        shown = math.exp if new.part in LOGGED else float
         values = {
             "part": new.part,
             "before": shown(old.value),
@@ -58,9 +57,17 @@ def move_tests(
         }
         p_value = two_sided_p(move / error, df) if error else float(not move)
         alarm = Alarm("estimate", group, name, new.label, values)
+        overall = new.part in (LEVEL, CALIBRATION, "gap")
         yield Test(
-            alarm, abs(move) > least, p_value, "levels" if new.part == LEVEL else "estimates"
+            alarm, is_large(move, new, limits), p_value, "levels" if overall else "estimates"
         )
+
+
+def is_large(move: float, new: Estimate, limits: ChangeSpec) -> bool:
+    if new.part == CALIBRATION:
+        return not 1 - limits.calibration <= math.exp(min(move, 700)) <= 1 + limits.calibration
+    least = math.log(_LEAST_RATIO) if new.part == "spread" else 0
+    return abs(move) > max(limits.estimates * new.error, least)
 
 
 def changed_references(before: ModelState, now: ModelState) -> list[str]:

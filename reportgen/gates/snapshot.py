@@ -1,6 +1,7 @@
 """What a comparison needs of one run, taken from the results.json of any release.
 
-A snapshot may be stored, so it holds no rows, and no levels but those of fixed factors.
+A snapshot may be stored, so it holds no rows, and no levels but those of fixed factors and
+of the response.
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -12,6 +13,7 @@ from scipy import special
 from reportgen.gates.adjusted import Record, tail_p_value
 from reportgen.gates.estimates import Estimate, estimates_in
 from reportgen.gates.fingerprint import Fingerprint
+from reportgen.gates.profile import Spread
 
 # By group and then by model. The one group of a run without `by` is WHOLE.
 Fingerprints = Mapping[str, Mapping[str, Fingerprint]]
@@ -54,6 +56,7 @@ class ColumnState:
     mean: float | None = None
     levels: int | None = None
     counts: Mapping[str, int] | None = None
+    spread: Spread | None = None
 
 
 @dataclass(frozen=True)
@@ -88,8 +91,12 @@ def parts_of(results: Record) -> dict[str, Record | None]:
 
 def fixed_factors(results: Record) -> set[str]:
     """The columns whose levels these results name anyway."""
-    models = (m for part in parts_of(results).values() if part for m in part["models"].values())
-    return {c for model in models for c in (*model["reference_levels"], *_level_counts(model))}
+    parts = list(filter(None, parts_of(results).values()))
+    models = [model for part in parts for model in part["models"].values()]
+    columns = (column for part in parts for column in part["data"]["columns"])
+    categorical = {column["name"] for column in columns if column["kind"] in ("factor", "logical")}
+    responses = categorical.intersection(model["response"] for model in models)
+    return responses.union(*((*m["reference_levels"], *_level_counts(m)) for m in models))
 
 
 def snapshot(results: Record, fingerprints: Fingerprints, factors: Collection[str]) -> Snapshot:
@@ -125,7 +132,9 @@ def _group(
     fewest_first = sorted(models.values(), key=lambda model: model["n"])
     counts = {c: own for model in fewest_first for c, own in _level_counts(model).items()}
     columns = {
-        column["name"]: _column(column, counts.get(column["name"]), column["name"] in factors)
+        column["name"]: _column(
+            column, data["rows_used"], counts.get(column["name"]), column["name"] in factors
+        )
         for column in data["columns"]
         if column["name"] != by
     }
@@ -134,12 +143,17 @@ def _group(
     return GroupState(data["rows_used"] + incomplete, columns, states)
 
 
-def _column(column: Record, counts: Mapping[str, int] | None, named: bool) -> ColumnState:
+def _column(
+    column: Record, rows: int, counts: Mapping[str, int] | None, named: bool
+) -> ColumnState:
     summary = column["summary"]
     kind: str = column["kind"]
     kind = {"integer": "number", "logical": "factor"}.get(kind, kind)
     if not named:
-        return ColumnState(kind, column["missing"], summary.get("mean"), summary.get("levels"))
+        spread = Spread.from_summary(column, rows)
+        return ColumnState(
+            kind, column["missing"], summary.get("mean"), summary.get("levels"), spread=spread
+        )
     listed = summary.get("counts") or {}
     if len(listed) == summary.get("levels") and not column.get("by_row"):
         counts = listed

@@ -49,7 +49,7 @@ def risk_result(
 def _result(probe: RiskProbe, measures: Measures) -> RiskResult:
     fitted, bins = probe.fitted, measures["bins"]
     random, rows = fitted.structure.random, curves.tenths(probe, bins)
-    clusters = _clusters(fitted.model)
+    clusters = cluster_codes(fitted.model)
     found = _Scores(probe, measures, list(clusters.values())).all()
     scores = {name: own for name, own in found.items() if np.isfinite(own.value)}
     summary = [
@@ -87,7 +87,7 @@ def _result(probe: RiskProbe, measures: Measures) -> RiskResult:
     )
 
 
-def _clusters(model: Model) -> dict[str, Array]:
+def cluster_codes(model: Model) -> dict[str, Array]:
     """Each row's code in the groupings that an interval must allow for."""
     if model.spec.cluster_columns:
         return {name: factor_codes(model.frame[name])[0] for name in model.spec.cluster_columns}

@@ -76,7 +76,8 @@ def test_page_one_and_the_terminal_lead_with_the_change_and_the_folder_verifies(
     project.verify()
 
 
-def test_gaps_rows_rare_levels_and_new_predictor_values_are_ordinary(job):
+def test_gaps_rows_rare_levels_and_columns_that_may_move_are_ordinary(job):
+    job.configure(change={"ignore": ["x", "y"]})
     first, second = counts(0, 200), counts(1, 270, slope=0.4, scale=np.exp(0.8))
     first.loc[:1, "f"], second.loc[:2, "f"] = "A rare reference", "rare"
     job(first)
@@ -108,7 +109,7 @@ def test_a_growing_file_may_double_but_not_gain_an_empty_batch_or_lose_rows(job)
 
 @pytest.mark.parametrize("formula", ["y ~ poly(x, 2) + f", "y ~ scale(x) * f", "y ~ s(x, k = 4)"])
 def test_a_term_that_is_learnt_from_the_rows_is_compared_by_what_it_predicts(job, formula):
-    job.configure(formula)
+    job.configure(formula, change={"ignore": ["x", "y"]})
     job(counts(0, 400))
     narrow = counts(1, 900)
     assert job(narrow[narrow.x.between(-0.8, 1.2)]) == set()

@@ -1,0 +1,120 @@
+"""Breaks in what a model's columns hold: their ranges, their codings, and rows that repeat."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from reportgen.config.change_spec import ChangeSpec
+from reportgen.formula import factor_codes
+from reportgen.gates.alarms import Alarm, Kind, Test
+from reportgen.gates.chance import ranks
+from reportgen.gates.fingerprint import Overlap
+from reportgen.gates.profile import Coding, Level, Profile
+from reportgen.gates.ranges import Sign, Tonight, departure, moves_on
+from reportgen.gates.repeats import duplication
+from reportgen.gates.rows import ModelRows
+from reportgen.gates.snapshot import ColumnState
+from reportgen.gates.swaps import all_reversed, swap
+
+
+def summarised(columns: Mapping[str, ColumnState]) -> Profile:
+    """What results.json alone tells, for a run that left no profile."""
+    spreads = {name: column.spread for name, column in columns.items() if column.spread}
+    counts = {name: column.counts for name, column in columns.items() if column.counts}
+    for name, spread in spreads.items():
+        for rows in spread.at_most:
+            counts[name] = {f"{spread.lower:.0f}": rows, f"{spread.upper:.0f}": spread.rows - rows}
+    codings = {
+        name: Coding(sum(levels.values()), {level: Level(n) for level, n in levels.items() if n})
+        for name, levels in counts.items()
+    }
+    return Profile(spreads, codings)
+
+
+class ValueTests:
+    """Tonight's `rows` of one model in a `group`, beside the profile of its earlier ones. Where
+    the new rows are known, as a `batch`, they are judged alone: in a long file they hardly show."""
+
+    def __init__(
+        self,
+        group: str | None,
+        before: Profile,
+        rows: ModelRows,
+        overlap: Overlap,
+        batch: slice | None,
+        limits: ChangeSpec,
+    ) -> None:
+        self._group, self._before, self._rows, self._limits = group, before, rows, limits
+        self._overlap, self._batch = overlap, batch
+        self._fresh = max(overlap.now - overlap.shared, 1)
+
+    def ranges(self) -> Iterator[Test]:
+        rows, batch = self._rows, self._batch
+        spreads = {n: old for n, old in self._before.spreads.items() if n in rows.numbers}
+        dates = {name for name in spreads if rows.frame[name].dtype.kind == "M"}
+        moving = {
+            name
+            for name, spread in spreads.items()
+            if name not in rows.response
+            and moves_on(
+                spread,
+                rows.numbers[name],
+                timed=name in rows.times,
+                dated=name in dates,
+                shared=self._overlap.shared > 0,
+            )
+        }
+        # The response may follow a time that has moved on. The model's level says if it does.
+        later = any(rows.numbers[name].max() > spreads[name].upper for name in moving)
+        for name, spread in spreads.items():
+            if name in moving or name in self._limits.ignore:
+                continue
+            values = rows.numbers[name]
+            effect = spread.design_effect or rows.profile.spreads[name].design_effect or 1
+            if batch:
+                effect, values = max(effect, rows.batch_effect(ranks(values), batch)), values[batch]
+            now = Tonight(values, min(self._fresh, len(values)), effect)
+            drifts = later and name in rows.response and not batch
+            sign = departure(spread, now, self._limits, drifts=drifts)
+            yield self._test("range", name, _as_dates(sign) if sign and name in dates else sign)
+
+    def swaps(self, response: str) -> Iterator[Test]:
+        rows, batch, before = self._rows, self._batch, self._before.codings
+        now = rows.codings(batch) if batch else rows.profile.codings
+        # A response of a few categories can be flipped, which reverses every predictor's relation.
+        flipped = len(np.unique(rows.outcome)) <= 2 or any(name in now for name in rows.response)
+        flipped = flipped and all_reversed(before, now)
+        outcome_effect = rows.batch_effect(ranks(rows.outcome), batch) if batch else 1
+        for name, coding in now.items():
+            if name not in before or name in self._limits.ignore:
+                continue
+            effect = 1.0
+            if batch:
+                scores = ranks(factor_codes(rows.frame[name])[0])
+                effect = max(outcome_effect, rows.batch_effect(scores, batch))
+            sign = swap(before[name], coding, effect)
+            if sign and name not in rows.response:
+                values = sign.values | {"response": response, "or_response": flipped}
+                sign = sign._replace(values=values)
+            yield self._test("swap", name, sign)
+
+    def repeats(self) -> Iterator[Test]:
+        before, now = self._before.repeats, self._rows.profile.repeats
+        if before and now:
+            spreads = (self._before.spreads.get(name) for name in self._rows.response)
+            effect = max((each.design_effect or 1 for each in spreads if each), default=1)
+            least = self._limits.levels * min(self._fresh, now.rows)
+            sign = duplication(before, now, least, effect, self._overlap.shared)
+            yield replace(self._test("repeats", None, sign), family="repeats")
+
+    def _test(self, kind: Kind, column: str | None, sign: Sign | None) -> Test:
+        values = {**sign.values, "added": bool(self._batch and column)} if sign else {}
+        alarm = Alarm(kind, self._group, None, column, values)
+        return Test(alarm, sign is not None, sign.p_value if sign else 1, "values")
+
+
+def _as_dates(sign: Sign) -> Sign:
+    days = {key: sign.values[key] for key in ("at", "to") if key in sign.values}
+    dates = {key: str(np.datetime64(int(day), "D")) for key, day in days.items()}
+    return sign._replace(values=sign.values | dates)
