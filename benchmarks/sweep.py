@@ -1,4 +1,4 @@
-"""Random valid configs through every step, to find crashes: python -m benchmarks.sweep FIRST LAST"""
+"""Random valid configs through every step: python -m benchmarks.sweep FIRST LAST"""
 
 import argparse
 import time

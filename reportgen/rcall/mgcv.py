@@ -111,6 +111,8 @@ class _GamWriter(FormulaWriter):
         by = self._variable(call.by) if call.by else None
         if call.by and self.translator.translate(call.by).kind == "logical":
             by = self._column("column", f"factor({by})")
+        if curve.reference is not None:
+            by = self._column("column", f"ordered({by})")
         usual = curve.spline.size == (10 if len(axes) == 1 else 30)
         size = None if usual else str(curve.spline.size)
         return code.call(

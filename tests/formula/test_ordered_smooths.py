@@ -41,7 +41,7 @@ def test_the_curves_are_those_of_mgcv(report):
 
 def test_predictions_and_the_frozen_model_give_the_fitted_values(report, tmp_path):
     frame, plain = doses(), doses().astype({"f": str})
-    fitted = report.models["m"].rows["expected"].to_numpy()
+    fitted = report.models["m"].rows["fitted"].to_numpy()
     assert report.models["m"].predict(plain)["estimate"].to_numpy() == pytest.approx(fitted)
     frame.to_parquet(tmp_path / "data.parquet")
     config, frozen = tmp_path / "config.yaml", tmp_path / "frozen.yaml"
