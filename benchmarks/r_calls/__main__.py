@@ -42,7 +42,7 @@ def write_case(case: Case, folder: Path) -> Fitted:
     fitted = fit_model(study.models["model"])
     (folder / "read.R").write_text(case.read or glmmtmb_data(fitted.model, study), "utf-8")
     call = mgcv_call(fitted.model, study) or glmmtmb_call(fitted.model, study, fitted)
-    (folder / "call.R").write_text(call, "utf-8")
+    (folder / "call.R").write_text(call or 'stop("no call is printed")', "utf-8")
     return fitted
 
 
@@ -80,7 +80,7 @@ def main() -> int:
         subprocess.run(["Rscript", SCRIPT, scratch], check=True)
         for name, folder in folders.items():
             found = json.loads((folder / "fit.json").read_text("utf-8"))
-            if found.get("skipped") == [True]:
+            if found.get("skipped") == [True] or found.get("error") == ["no call is printed"]:
                 print(f"skipped  {name}: {found['error'][0]}")
                 continue
             try:

@@ -403,15 +403,69 @@ SMOOTHS = {
         "`a y` ~ s(`a x`) + `a z`", file=csv(**{"a y": SURVEY.y, "a x": SURVEY.x, "a z": SURVEY.z})
     ),
 }
+SMOOTH_RESPONSES = RESPONSES | {"binomial": "I(hits / 10)"}
+SMOOTHS |= {
+    f"smooth, {name}, {key}": Case(
+        f"{SMOOTH_RESPONSES.get(name, 'y')} ~ s(x) + arm",
+        {"family": name, key: "n" if name == "binomial" and key == "weights" else "k"},
+        file=csv(n=10),
+    )
+    for name in IN_MGCV
+    for key in ("weights", "frequencies")
+    if (
+        name != "binomial"
+        if key == "frequencies"
+        else FAMILIES[name].weight_power or name == "binomial"
+    )
+}
+SMOOTHS |= {
+    f"smooth, {name} {link}, {estimation}": Case(
+        f"{RESPONSES.get(name, 'y')} ~ s(u, k = 5) + (1 | g)",
+        {"family": name, "link": link, "estimation": estimation},
+    )
+    for name in (*IN_MGCV, "poisson")
+    for link in FAMILIES[name].links
+    for estimation in ("reml", "ml")
+}
+SMOOTHS["smooth, ordered by"] = Case(
+    "y ~ arm + s(x, by = arm, k = 5)", file=rds("d$arm <- ordered(d$arm, c('mid', 'low', 'High'))")
+)
+ORDINAL_TERMS = (
+    "(0 + z | g)",
+    "(z | g)",
+    "(z || g)",
+    "(1 | g) + (1 | site)",
+    "(1 | g:arm)",
+    "(1 | site / g)",
+)
+WEIGHTED |= {
+    f"ordinal {link}, {terms}": Case(
+        f"{RESPONSES['ordinal']} ~ u + {terms}", {"family": "ordinal", "link": link}
+    )
+    for link in ("cloglog", "probit")
+    for terms in ORDINAL_TERMS
+}
+WEIGHTED |= {
+    f"{key}, {name}, {estimation}": Case(
+        f"{RESPONSES.get(name, 'y')} ~ scale(x) + (1 | g)",
+        {"family": name, key: "k", "estimation": estimation},
+    )
+    for name, family in FAMILIES.items()
+    for key in ("weights", "frequencies")
+    for estimation in ("ml", "reml")
+    if (family.in_glmmtmb and name != "compois") or (family.ordered and estimation == "ml")
+    if key == "frequencies" or family.weight_power
+}
 STEPS = SURVEY.index // 12
 MONTHS = pd.date_range("2020-01-31", periods=30, freq="ME")
+WAVE = (SURVEY.y * (2 + np.sin(STEPS / 2 + SURVEY.g))).round()
 IN_TIME = csv(
     t=STEPS,
     gappy=2 * (STEPS + STEPS // 4),
     month=MONTHS[STEPS + STEPS // 6],
     lon=170 + 5 * (SURVEY.g % 6),
     lat=40 + STEPS // 3,
-    wave=(SURVEY.y * (2 + np.sin(STEPS / 2 + SURVEY.g))).round(),
+    wave=WAVE,
     patch=(SURVEY.y * (2 + np.sin(STEPS // 3 + SURVEY.g % 6 / 2))).round(),
 )
 DEPENDENCE_TERMS = [
@@ -434,6 +488,14 @@ DEPENDENCE = {
         'y ~ depth + spatial(east, north, covariance = "matern")',
         {"filter": "east < median(east)"},
         file=copied(Path(__file__).parents[2] / "examples" / "data" / "survey.csv"),
+    ),
+    "dependence, listed times with no rows": Case(
+        "wave ~ x + ar1(gappy + 0 | g)",
+        data={"levels": {"gappy": [f"t{step}" for step in range(0, 60, 2)]}},
+        file=csv(gappy=[f"t{2 * (t + t // 4)}" for t in STEPS], wave=WAVE),
+    ),
+    "dependence, times in words": Case(
+        "wave ~ x + ar1(week | g)", file=csv(week=[f"W{t + t // 4 + 1}" for t in STEPS], wave=WAVE)
     ),
     "dependence, gaussian": Case("wave ~ x + ar1(t | g)", {"family": "gaussian"}, file=IN_TIME),
     "dependence, in the zeros": Case("sparse ~ x + (1 | g)", {"hurdle": "~ (1 | g)"}),

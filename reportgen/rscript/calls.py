@@ -1,11 +1,17 @@
 """Calls among tokens, and R's rules for matching their arguments."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 
 from reportgen.errors import InputError, Problem
-from reportgen.rscript.tokens import CLOSING, OPENING, PLACE, Code, text_of
+from reportgen.formula import FormulaError
+from reportgen.rscript.tokens import CLOSING, OPENING, PLACE, Code, Token, place_of, text_of
 
+PIPES = ("|>", "%>%")
+SWITCHES = {"TRUE": True, "T": True, "FALSE": False, "F": False}
+# These have a gam(), s(), lmer() or the like of their own, or set contrasts when loaded.
+NAMESAKES = ("gam", "VGAM", "gamlss", "afex", "glmmADMB", "memisc", "mosaic", "tidytable")
 _LONGEST_SHOWN = 80
 
 Argument = tuple[str, Code]
@@ -48,6 +54,21 @@ def refusal(message: str, fix: str = "") -> InputError:
     return InputError(Problem(message, PLACE, fix))
 
 
+@contextmanager
+def at_line(line: int) -> Iterator[None]:
+    """Gives this line to any refusal that has none yet."""
+    try:
+        yield
+    except FormulaError as error:
+        raise InputError(Problem(error.message, place_of(line), error.fix)) from None
+    except RecursionError:
+        raise InputError(Problem("This is too long to follow.", place_of(line))) from None
+    except InputError as error:
+        place = place_of(line)
+        placed = (replace(p, place=place) if p.place == PLACE else p for p in error.problems)
+        raise InputError(*placed) from None
+
+
 def shown(code: Code, name: str = "") -> str:
     """A piece of the user's code, for a message."""
     text = f"{name} = {text_of(code)}" if name else text_of(code)
@@ -84,6 +105,38 @@ def as_call(code: Code) -> Call | None:
     return Call(code[0].unquoted, [_argument(piece) for piece in split(code[2:-1], ",") if piece])
 
 
+def piped_call(code: Code) -> Call | None:
+    """As `as_call`, and `a |> f(b)` is `f(a, b)`."""
+    *before, last = split(code, *PIPES)
+    if not before:
+        return as_call(code)
+    piped = code[: len(code) - len(last) - 1]
+    if not (call := Call(last[0].unquoted, []) if len(last) == 1 else as_call(last)):
+        return None
+    filled = [(name, piped if text_of(c) in (".", "_") else c) for name, c in call.arguments]
+    return replace(call, arguments=[("", piped)] * (filled == call.arguments) + filled)
+
+
+def strings(code: Code) -> list[str]:
+    """The entries of `"a"`, or of `c("a", -9)`."""
+    call = as_call(code)
+    entries = [entry for _, entry in call.arguments] if call and call.function == "c" else [code]
+    if not all(entry and is_literal(entry) and "\\" not in text_of(entry) for entry in entries):
+        raise refusal(f"{shown(code)} must be written out as text or numbers.")
+    return ["".join(token.unquoted for token in entry) for entry in entries]
+
+
+def is_literal(code: Code) -> bool:
+    signless = code[1:] if code and code[0].text == "-" else code
+    return len(signless) == 1 and signless[0].kind in ("string", "number")
+
+
+def switch(code: Code, name: str) -> bool:
+    if text_of(code) not in SWITCHES:
+        raise refusal(f"{shown(code, name)} must be TRUE or FALSE.")
+    return SWITCHES[text_of(code)]
+
+
 def _argument(code: Code) -> Argument:
     named = len(code) > 1 and code[1].text == "=" and code[0].kind in ("name", "string")
     return (code[0].unquoted, code[2:]) if named else ("", code)
@@ -100,10 +153,12 @@ def spans(code: Code, functions: Sequence[str]) -> Iterator[tuple[int, int]]:
 
 
 def without_packages(code: Code) -> Code:
-    """`lme4::lmer` is `lmer`. A spline keeps its package, which is part of its terms' names."""
+    """`lme4::lmer` is `lmer`. A spline keeps its package, which is part of its terms' names.
+    A namesake from another package becomes a name that nothing here knows."""
     kept = list(code)
     for position in range(len(code) - 2, 0, -1):
-        if code[position].text in ("::", ":::") and code[position - 1].text != "splines":
-            name = kept[position + 1]._replace(spaced=code[position - 1].spaced)
-            kept[position - 1 : position + 2] = [name]
+        package, colons, name = code[position - 1 : position + 2]
+        if colons.text in ("::", ":::") and package.text != "splines":
+            text = f"{package.text}::{name.text}" if package.text in NAMESAKES else name.text
+            kept[position - 1 : position + 2] = [Token(name.kind, text, package.spaced)]
     return tuple(kept)

@@ -1,26 +1,26 @@
-"""The text of a config for a script's models, tried against the data before it is written."""
+"""The text of a config for a script's models, compared with R's data before it is written."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from reportgen.config import load_config
-from reportgen.config.model_spec import FORMULA_KEYS
-from reportgen.config.suggest import listing, quote, suggest
+from reportgen.config.suggest import listing
 from reportgen.data import load_dataset
 from reportgen.data.roles import is_count
-from reportgen.data.starter import Starter
-from reportgen.data.table import match_name
+from reportgen.data.sentinels import likely_codes
 from reportgen.errors import InputError
-from reportgen.formula import Formula, parse_formula
-from reportgen.limits import MAX_CONFIG_BYTES, MAX_MODELS
-from reportgen.model.study import prepare
-from reportgen.rscript.calls import refusal
-from reportgen.rscript.models import model_keys
+from reportgen.limits import MAX_CONFIG_BYTES
+from reportgen.model.study import Study, prepare
+from reportgen.rscript.calls import at_line, refusal
+from reportgen.rscript.comparison import require_same_data
+from reportgen.rscript.frames import Source
+from reportgen.rscript.models import Model
 from reportgen.rscript.remarks import Remarks
-from reportgen.rscript.script import Script
-from reportgen.rscript.tables import Tables
+from reportgen.rscript.script import models_of
+from reportgen.rscript.writing import Writer
 
 _MOST_CODES = 6
 _HINT = """\
@@ -29,6 +29,12 @@ claims:
   n: 100
   terms:
     TERM: {estimate: 0.50, std_error: 0.12, p_value: <0.001}"""
+# What R takes as data without a word, and a config only when told to.
+_TAKEN_AS_IS = {
+    "letter_case": "Some levels differ only in case or spacing",
+    "totals": "Some rows look like totals",
+    "not_missing": "Some numbers look like codes for a missing value",
+}
 
 
 @dataclass(frozen=True)
@@ -40,77 +46,96 @@ class Translation:
 
 
 def config_from_r(script: str, data_path: str | Path, config_folder: str | Path) -> Translation:
-    """For a config that will be saved in `config_folder`. Raises InputError if the script has no
-    model that can be fitted, or names a column that the data lacks."""
+    """For a config that will be saved in `config_folder`. Raises InputError, with the script's
+    line, unless each of its models is the one that R fits."""
     if len(script) > MAX_CONFIG_BYTES:
         raise refusal(f"The R code is longer than the limit of {MAX_CONFIG_BYTES:,} characters.")
-    starter, remarks = Starter.of(data_path), Remarks()
-    tables = Tables(starter, remarks)
-    models: dict[str, dict[str, Any]] = {}
-    for name, call in Script(tables).models(script):
-        if len(models) == MAX_MODELS:
-            raise refusal(f"The R code has more models than the limit of {MAX_MODELS}.")
-        keys = model_keys(call, tables)
-        for formula in _formulas(keys):
-            _require_columns(formula, tables)
-            _remark_on_columns(formula, tables)
-            tables.used.update(formula.variables)
-        models[f"{name}_{len(models) + 1}" if name in models else name] = keys
-    _try(starter, tables.settings, models, remarks)
+    remarks = Remarks()
+    models = _named_apart(models_of(script, Path(data_path), remarks))
+    source = _only_source(models)
+    writer, keys = Writer(source, models), {}
+    for model in models:
+        with at_line(model.line):
+            keys[model.name] = writer.keys(model)
+    for model in models:
+        with at_line(model.line):
+            study = _study(source, writer.data, {model.name: keys[model.name]}, remarks)
+            require_same_data(model, writer.variables[id(model)], keys[model.name], study)
+        _note_codes(model, remarks)
     heading = "The models of some R code, with the defaults of the functions that it calls."
     comments = [*remarks.warnings, *remarks.notes]
-    text = starter.config_text(
-        Path(config_folder), heading, tables.settings, models, comments, _HINT
+    text = source.starter.config_text(
+        Path(config_folder), heading, writer.data, keys, comments, _HINT
     )
     return Translation(text, remarks)
 
 
-def _formulas(keys: Mapping[str, Any]) -> Iterator[Formula]:
-    return (parse_formula(keys[key]) for key in FORMULA_KEYS if key in keys)
+def _named_apart(models: Sequence[Model]) -> list[Model]:
+    """As in R, a name belongs to the last model that was given it."""
+    named: dict[str, Model] = {}
+    for number, model in reversed(list(enumerate(models, start=1))):
+        name = model.name
+        while name in named:
+            name += f"_{number}"
+        named[name] = replace(model, name=name)
+    return list(reversed(named.values()))
 
 
-def _require_columns(formula: Formula, tables: Tables) -> None:
-    names = [*filter(None, tables.starter.table.header), *tables.settings.get("derived", ())]
-    for name in (name for name in formula.variables if not match_name(name, names)):
-        fix = f"{suggest(name, names, 'columns')} If R computed it, paste that line too."
-        raise refusal(f"{tables.starter.path.name} has no column {quote(name)}.", fix)
+def _only_source(models: Sequence[Model]) -> Source:
+    source = models[0].frame.source
+    for model in (model for model in models if model.frame.source is not source):
+        with at_line(model.line):
+            message = "This model has another table than the first, and a config has only one."
+            raise refusal(message, "Paste the lines that make both, or one model at a time.")
+    return source
 
 
-def _remark_on_columns(formula: Formula, tables: Tables) -> None:
-    """Where R may have read a column otherwise than it is read here."""
-    nodes = formula.predictors.fixed.variables
-    plain = [node.symbol for node in nodes if node.kind == "name" and node.symbol in tables.columns]
-    for name in (name for name in plain if name in tables.ordered):
-        tables.remarks.unhonoured(f"the order of {name}", "It gets treatment contrasts.")
-    numbers = (name for name in plain if is_count(tables.columns[name]))
-    if codes := [name for name in numbers if 2 < tables.columns[name].nunique() <= _MOST_CODES]:
-        tables.remarks.note(
+def _study(
+    source: Source, data: dict[str, Any], models: Mapping[str, Any], remarks: Remarks
+) -> Study:
+    """The models bound to their rows. `data` gains what it needs to take the file as R does."""
+
+    def loaded(settings: Mapping[str, Any]) -> Study:
+        file = {"path": str(source.starter.path), "sheet": source.settings.get("sheet")}
+        config = load_config({"data": {**file, **data, **settings}, "models": models})
+        return prepare(config, load_dataset(config))
+
+    with suppress(InputError):
+        return loaded({})
+    numbers = (item for item in source.starter.columns.items() if item[1].dtype.kind == "f")
+    codes = {name: likely_codes(column.dropna().to_numpy()) for name, column in numbers}
+    real = {name: [f"{code:.7g}" for code in each] for name, each in codes.items() if each}
+    lenient = {"letter_case": "keep", "totals": "keep", "not_missing": real}
+    try:
+        study = loaded(lenient)
+    except InputError as error:
+        first = error.problems[0]
+        raise refusal(
+            f"This model cannot be fitted here. {first.message}", _in_r(first.fix)
+        ) from None
+    for key, reason in _TAKEN_AS_IS.items():
+        try:
+            loaded({other: value for other, value in lenient.items() if other != key})
+        except InputError:
+            data[key] = lenient[key]
+            remarks.warn(f"{reason}. R takes them as data, and so does `{key}` here. Check them.")
+    return study
+
+
+def _in_r(fix: str) -> str:
+    """There is no config yet to edit."""
+    return "Correct the file or the script." if "`data`" in fix or "`levels`" in fix else fix
+
+
+def _note_codes(model: Model, remarks: Remarks) -> None:
+    """A data frame that the script does not read may have had other types in R."""
+    if "(" in model.frame.source.name:
+        return
+    remarks.note("The script reads no file, so its data frame is taken to be the file as it is.")
+    plain = (v.node for v in model.variables if v.role == "term" and v.node.kind == "name")
+    numbers = {node.symbol: model.frame.column(node.symbol).values for node in plain}
+    if codes := [n for n, v in numbers.items() if is_count(v) and 2 < v.nunique() <= _MOST_CODES]:
+        remarks.note(
             f"Taken as numbers: {listing(codes)}. For one that was a factor in R, add "
             f"`types: {{{codes[0]}: factor}}` under `data`."
         )
-    if tables.starter.table.reading.get("format") not in ("csv", "xlsx"):
-        return  # the file has its own order of levels
-    set_apart = (*formula.grouping_variables, *tables.settings.get("levels", ()))
-    for name in (name for name in formula.variables if name not in set_apart):
-        column = tables.starter.columns.get(name)
-        levels = (
-            list(column.cat.categories) if column is not None and column.dtype == "category" else []
-        )
-        if (
-            levels == sorted(levels)
-            and levels[:1] != (as_in_r := sorted(levels, key=str.casefold))[:1]
-        ):
-            tables.settings.setdefault("levels", {})[name] = as_in_r
-            tables.remarks.note(f"The levels of {name} are in R's order, which ignores capitals.")
-
-
-def _try(
-    starter: Starter, data: Mapping[str, Any], models: Mapping[str, Any], remarks: Remarks
-) -> None:
-    """What only an edit of the config can settle is a warning, so that there is one to edit."""
-    config = load_config({"data": {"path": str(starter.path), **data}, "models": models})
-    try:
-        prepare(config, load_dataset(config))
-    except InputError as error:
-        for problem in error.problems:
-            remarks.warn(f"The config does not run yet. {problem.message} {problem.fix}".strip())

@@ -7,13 +7,15 @@ from typing import Literal
 @dataclass(frozen=True)
 class Function:
     """`family` is its default, or its only one. `weights` multiply the log-likelihood if they are
-    `frequencies`, and otherwise divide the variance in a family that allows it."""
+    `frequencies`, and otherwise divide the variance in a family that allows it. `terms` are
+    the special ones that it takes."""
 
     parameters: str
     family: str = "gaussian"
     weights: Literal["precisions", "frequencies"] = "precisions"
     reml: bool = False
     additive: bool = False
+    terms: str = ""
 
 
 _MIXED = "subset weights na.action offset contrasts"
@@ -33,26 +35,33 @@ FUNCTIONS = {
         "contrasts ... init.theta link offset maxit epsilon trace",
         "nbinom2",
     ),
-    "lmer": Function(f"formula data REML control start verbose {_MIXED} devFunOnly", reml=True),
-    "glmer": Function(_GLMER),
+    "lmer": Function(
+        f"formula data REML control start verbose {_MIXED} devFunOnly", reml=True, terms="|"
+    ),
+    "glmer": Function(_GLMER, terms="|"),
     "glmer.nb": Function(
-        _GLMER.replace("family ", "") + " ... interval tol nb.control initCtrl", "nbinom2"
+        _GLMER.replace("family ", "") + " ... interval tol nb.control initCtrl",
+        "nbinom2",
+        terms="|",
     ),
     "glmmTMB": Function(
         "formula data family ziformula dispformula weights offset contrasts na.action se verbose "
         "doFit control REML start map sparseX priors subset",
         weights="frequencies",
+        terms="| s us cs diag ar1 ou exp mat",
     ),
     "gam": Function(
         f"{_GAM} optimizer control scale select knots sp min.sp H gamma fit paraPen G in.out "
         "drop.unused.levels drop.intercept nei discrete",
         additive=True,
+        terms="s re",
     ),
     "bam": Function(
         f"{_GAM} control select scale gamma knots sp min.sp paraPen chunk.size rho AR.start "
         "discrete cluster nthreads gc.level use.chol samfrac coef drop.unused.levels G fit "
         "drop.intercept in.out nei",
         additive=True,
+        terms="s re",
     ),
     "clm": Function(
         "formula scale nominal data weights start subset doFit na.action contrasts model control "
@@ -63,6 +72,7 @@ FUNCTIONS = {
         "formula data weights start subset na.action contrasts Hess model link doFit control nAGQ "
         "threshold",
         "cumulative",
+        terms="|",
     ),
     "polr": Function(
         "formula data weights start ... subset na.action contrasts Hess model method", "cumulative"
@@ -73,8 +83,8 @@ FUNCTIONS = {
 INESSENTIAL = {
     *("start", "etastart", "mustart", "init.theta", "control", "nb.control", "initCtrl"),
     *("interval", "tol", "maxit", "epsilon", "trace", "verbose", "optimizer", "in.out", "coef"),
-    *("model", "x", "y", "qr", "singular.ok", "se", "Hess", "sparseX", "doFit", "fit"),
-    *("chunk.size", "cluster", "nthreads", "gc.level", "use.chol", "samfrac", "devFunOnly"),
+    *("model", "x", "y", "qr", "singular.ok", "se", "Hess", "sparseX"),
+    *("chunk.size", "cluster", "nthreads", "gc.level", "use.chol", "samfrac"),
 }
 # Values that ask for what happens here anyway.
 USUAL_VALUES = {
@@ -85,17 +95,17 @@ USUAL_VALUES = {
     "drop.intercept": ("FALSE", "F"),
     "drop.unused.levels": ("TRUE", "T"),
     "threshold": ("flexible",),
+    "devFunOnly": ("FALSE", "F"),
+    "doFit": ("TRUE", "T"),
+    "fit": ("TRUE", "T"),
     "gamma": ("1",),
     "scale": ("0",),
     "rho": ("0",),
 }
-CONSEQUENCES = {
-    "contrasts": "Factors get treatment contrasts, so the coefficients will differ.",
-    "select": "No smooth is shrunk beyond a straight line.",
-    "discrete": "No covariate is rounded, so the fit may differ a little.",
-    "rho": "For errors that are correlated in time, add an ar1() term.",
-    "priors": "The fit is by maximum likelihood, with no priors.",
-    "map": "Every parameter is estimated.",
-    "nominal": "Every term has the same effect at each threshold.",
-    "na.action": "Rows with a missing value are dropped.",
+# These fit or choose a model too, so a script that has one is not passed over in silence.
+OTHER_FITTERS = {
+    *("step", "stepAIC", "dredge", "model.avg", "get.models", "refit", "refitML", "allFit"),
+    *("aov", "gls", "lme", "nlme", "nls", "nlmer", "gamm", "gamm4", "glmmPQL", "rlm", "rq"),
+    *("zeroinfl", "hurdle", "betareg", "multinom", "coxph", "clogit", "survreg", "geeglm"),
+    *("svyglm", "brm", "stan_glm", "stan_glmer", "MCMCglmm", "feols", "lm_robust", "vglm"),
 }

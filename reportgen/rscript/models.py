@@ -1,20 +1,33 @@
-"""One call of a modelling function, as a config's model."""
+"""One call of a modelling function, as the model that R fits to the rows that R uses."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from reportgen.config.suggest import listing
 from reportgen.data.roles import is_count
 from reportgen.families import FAMILIES
-from reportgen.formula import Formula, FormulaError, parse_expression, parse_formula
-from reportgen.rscript.calls import Argument, as_call, refusal, shown, spans, split
+from reportgen.formula.expression import compute
+from reportgen.formula.functions import BASES
+from reportgen.formula.syntax import Node
+from reportgen.rscript.calls import Argument, as_call, refusal, shown, spans, split, switch
+from reportgen.rscript.expressions import Reading, learns
 from reportgen.rscript.families import EXTENDED, family_keys, link_name
-from reportgen.rscript.functions import CONSEQUENCES, FUNCTIONS, INESSENTIAL, USUAL_VALUES
-from reportgen.rscript.tables import OVER_ROWS, Frame, Tables
+from reportgen.rscript.formulas import (
+    Part,
+    Variable,
+    formula_code,
+    read_part,
+    with_dot_filled,
+    without_offsets,
+)
+from reportgen.rscript.frames import Column, Frame
+from reportgen.rscript.functions import FUNCTIONS, INESSENTIAL, USUAL_VALUES
+from reportgen.rscript.tables import Tables, column_reference
 from reportgen.rscript.tokens import Code, code_of, text_of
-
-_SWITCHES = {"TRUE": True, "T": True, "1": True, "FALSE": False, "F": False, "0": False}
 
 
 @dataclass(frozen=True)
@@ -24,232 +37,306 @@ class ModelCall:
     function: str
     given: Mapping[str, Code]
     rest: Sequence[Argument]
+
+
+@dataclass(frozen=True)
+class Model:
+    """`parts`, `weights` and `keys` are by the config's keys. R computes the variables in `frame`,
+    and then keeps the `rows` that meet `conditions` and are complete. `written` is the formula
+    that update() starts from."""
+
+    name: str
+    function: str
+    line: int
+    written: str
+    parts: Mapping[str, Part]
+    weights: Mapping[str, Column]
+    keys: Mapping[str, Any]
     frame: Frame
+    conditions: Sequence[Column]
+    rows: pd.Index
+
+    @property
+    def variables(self) -> list[Variable]:
+        return [variable for part in self.parts.values() for variable in part.variables]
+
+    @property
+    def needs_whole_order(self) -> tuple[str, ...]:
+        """The roles in which more than the first level matters."""
+        return ("time", "response") if self.keys["family"] == "ordinal" else ("time",)
 
 
-def model_keys(call: ModelCall, tables: Tables) -> dict[str, Any]:
-    return _Reader(call, tables, dict(call.given)).read()
-
-
-def formula_code(code: Code) -> Code:
-    """Without `as.formula()` or quotation marks round it."""
-    call = as_call(code)
-    if call and call.function in ("formula", "as.formula") and len(call.arguments) == 1:
-        code = call.arguments[0][1]
-    return code_of(code[0].unquoted) if len(code) == 1 and code[0].kind == "string" else code
+def read_model(name: str, call: ModelCall, tables: Tables) -> Model:
+    return _Reader(call, tables, dict(call.given)).read(name)
 
 
 @dataclass
 class _Reader:
-    """Each step takes the arguments that it honours out of `left`. The rest are then named."""
+    """Each step takes the arguments that it honours out of `left`. Any other is refused."""
 
     call: ModelCall
     tables: Tables
     left: dict[str, Code]
     keys: dict[str, Any] = field(default_factory=dict)
+    parts: dict[str, Part] = field(default_factory=dict)
+    weights: dict[str, Column] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.function, self.frame = FUNCTIONS[self.call.function], self.call.frame
-        self.unhonoured = self.tables.remarks.unhonoured
-
-    def read(self) -> dict[str, Any]:
+        self.function = FUNCTIONS[self.call.function]
         if "formula" not in self.left:
             raise refusal(f"{self.call.function}() has no formula.", "Paste the whole call.")
-        mean = self._formula("formula", self._with_knots(formula_code(self.left.pop("formula"))))
-        self.keys["formula"] = mean.text
+        self.frame, self.masked = self._data()
+        self.reading = Reading(self.frame)
+
+    def read(self, name: str) -> Model:
+        written = self._formula_text("formula", self.left.pop("formula"))
+        written = with_dot_filled(written, list(self.frame.columns))
+        text = self._with_knots(written)
         if offset := self.left.pop("offset", None):
-            self.keys["formula"] += f" + {self._offset(offset)}"
+            is_call = (call := as_call(offset)) and call.function == "offset"
+            text += f" + {self._text(offset)}" if is_call else f" + offset({self._text(offset)})"
+        self.parts["formula"] = read_part(text, self.call.function, self.reading)
+        offsets = self.parts["formula"].formula.predictors.offsets
+        # R adds an offset that is given twice, and mgcv takes only the first in a formula.
+        if (offset and len(offsets) < text.count("offset(")) or (
+            self.function.additive and written.count("offset(") > 1
+        ):
+            raise refusal("The offsets cannot be followed.", "Write their sum as one offset.")
         r_family = self._family()
-        self._other_parts(mean, r_family)
-        self._weights(mean)
-        self._estimation(mean, r_family)
-        self._rows()
-        self._name_the_rest()
+        self._other_parts(r_family)
+        kept = self.frame
+        if subset := self.left.pop("subset", None):
+            kept = kept.where(self.tables.column("", subset, kept, masked=self.masked))
+        rows = self._weighted(self._complete(kept.rows), r_family)
+        self._learn_beforehand(rows)
+        self._estimation(r_family)
+        self._refuse_the_rest()
         if self.keys["link"] == FAMILIES[self.keys["family"]].links[0]:
             del self.keys["link"]
-        return self.keys
-
-    def _text(self, code: Code) -> str:
-        return self.tables.expression(code, self.frame)
-
-    def _formula(self, argument: str, code: Code) -> Formula:
-        if len(split(code, "~")) == 1:
-            fix = "Write the formula in the call, or paste the line that defines it too."
-            raise refusal(f"{shown(code, argument)} is not a formula.", fix)
-        try:
-            return parse_formula(self._text(code))
-        except FormulaError as error:
-            raise refusal(error.message, error.fix) from None
-
-    def _offset(self, code: Code) -> str:
-        call = as_call(code)
-        return (
-            self._text(code)
-            if call and call.function == "offset"
-            else f"offset({self._text(code)})"
+        line, frame = self.tables.line, self.reading.frame
+        return Model(
+            name,
+            self.call.function,
+            line,
+            written,
+            self.parts,
+            self.weights,
+            self.keys,
+            frame,
+            kept.conditions,
+            rows,
         )
 
-    def _with_knots(self, formula: Code) -> Code:
+    def _data(self) -> tuple[Frame, bool]:
+        """The frame, and whether its columns can be named by themselves."""
+        if data := self.left.pop("data", None):
+            return self.tables.frame(data), True
+        formula = self.left["formula"]
+        formula = self.tables.filled(formula) if len(formula) == 1 else formula
+        for start in (k for k in range(len(formula)) if column_reference(formula[k:])):
+            return self.tables.frame(formula[start : start + 1]), False
+        names = self.tables.names
+        if self.tables.files or any(isinstance(value, Frame) for value in names.values()):
+            raise refusal(f"{self.call.function}() has no `data`.", "Name the data frame.")
+        for token in (token for token in formula if token.unquoted in names):
+            self.tables.filled((token,))  # a vector of the script's own is not the file's column
+        return self.tables.whole_file(""), True
+
+    def _text(self, code: Code) -> str:
+        return self.tables.text(code, self.frame, masked=self.masked)
+
+    def _take(self, argument: str) -> Code:
+        return self.tables.filled(self.left.pop(argument, ()))
+
+    def _formula_text(self, argument: str, code: Code) -> str:
+        value = self.tables.names.get(text_of(code))
+        code = formula_code(value if isinstance(value, tuple) else code)
+        if len(split(code, "~")) != 2:
+            self.tables.filled(code)  # the line that made it is the better one to name
+            fix = "Write the formula in the call, or paste the line that defines it too."
+            raise refusal(f"{shown(code, argument)} is not a formula.", fix)
+        return self._text(code)
+
+    def _with_knots(self, text: str) -> str:
         """gam() takes a smooth's knots apart from it, and a config takes them inside."""
         listed = as_call(self.left.get("knots", ()))
         if not listed or listed.function != "list":
-            return formula
-        knots = dict(listed.arguments)
+            return text
+        formula, knots = code_of(text), dict(listed.arguments)
         unused = set(knots)
         for start, stop in reversed(list(spans(formula, ["s"]))):
             if (column := formula[start + 2].unquoted) in knots:
-                added = code_of(f", knots = {text_of(knots[column])}")
+                added = code_of(f", knots = {text_of(self.tables.filled(knots[column]))}")
                 formula = (*formula[: stop - 1], *added, *formula[stop - 1 :])
                 unused.discard(column)
         if not unused:
             del self.left["knots"]
-        return formula
+        return text_of(formula)
 
     def _family(self) -> str:
-        code = self.left.pop("family", code_of(self.function.family))
-        name, keys = family_keys(code, self.unhonoured)
+        code = self._take("family") or code_of(self.function.family)
+        name, keys = family_keys(code, self.call.function)
         argument = "method" if self.call.function == "polr" else "link"
-        if link := self.left.pop(argument, None):
+        if link := self._take(argument):
             keys["link"] = link_name(link)
-        if self.call.function == "clmm":  # which swaps the two names that clm uses
-            keys["link"] = {"loglog": "cloglog", "cloglog": "loglog"}.get(
-                keys["link"], keys["link"]
-            )
+        bars = self.parts["formula"].formula.predictors.bars
+        # With a single random intercept, and only then, clmm() swaps these two names.
+        if self.call.function == "clmm" and [bar.effects.text for bar in bars] == ["1"]:
+            swapped = {"loglog": "cloglog", "cloglog": "loglog"}
+            keys["link"] = swapped.get(keys["link"], keys["link"])
         if keys["link"] not in (links := FAMILIES[keys["family"]].links):
-            message = (
-                f"{shown(link, argument) if link else shown(code, 'family')} cannot be fitted."
-            )
-            raise refusal(message, f"The links of {keys['family']} are {listing(links)}.")
+            what = shown(link, argument) if link else shown(code, "family")
+            fix = f"The links of {keys['family']} are {listing(links)}."
+            if keys["link"] == "loglog" != link_name(link or code):
+                fix = "With a single random intercept, clmm() fits the log-log link by this name."
+            raise refusal(f"{what} cannot be fitted.", fix)
         self.keys |= keys
         return name
 
-    def _other_parts(self, mean: Formula, r_family: str) -> None:
+    def _other_parts(self, r_family: str) -> None:
         family = FAMILIES[self.keys["family"]]
         truncated = r_family.startswith("truncated_")
-        if zero := self._part("ziformula", mean, "0"):
+        if zero := self._part("ziformula", "0"):
             apart = truncated or "inflation" not in family.zero_parts
-            self.keys["hurdle" if apart else "zero_inflation"] = zero
+            self.parts["hurdle" if apart else "zero_inflation"] = zero
         elif truncated:
             self.keys["truncated"] = True
-        written = self.left.get("dispformula", ())
-        if dispersion := self._part("dispformula", mean, "1"):
-            if family.dispersion_name and dispersion != "~ 0":
-                self.keys["dispersion"] = dispersion
-            elif family.dispersion_name:
-                self.unhonoured(shown(written, "dispformula"), "The dispersion is estimated.")
-            else:
-                ignored = f"{shown(written, 'dispformula')} has no effect in this family, as in R."
-                self.tables.remarks.note(ignored)
+        if dispersion := self._part("dispformula", "1"):
+            if not family.dispersion_name:
+                raise refusal("`dispformula` has no effect in this family.", "Remove it.")
+            self.parts["dispersion"] = dispersion
 
-    def _part(self, argument: str, mean: Formula, default: str) -> str | None:
+    def _part(self, argument: str, default: str) -> Part | None:
         if argument not in self.left:
             return None
-        right = split(formula_code(self.left.pop(argument)), "~")[-1]
-        if text_of(right) == ".":
-            terms = split(split(code_of(mean.text), "~")[-1], "+")
-            right = code_of(
-                " + ".join(text_of(t) for t in terms if t and t[0].text != "offset") or "1"
-            )
-        text = self._formula(argument, (*code_of("~"), *right)).text.removeprefix("~").strip()
-        return None if text == default else f"~ {text}"
+        code = self.left.pop(argument)
+        right = self._formula_text(argument, code).partition("~")[2].strip()
+        if right == default:
+            return None
+        if right == "." and argument == "ziformula":
+            right = without_offsets(self.parts["formula"].right)
+        part = read_part(f"~ {right}", self.call.function, self.reading)
+        fixed = part.formula.predictors.fixed
+        if part.formula.has_dot or not (fixed.intercept or fixed.terms):
+            raise refusal(f"{shown(code, argument)} cannot be followed.")
+        return part
 
-    def _weights(self, mean: Formula) -> None:
-        if (code := self.left.pop("weights", None)) is None:
-            return
-        family, text = FAMILIES[self.keys["family"]], self._text(code)
-        values = self.tables.values(text)
-        if values is None or values.dtype.kind != "f":
-            self.unhonoured(shown(code, "weights"), "Weights must come from numbers in the data.")
-            return
-        response = self.tables.values(mean.left.text) if mean.left else None
-        shares = response is not None and response.dtype.kind == "f" and not is_count(response)
-        if family.has_trials:
-            key = "weights" if shares else "frequencies"
-        else:
-            divides = family.weight_power and self.function.weights == "precisions"
-            key = "weights" if divides else "frequencies"
-        if (key == "frequencies" or family.has_trials) and not is_count(values):
-            reason = "Here they would count rows or trials, and they are not whole numbers."
-            self.unhonoured(shown(code, "weights"), f"{reason} The model is unweighted.")
-            return
-        root = parse_expression(text).root
-        self.keys[key] = (
-            root.symbol if root.kind == "name" else self.tables.derive(key, text, values)
+    def _complete(self, rows: pd.Index) -> pd.Index:
+        for variable in (v for part in self.parts.values() for v in part.variables):
+            if variable.node.is_call(*BASES):
+                inputs = self.reading.frame.table(variable.node.columns)
+                rows = rows[inputs.loc[rows].notna().all(axis=1)]
+            elif variable.node.columns:
+                value = compute(variable.node, self.reading.frame.table(variable.node.columns))
+                rows = rows.intersection(self.frame.rows[~value.missing], sort=False)
+        return rows
+
+    def _weighted(self, rows: pd.Index, r_family: str) -> pd.Index:
+        """Settles what the weights mean, and gives the rows that count."""
+        if not (code := self.left.pop("weights", None)):
+            return rows
+        column = self.tables.column("weights", code, self.frame, masked=self.masked)
+        if column.type.kind != "number":
+            raise refusal(f"{shown(code, 'weights')} are not numbers.")
+        values = column.values.loc[rows].dropna()
+        values = values[values != 0]
+        family, responses = (
+            FAMILIES[self.keys["family"]],
+            self.parts["formula"].formula.response_parts,
         )
+        if family.has_trials:
+            shares = self.reading.values(responses[0]).loc[values.index]
+            is_share = len(responses) == 1 and shares.dtype.kind == "f"
+            of_trials = is_share and (bool(family.dispersion_name) or not is_count(shares))
+            if of_trials and not np.allclose(shares * values, (shares * values).round(), 0, 1e-6):
+                message = f"With {shown(code, 'weights')}, the successes are not whole numbers."
+                raise refusal(message, "Write the response as cbind(successes, failures).")
+            key = "weights" if of_trials else "frequencies"
+        else:
+            divides = self.function.weights == "precisions" and r_family not in EXTENDED
+            key = "weights" if family.weight_power and divides else "frequencies"
+        if (key == "frequencies" or family.has_trials) and not is_count(values):
+            fix = "Here they count rows or trials. Sampling weights cannot be used."
+            raise refusal(f"{shown(code, 'weights')} are not whole numbers.", fix)
         if key == "frequencies":
+            if any(part.formula.smooths for part in self.parts.values()):
+                raise refusal(
+                    f"{shown(code, 'weights')} multiply the log-likelihood here, as frequencies "
+                    "do, but R centres a smooth without them.",
+                    "Repeat each row that many times in R, and fit the model with no weights.",
+                )
             self.tables.remarks.note(
                 f"{shown(code, 'weights')} became `frequencies`: each row counts that many times, "
                 "in n too. That is wrong for sampling weights."
             )
+        self.weights[key] = column
+        return values.index
 
-    def _estimation(self, mean: Formula, r_family: str) -> None:
-        is_gaussian = FAMILIES[self.keys["family"]].quadratic and self.keys["link"] == "identity"
-        parts = (self.keys.get(key) for key in ("zero_inflation", "hurdle", "dispersion"))
-        others = [parse_formula(text) for text in parts if text]
+    def _learn_beforehand(self, rows: pd.Index) -> None:
+        """R computes scale() and the like before it drops rows, as a derived column does."""
+        if len(rows) == len(self.frame.rows) and "frequencies" not in self.weights:
+            return
+        made: dict[str, Node] = {}
+        for part in self.parts.values():
+            for variable in part.variables:
+                node = variable.node
+                if (
+                    node.text not in made
+                    and not node.is_call(*BASES)
+                    and any(map(learns, node.walk()))
+                ):
+                    made[node.text] = self.reading.apart(node, variable.type)
+            part.substitute(made)
+
+    def _estimation(self, r_family: str) -> None:
+        family, mean = FAMILIES[self.keys["family"]], self.parts["formula"].formula
+        is_gaussian = family.quadratic and self.keys["link"] == "identity"
+        others = [part.formula for key, part in self.parts.items() if key != "formula"]
         smooth = any(formula.smooths for formula in (mean, *others))
         # lme4 hands a gaussian glmer() to lmer().
         reml = self.function.reml or (self.call.function == "glmer" and is_gaussian)
         if self.function.additive:
-            reml = self._smoothness(smooth or mean.has_random, r_family)
-        elif text_of(self.left.get("REML", ())) in _SWITCHES:
-            reml = _SWITCHES[text_of(self.left.pop("REML"))]
-        if reml or smooth:
-            self.keys["estimation"] = "reml" if reml else "ml"
-        points = text_of(self.left.get("nAGQ", ())).removesuffix("L")
-        if points.isdecimal() and int(points):
-            del self.left["nAGQ"]
-        if (mean.has_random and not is_gaussian) or any(own.has_random for own in others):
-            self.keys["quadrature"] = max(int(points), 1) if points.isdecimal() else 1
-        family = FAMILIES[self.keys["family"]]
-        canonical = not family.dispersion_name and self.keys["link"] == family.links[0]
-        if self.call.function.startswith("glmer") and not (canonical or is_gaussian):
-            self.tables.remarks.warn(
-                "For this family and link, lme4 approximates the likelihood in a way of its own. "
-                "The fit here is glmmTMB's, so its numbers will differ from lme4's."
-            )
+            reml = self._smoothness(smooth, mean.has_random, r_family)
+        elif code := self._take("REML"):
+            reml = switch(code, "REML")
+        if smooth and not reml:
+            message = "By maximum likelihood, a smooth's fit depends on how its basis is split."
+            raise refusal(message, "Fit it in R with `REML = TRUE`.")
+        if reml:
+            self.keys["estimation"] = "reml"
+        points = text_of(code := self._take("nAGQ")).removesuffix("L") or "1"
+        if not (points.isdecimal() and int(points)):
+            raise refusal(f"{shown(code, 'nAGQ')} cannot be followed.", "Give 1 or more points.")
+        if (mean.has_random and not is_gaussian) or any(other.has_random for other in others):
+            self.keys["quadrature"] = int(points)
+        if self.call.function.startswith("glmer") and not is_gaussian:
+            if not family.counts:
+                message = "For this family, lme4 estimates the variances in a way of its own."
+                raise refusal(message, "The same call of glmmTMB() can be read.")
+            if family.dispersion_name or self.keys["link"] != family.links[0]:
+                self.tables.remarks.warn(
+                    "For this family and link, lme4 approximates the likelihood in a way of its "
+                    "own. The model is the same, but its numbers will be glmmTMB's."
+                )
 
-    def _smoothness(self, penalised: bool, r_family: str) -> bool:
-        """Whether the fit is by REML."""
-        default = "fREML" if self.call.function == "bam" else "GCV.Cp"
-        code = self.left.pop("method", None)
-        method = code[0].unquoted if code else default
+    def _smoothness(self, smooth: bool, random: bool, r_family: str) -> bool:
+        """Whether mgcv fits by REML."""
+        code = self._take("method")
+        method = code[0].unquoted if code else "fREML" if self.call.function == "bam" else "GCV.Cp"
         if method == "GCV.Cp" and r_family in EXTENDED:
             method = "REML"
-        if penalised and method not in ("REML", "fREML", "ML"):
-            what = shown(code, "method") if code else 'gam()\'s default, `method = "GCV.Cp"`'
-            self.unhonoured(
-                what, "Smoothness is chosen by REML, so the curves will differ a little."
-            )
-        return method != "ML" and (penalised or r_family in EXTENDED)
+        if method in ("REML", "fREML"):
+            return smooth or random or r_family in EXTENDED
+        if smooth or (random and method != "ML") or method not in ("ML", "GCV.Cp"):
+            what = shown(code, "method") if code else 'gam()\'s default, `method = "GCV.Cp"`,'
+            raise refusal(f"{what} cannot be followed.", 'Fit it in R with `method = "REML"`.')
+        return False
 
-    def _rows(self) -> None:
-        frame, subset = self.frame, self.left.pop("subset", None)
-        if subset and (frame := self.tables.restricted(frame, [subset]) or frame) is self.frame:
-            consequence = "A filter is a condition on columns, so those rows are still in."
-            self.unhonoured(shown(subset, "subset"), consequence)
-        conditions = [
-            f"({c})" if "|" in c and frame.conditions[1:] else c for c in frame.conditions
-        ]
-        if conditions:
-            self.keys["filter"] = " & ".join(conditions)
-        formula = parse_formula(self.keys["formula"])
-        columns = (self.tables.columns.get(name) for name in formula.variables)
-        drops = frame is not self.frame or any(c is not None and c.hasnans for c in columns)
-        learnt = [node.text for node in formula.right.walk() if node.is_call(*OVER_ROWS)]
-        if drops and learnt:
-            self.tables.remarks.warn(
-                f"R computes `{learnt[0]}` before it drops rows, and here it is computed after. "
-                "Its coefficients will differ a little."
-            )
-
-    def _name_the_rest(self) -> None:
-        needless = []
+    def _refuse_the_rest(self) -> None:
         for name, code in [*self.left.items(), *self.call.rest]:
-            known = name in self.left
-            if known and name in INESSENTIAL:
-                needless.append(f"`{name}`")
-            elif not (known and len(code) == 1 and code[0].unquoted in USUAL_VALUES.get(name, ())):
-                unknown = f"{self.call.function}() has no such argument."
-                self.unhonoured(shown(code, name), CONSEQUENCES.get(name, "") if known else unknown)
-        if needless:
+            usual = len(code) == 1 and code[0].unquoted in USUAL_VALUES.get(name, ())
+            if name not in self.left or not (usual or name in INESSENTIAL):
+                message = f"{shown(code, name)} in {self.call.function}() cannot be followed."
+                raise refusal(message, "Without it, the fit may not be R's.")
+        if needless := [f"`{name}`" for name in self.left if name in INESSENTIAL]:
             self.tables.remarks.note(f"Left out, as no part of the model: {listing(needless)}.")

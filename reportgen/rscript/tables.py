@@ -1,211 +1,294 @@
-"""What a script does to its data frame, as a config's filters, levels and derived columns."""
+"""The allow-list of what a script may do to its data frame, with the names that it has defined."""
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from pathlib import Path
 
-import pandas as pd
-
-from reportgen.data.starter import Starter
-from reportgen.formula import FormulaError, evaluate, factor_codes, parse_expression, quote_name
-from reportgen.rscript.calls import Call, as_call, closing, shown, split
+from reportgen.errors import InputError
+from reportgen.formula import quote_name
+from reportgen.limits import MAX_FORMULA_LENGTH
+from reportgen.rscript.calls import (
+    Argument,
+    Call,
+    as_call,
+    at_line,
+    closing,
+    piped_call,
+    refusal,
+    shown,
+    split,
+    strings,
+)
+from reportgen.rscript.expressions import column_of
+from reportgen.rscript.frames import Column, Frame
+from reportgen.rscript.readers import READERS, file_named_in, read_frame, unread_frame
 from reportgen.rscript.remarks import Remarks
 from reportgen.rscript.tokens import Code, Token, code_of, text_of
 
-PIPES = ("|>", "%>%")
-# These look at all the rows at once.
-OVER_ROWS = ("scale", "mean", "median", "sd", "sum", "min", "max", "poly", "ns", "bs")
-_READERS = re.compile(r"read[._]\w+|readRDS|fread")
-_SAME_ROWS = ("droplevels", "as.data.frame", "data.frame", "as_tibble", "ungroup")
-_ORDERED = ("ordered", "as.ordered")
-
-
-@dataclass(frozen=True)
-class Frame:
-    """One of the script's data frames: the file's rows that meet `conditions`. `renamed` leads
-    from a column that the script overwrote to the derived one that stands for it."""
-
-    conditions: Sequence[str] = ()
-    renamed: Mapping[str, str] = field(default_factory=dict)
+DO_IT_IN_R = "Do that in R, save the table with saveRDS(), and paste the lines that follow."
 
 
 @dataclass
 class Tables:
-    """`settings` gathers the config's `data` keys. Columns that are `used` can no longer be given
-    other levels, since that would change an earlier model."""
+    """`names` holds frames, and the code of constants, formulas and families. Anything else is the
+    error to raise if a model ever needs it. `files` are all those that the script reads."""
 
-    starter: Starter
+    path: Path
+    files: set[str]
     remarks: Remarks
-    frames: dict[str, Frame] = field(default_factory=dict)
-    settings: dict[str, dict[str, Any]] = field(default_factory=dict)
-    used: set[str] = field(default_factory=set)
-    ordered: set[str] = field(default_factory=set)
+    names: dict[str, Frame | Code | InputError] = field(default_factory=dict)
+    line: int = 0
+    _read: dict[str, Frame] = field(default_factory=dict)
 
-    def __post_init__(self) -> None:
-        self.columns = dict(self.starter.columns)
-        # read.csv() turns `body mass` into body.mass.
-        header = self.starter.table.header
-        self._from_r = {_syntactic(name): name for name in header if name} | {n: n for n in header}
+    def frame(self, code: Code) -> Frame:
+        """The data frame that `code` gives."""
+        if len(code) == 1 and code[0].kind == "name":
+            return self._named(code[0].unquoted)
+        call = piped_call(code)
+        if call and call.function in READERS:
+            return self._from_file(call)
+        if call and call.function in VERBS and call.arguments and not call.arguments[0][0]:
+            frame = self.frame(call.arguments[0][1])
+            if made := VERBS[call.function](self, frame, call.arguments[1:]):
+                return made
+        elif len(code) > 3 and code[1].text == "[" and closing(code, 1) == len(code) - 1:
+            rows, *columns = split(code[2:-1], ",")
+            if len(columns) == 1:
+                frame = self._indexed(self.frame(code[:1]), rows)
+                return _selected(frame, strings(self.filled(columns[0]))) if columns[0] else frame
+        raise refusal(f"{shown(code)} cannot be followed.", DO_IT_IN_R)
 
-    def has_column(self, name: str) -> bool:
-        return name in self._from_r or name in self.columns
+    def whole_file(self, name: str) -> Frame:
+        if name not in self._read:
+            self._read[name] = unread_frame(name, self.path)
+        return self._read[name]
 
-    def expression(self, code: Code, frame: Frame) -> str:
-        """In the formula language, where a column stands without its table."""
-        tokens = list(_bare_columns(code))
-        for position, token in enumerate(tokens):
-            following = tokens[position + 1].text if position + 1 < len(tokens) else ""
-            if token.kind != "name" or following in ("(", "=", "::"):
+    def filled(self, code: Code, columns: Sequence[str] = (), depth: int = 0) -> Code:
+        """With each named value in place of its name. As in R, a column comes first."""
+        filled: Code = ()
+        for before, token, after in zip((None, *code), code, (*code[1:], None), strict=False):
+            is_part = (before and before.text == "$") or (after and after.text in ("=", "(", "::"))
+            is_free = token.kind == "name" and not is_part and token.unquoted not in columns
+            value = self.names.get(token.unquoted) if is_free else None
+            if isinstance(value, InputError):
+                raise value
+            if isinstance(value, tuple) and depth < 2:
+                value = self.filled(value, columns, depth + 1)
+                if len(value) > 1 and len(code) > 1 and not as_call(value):
+                    value = (*code_of("("), *value, *code_of(")"))
+                filled += (value[0]._replace(spaced=token.spaced), *value[1:])
+            else:
+                filled += (token,)
+            if len(filled) > MAX_FORMULA_LENGTH:
+                raise refusal(f"With its names filled in, {shown(code)} is too long to read.")
+        return filled
+
+    def text(self, code: Code, frame: Frame, *, masked: bool = True) -> str:
+        """With `d$x` as `x`. Only `masked` code, as in subset(), can name a column by itself."""
+        code = self.filled(code, list(frame.columns) if masked else ())
+        tokens: list[Token] = []
+        position = 0
+        while position < len(code):
+            token, following = code[position], text_of(code[position + 1 : position + 2])
+            if reference := column_reference(code[position:]):
+                name, size = reference
+                owner = self._named(token.unquoted)
+                if not owner.rows.equals(frame.rows) or owner.column(name) is not frame.column(
+                    name
+                ):
+                    message = f"{shown(code[position : position + size])} is of another table."
+                    raise refusal(message, "Take all the columns from one data frame.")
+                tokens.append(Token("name", quote_name(name), token.spaced))
+                position += size
                 continue
-            name = self._from_r.get(token.unquoted, token.unquoted)
-            if self.has_column(name):
-                tokens[position] = token._replace(text=quote_name(frame.renamed.get(name, name)))
-            elif name in ("T", "F"):
-                tokens[position] = token._replace(text="TRUE" if name == "T" else "FALSE")
+            is_bare = token.unquoted in frame.columns and following not in ("(", "=")
+            if token.kind == "name" and is_bare and not masked:
+                raise refusal(f"{shown((token,))} stands without its data frame.", "Write d$x.")
+            if token.kind == "string" and "\\" in token.text:
+                raise refusal(f"The backslash in {shown((token,))} cannot be followed.")
+            tokens.append(token)
+            position += 1
         return text_of(tuple(tokens))
 
-    def values(self, text: str) -> pd.Series | None:
-        """An expression over all the rows, if it can be computed."""
-        with suppress(FormulaError):
-            expression = parse_expression(text)
-            if expression.variables and all(name in self.columns for name in expression.variables):
-                return evaluate(expression, pd.DataFrame(self.columns))
-        return None
+    def column(self, name: str, code: Code, frame: Frame, *, masked: bool = True) -> Column:
+        return column_of(name, self.text(code, frame, masked=masked), frame)
 
-    def frame(self, code: Code) -> Frame | None:
-        """The data frame that `code` gives, or None if it is not one that can be followed."""
-        first, *steps = split(code, *PIPES)
-        call = as_call(first)
-        frame: Frame | None
-        if len(first) == 1:
-            frame = self.frames.get(first[0].unquoted, Frame())
-        elif call and _READERS.fullmatch(call.function):
-            for name, value in call.arguments:
-                if name in ("na.strings", "na", "skip", "nrows", "colClasses", "col_types"):
-                    self.remarks.unhonoured(shown(value, name), "See the config's `data` keys.")
-            frame = Frame()
-        elif call and call.arguments and (inner := self.frame(call.arguments[0][1])):
-            frame = self._step(inner, Call(call.function, call.arguments[1:]))
-        else:
-            frame = self._indexed(first)
-        for step in map(as_call, steps):
-            frame = self._step(frame, step) if frame and step else None
-        return frame
+    def assigned(
+        self, frame: Frame, name: str, code: Code, source: Frame, *, masked: bool = True
+    ) -> Frame:
+        """With a column computed in `source`. One that cannot be followed harms only its users."""
+        if text_of(code) == "NULL":
+            return _selected(frame, [other for other in frame.columns if other != name])
+        try:
+            with at_line(self.line):
+                return frame.with_column(name, self.column(name, code, source, masked=masked))
+        except InputError as error:
+            return frame.with_column(name, error)
 
-    def _step(self, frame: Frame, call: Call) -> Frame | None:
-        function, arguments = call.function, call.arguments
-        if function in _SAME_ROWS and not arguments:
-            return frame
-        if function in ("na.omit", "drop_na"):
-            gaps = (quote_name(name) for name, own in self.columns.items() if own.hasnans)
-            names = [self.expression(code, frame) for _, code in arguments] or gaps
-            return self.restricted(frame, [code_of(f"!is.na({name})") for name in names])
-        if function == "subset":
-            given, rest = call.matched("subset select drop")
-            if "select" in given:
-                consequence = "That matters only to na.omit(), or to a formula with a dot."
-                self.remarks.unhonoured(shown(given["select"], "select"), consequence)
-            return None if rest else self.restricted(frame, [*filter(None, [given.get("subset")])])
-        if function == "filter" and not any(name for name, _ in arguments):
-            return self.restricted(frame, [code for _, code in arguments])
-        if function in ("transform", "mutate") and all(name for name, _ in arguments):
-            before = frame
-            for name, code in arguments:
-                frame = self.assigned(
-                    frame, name, code, before if function == "transform" else frame
-                )
-            return frame
-        return None
+    def _named(self, name: str) -> Frame:
+        if isinstance(value := self.names.get(name), InputError):
+            raise value
+        if isinstance(value, Frame):
+            return value
+        if value is not None or self.files:
+            raise refusal(f"`{name}` is no data frame here.", "Paste the lines that make it too.")
+        return self.whole_file(name)
 
-    def _indexed(self, code: Code) -> Frame | None:
-        """`d[d$x > 0, ]`."""
-        if len(code) < 4 or code[1].text != "[" or closing(code, 1) != len(code) - 1:
+    def _from_file(self, call: Call) -> Frame:
+        name = file_named_in(call)
+        if name != self.path.name and len(self.files) > 1:
+            message = f"The script reads several files, and this one is not {self.path.name}."
+            raise refusal(message, "Name the file that the models use, and paste only its lines.")
+        if name != self.path.name:
+            self.remarks.note(f"{self.path.name} is taken to be the script's `{name}`.")
+        parameters = READERS[call.function].parameters
+        given, rest = call.matched(parameters)
+        given.pop(parameters.split()[0], None)
+        arguments = [*((key, self.filled(code)) for key, code in given.items()), *rest]
+        key = f"{call.function}({', '.join(f'{k} = {text_of(c)}' for k, c in arguments)})"
+        if key not in self._read:
+            self._read[key] = read_frame(Call(call.function, arguments), key, self.path)
+        return self._read[key]
+
+    def _indexed(self, frame: Frame, rows: Code) -> Frame:
+        """`d[rows, ]`."""
+        call = as_call(rows)
+        only = call.arguments[0][1] if call and len(call.arguments) == 1 else ()
+        if call and only and call.function == "complete.cases":
+            if not (looked_at := self.frame(only)).rows.equals(frame.rows):
+                raise refusal(f"{shown(only)} is another table.")
+            return replace(_complete(looked_at), columns=frame.columns)
+        rows = only if call and only and call.function == "which" else rows
+        return frame.where(self.column("", rows, frame, masked=False)) if rows else frame
+
+
+def column_reference(code: Code) -> tuple[str, int] | None:
+    """The x, and the number of tokens, of a `d$x` or `d[["x"]]` at the start of `code`."""
+    texts = [token.text for token in code[:6]]
+    if len(texts) > 2 and code[0].kind == "name" and texts[1] == "$":
+        return code[2].unquoted, 3
+    if texts[1:3] == ["[", "["] and texts[4:] == ["]", "]"] and code[3].kind == "string":
+        return code[3].unquoted, 6
+    return None
+
+
+def _selected(frame: Frame, names: Sequence[str]) -> Frame:
+    for name in (name for name in names if name not in frame.columns):
+        frame.column(name)
+    return replace(frame, columns={name: frame.columns[name] for name in names})
+
+
+def _complete(frame: Frame, names: Sequence[str] = ()) -> Frame:
+    whole = frame
+    for name, values in whole.table(names or whole.columns).items():
+        if values.hasnans:
+            frame = frame.where(column_of("", f"!is.na({quote_name(str(name))})", whole))
+    return frame
+
+
+def _plain_names(arguments: Sequence[Argument], frame: Frame) -> list[str] | None:
+    """The columns of `a, b`, `c(a, "b")`, `-a` or `-c(a, b)`."""
+    signs, names = set(), []
+    for key, code in arguments:
+        signs.add(removed := bool(code) and code[0].text == "-")
+        call = as_call(code[removed:])
+        entries = call.arguments if call and call.function == "c" else [(key, code[removed:])]
+        if key or any(k or len(c) != 1 or c[0].unquoted not in frame.columns for k, c in entries):
             return None
-        rows, *columns = split(code[2:-1], ",")
-        frame = self.frame(code[:1])
-        if frame is None or columns != [()]:
-            return None
-        if (call := as_call(rows)) and call.function == "which":
-            rows = call.arguments[0][1] if call.arguments else ()
-        return self.restricted(frame, [rows])
-
-    def restricted(self, frame: Frame, conditions: Sequence[Code]) -> Frame | None:
-        """None for anything but conditions on columns, such as the numbers of rows."""
-        texts = [self.expression(code, frame) for code in conditions]
-        for text in texts:
-            values = self.values(text)
-            if values is None or values.dtype.kind != "b":
-                return None
-        return replace(frame, conditions=[*frame.conditions, *texts])
-
-    def assigned(self, frame: Frame, column: str, code: Code, source: Frame) -> Frame:
-        """The frame after `column` is computed from the columns of `source`."""
-        plain = _as_plain_factor(code)
-        name, text = self._from_r.get(column, column), self.expression(plain, source)
-        if (values := self.values(text)) is None:
-            self.remarks.unhonoured(shown(code, column), "Make that column in the data file.")
-            return frame
-        if frame.conditions and any(token.text in OVER_ROWS for token in code):
-            consequence = "It is computed here on all the rows, and in R on those that were kept."
-            self.remarks.unhonoured(shown(code, column), consequence)
-        target = frame.renamed.get(name, name)
-        if target in self.used or not self._same_categories(target, values):
-            target = self.derive(name, text, values)
-        elif values.dtype == "category":
-            self.columns[target] = values
-            self.settings.setdefault("levels", {})[target] = list(values.cat.categories)
-        if plain != code:
-            self.ordered.add(target)
-        return replace(frame, renamed={**frame.renamed, name: target})
-
-    def _same_categories(self, name: str, values: pd.Series) -> bool:
-        if name not in self.columns or values.dtype != "category":
-            return False
-        (codes, levels), (others, names) = map(factor_codes, (self.columns[name], values))
-        pairs = set(zip(codes.tolist(), others.tolist(), strict=True))
-        return all(a == b if min(a, b) < 0 else levels[a] == names[b] for a, b in pairs)
-
-    def derive(self, name: str, text: str, values: pd.Series) -> str:
-        """A new column, under this name or the nearest that is free."""
-        while name in self.columns or name in self._from_r:
-            name += "_new"
-        self.columns[name] = values
-        self.settings.setdefault("derived", {})[name] = text
-        return name
+        names += [entry[0].unquoted for _, entry in entries]
+    if True in signs:
+        return None if False in signs else [name for name in frame.columns if name not in names]
+    return names
 
 
-def _bare_columns(code: Code) -> Iterator[Token]:
-    """`d$x` and `d[["x"]]` are `x`."""
-    position = 0
-    while position < len(code):
-        token, after = code[position], [each.text for each in code[position + 1 : position + 6]]
-        if token.kind == "name" and len(after) > 1 and after[0] == "$":
-            name, position = code[position + 2].unquoted, position + 3
-        elif after[:2] == ["[", "["] and after[3:] == ["]", "]"]:
-            name, position = code[position + 3].unquoted, position + 6
-        else:
-            yield token
-            position += 1
-            continue
-        yield Token("name", quote_name(name), token.spaced)
+def _same(_: Tables, frame: Frame, arguments: Sequence[Argument]) -> Frame | None:
+    return None if arguments else frame
 
 
-def _as_plain_factor(code: Code) -> Code:
-    """An ordered factor as one with the same levels."""
-    call = as_call(code)
-    if not call or call.function not in ("factor", *_ORDERED):
-        return code
-    kept = [(name, own) for name, own in call.arguments if name != "ordered"]
-    switches = [text_of(own) for name, own in call.arguments if name == "ordered"]
-    if call.function == "factor" and not {"TRUE", "T"} & set(switches):
-        return code
-    texts = (f"{name} = {text_of(own)}" if name else text_of(own) for name, own in kept)
-    return code_of(f"factor({', '.join(texts)})")
+def _data_frame(_: Tables, frame: Frame, arguments: Sequence[Argument]) -> Frame | None:
+    """data.frame() changes a name that needs backticks."""
+    return None if arguments or any(quote_name(n) != n for n in frame.columns) else frame
 
 
-def _syntactic(name: str) -> str:
-    """As R's make.names() has it."""
-    dotted = re.sub(r"[^\w.]", ".", name)
-    return dotted if re.match(r"[^\W\d_]|\.(?!\d)", name) else f"X{dotted}"
+def _arrange(_: Tables, frame: Frame, arguments: Sequence[Argument]) -> Frame | None:
+    """Nothing that can be followed depends on the order of the rows."""
+    return frame
+
+
+def _drop_na(_: Tables, frame: Frame, arguments: Sequence[Argument]) -> Frame | None:
+    names = _plain_names(arguments, frame)
+    return None if names is None else _complete(frame, names)
+
+
+def _na_omit(_: Tables, frame: Frame, arguments: Sequence[Argument]) -> Frame | None:
+    return None if arguments else _complete(frame)
+
+
+def _select(_: Tables, frame: Frame, arguments: Sequence[Argument]) -> Frame | None:
+    names = _plain_names(arguments, frame)
+    return _selected(frame, names) if names else None
+
+
+def _rename(_: Tables, frame: Frame, arguments: Sequence[Argument]) -> Frame | None:
+    old = _plain_names([("", code) for _, code in arguments], frame)
+    if not old or not all(name and len(code) == 1 for name, code in arguments):
+        return None
+    new = dict(zip(old, (name for name, _ in arguments), strict=True))
+    return replace(frame, columns={new.get(name, name): c for name, c in frame.columns.items()})
+
+
+def _filter(tables: Tables, frame: Frame, arguments: Sequence[Argument]) -> Frame | None:
+    if any(name for name, _ in arguments):
+        return None
+    for condition in [tables.column("", code, frame) for _, code in arguments]:
+        frame = frame.where(condition)
+    return frame
+
+
+def _subset(tables: Tables, frame: Frame, arguments: Sequence[Argument]) -> Frame | None:
+    given, rest = Call("subset", arguments).matched("subset select")
+    if "subset" in given:
+        frame = frame.where(tables.column("", given["subset"], frame))
+    if rest:
+        return None
+    return _select(tables, frame, [("", given["select"])]) if "select" in given else frame
+
+
+def _mutate(tables: Tables, frame: Frame, arguments: Sequence[Argument]) -> Frame | None:
+    if any(not name or name.startswith(".") for name, _ in arguments):
+        return None
+    for name, code in arguments:
+        frame = tables.assigned(frame, name, code, frame)
+    return frame
+
+
+def _transform(tables: Tables, frame: Frame, arguments: Sequence[Argument]) -> Frame | None:
+    before = frame
+    for name, code in arguments:
+        frame = tables.assigned(frame, name, code, before)
+    return _data_frame(tables, frame, []) if all(name for name, _ in arguments) else None
+
+
+def _droplevels(_: Tables, frame: Frame, arguments: Sequence[Argument]) -> Frame | None:
+    for name, column in frame.columns.items():
+        is_factor = isinstance(column, Column) and column.type.kind in ("factor", "ordered")
+        if is_factor and not frame.table([name])[name].value_counts().all():
+            frame = frame.with_column(name, column_of(name, f"factor({quote_name(name)})", frame))
+    return None if arguments else frame
+
+
+# Each gives None for arguments that it cannot follow.
+VERBS: dict[str, Callable[[Tables, Frame, Sequence[Argument]], Frame | None]] = {
+    **dict.fromkeys(("as.data.frame", "as_tibble", "ungroup"), _same),
+    "droplevels": _droplevels,
+    "data.frame": _data_frame,
+    "arrange": _arrange,
+    "na.omit": _na_omit,
+    "drop_na": _drop_na,
+    "select": _select,
+    "rename": _rename,
+    "filter": _filter,
+    "subset": _subset,
+    "mutate": _mutate,
+    "transform": _transform,
+}

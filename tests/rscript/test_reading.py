@@ -52,7 +52,7 @@ def test_ways_to_paste_one_model(script):
             "glmer(count ~ (1|site), d, poisson, nAGQ = 9L)",
             {"family": "poisson", "quadrature": "9"},
         ),
-        ("glmmTMB(cover ~ s(DOY), d)", {"family": "gaussian", "estimation": "ml"}),
+        ("glmmTMB(cover ~ s(DOY), d, REML = T)", {"family": "gaussian", "estimation": "reml"}),
         ("glm(I(count + 1) ~ DOY, Gamma, d)", {"family": "gamma", "link": "inverse"}),
         ("glm.nb(count ~ mined, d, link = sqrt)", {"family": "negative_binomial", "link": "sqrt"}),
         ("glmmTMB(count ~ 1, d, ziGamma(log), zi = ~DOY)", {"family": "gamma", "hurdle": "~ DOY"}),
@@ -67,41 +67,110 @@ def test_each_function_keeps_its_defaults(script, keys):
     assert {key: own for key, own in model_of(script).items() if key != "formula"} == keys
 
 
+MODEL = "\nlm(cover ~ spp + DOY, d)"
+
+
 @pytest.mark.parametrize(
     ("script", "named"),
     [
         ('lm(cover ~ spp, d, contrasts = list(spp = "contr.sum"))', "contrasts"),
-        ("glm(count ~ spp, poisson, d, weights = abs(cover))", "weights"),
-        ("glm(count ~ spp, poisson, d, weights = w)", "weights = w"),
+        ("glm(count ~ spp, poisson, d, weights = abs(cover))", "not whole numbers"),
+        ("glm(count ~ spp, poisson, d, weights = w)", "no column 'w'"),
         ("glm(count ~ spp, quasipoisson, d)", "quasipoisson"),
-        ("glm(count ~ spp, negative.binomial(2), d)", "theta = 2"),
-        ("glm(count ~ spp, poisson, d, subset = -c(1, 5))", "subset"),
-        ("glm(count ~ spp, poisson, d[-3, ])", "d[-3, ]"),
+        ("glm(count ~ spp, negative.binomial(2), d)", "negative.binomial(2)"),
+        ("glm(count ~ spp, tweedie(), d)", "tweedie()"),
+        ("glm(count ~ spp, poisson, d, subset = -c(1, 5))", "-c(1, 5)"),
+        ("glm(count ~ spp, poisson, d[-3, ])", "`-3`"),
         ('glm(count ~ spp, poisson, d, method = "brglmFit")', "brglmFit"),
         ("glm(count ~ spp, poisson, d, wieghts = sample)", "wieghts"),
+        ("glm(count ~ offset(DOY), poisson, d, offset = DOY)", "offsets"),
+        ("glm(count ~ DOY + (1 | sample), poisson, d)", "no random terms"),
         ("glmer(count ~ (1|site), d, poisson, nAGQ = 0)", "nAGQ"),
+        ("glmer(I(count + 1) ~ (1|site), d, Gamma)", "lme4"),
         ("glmmTMB(cover ~ 1, d, dispformula = ~0)", "dispformula"),
-        ("glmmTMB(cover ~ 1, d, map = list(beta = NA), REML = choice)", "REML = choice"),
+        ("glmmTMB(cover ~ 1, d, map = list(beta = NA))", "map"),
+        ("glmmTMB(cover ~ 1, d, REML = choice)", "REML = choice"),
+        ("glmmTMB(cover ~ ar1(factor(sample, 1:5) + 0 | site), d)", "no rows"),
+        ("glmmTMB(cover ~ s(DOY), d)", "REML = TRUE"),
         ("gam(cover ~ s(DOY), data = d)", "GCV.Cp"),
+        ("gam(cover ~ DOY, scat(), d, weights = sample)", "scat"),
         ('gam(cover ~ s(DOY), data = d, method = "REML", select = TRUE)', "select"),
+        ('gam(cover ~ s(sample, bs = "re"), data = d, method = "REML")', "no grouping"),
+        ("gam::gam(cover ~ DOY, data = d)", "gam::gam"),
         ("clm(factor(sample) ~ DOY, nominal = ~mined, data = d)", "nominal"),
-        ("d$cover[d$cover < 0] <- 0\nlm(cover ~ DOY, d)", "d$cover[d$cover < 0]"),
-        ('options(contrasts = c("contr.sum", "contr.poly"))\nlm(cover ~ spp, d)', "options"),
-        ("d$spp <- ordered(d$spp)\nlm(cover ~ spp, d)", "the order of spp"),
-        ("lm(cover ~ scale(DOY), d, count > 0)", "scale(DOY)"),
-        ("glm(cover ~ spp, poisson, d)", "does not run yet"),
+        ('clmm(factor(sample) ~ (1 | site), d, link = "cloglog")', "log-log"),
+        ("lm(cover ~ ordered(spp), d)", "polynomial contrasts"),
+        ("lm(cover ~ poly(DOY, 2), d, count > 0)", "poly(DOY, 2)"),
+        ("lm(cover ~ ifelse(DOY > 0, factor(spp), 0), d)", "positions"),
+        ("glm(cover ~ spp, poisson, d)", "cannot be fitted"),
+        ("a <- lm(cover ~ spp, males); b <- lm(cover ~ spp, females)", "another table"),
+        ("e <- subset(d, count > 0); lm(d$cover ~ DOY, e)", "another table"),
+        ("m <- lm(cover ~ spp, d); best <- step(m)", "step()"),
+        ("m <- lm(cover ~ spp, d); for (k in 1:2) m <- refine(m)", "for (k"),
+        ("by(d, d$spp, function(d) lm(cover ~ DOY, d))", "by(d"),
+        ("d$DOY[d$DOY < 0] <- 0" + MODEL, "d$DOY[d$DOY < 0]"),
+        ("d[d < 0] <- NA" + MODEL, "d[d < 0]"),
+        ("names(d) <- rev(names(d))" + MODEL, "names(d)"),
+        ("contrasts(d$spp) <- contr.sum(7)" + MODEL, "contr.sum"),
+        ('levels(d$spp)[2] <- "DM"' + MODEL, "levels(d$spp)"),
+        ('options(contrasts = c("contr.sum", "contr.poly"))' + MODEL, "option"),
+        ("attach(d)" + MODEL, "attach()"),
+        ('source("clean.R")' + MODEL, "source()"),
+        ('sapply("clean.R", source)' + MODEL, "source"),
+        ("library(afex)" + MODEL, "afex"),
+        ("d %<>% filter(count > 0)" + MODEL, "%<>%"),
+        ("d[, DOY := 1]" + MODEL, "assignment"),
+        ("print(d <- d[1:9, ])" + MODEL, "assignment"),
+        ("{d = head(d)}" + MODEL, "assignment"),
+        ("if (FALSE)\n  d <- subset(d, count > 0)" + MODEL, "if (FALSE)"),
+        ("d <- d |> group_by(site) |> mutate(DOY = DOY - mean(DOY))" + MODEL, "group_by"),
+        ("d <- d |> filter(DOY > mean(DOY), .by = site)" + MODEL, ".by"),
+        ("d <- head(d, 100)" + MODEL, "head(d, 100)"),
+        ('d <- read.csv("salamanders.csv", nrows = 99)' + MODEL, "nrows"),
+        ('d <- read.csv("salamanders.csv", header = FALSE)' + MODEL, "header"),
+        ('d <- read_excel("salamanders.xlsx")' + MODEL, "cannot read"),
+        ('d <- read.csv("other.csv"); e <- read.csv("salamanders.csv")' + MODEL, "several files"),
+        ("log <- function(x) x; lm(cover ~ log(sample), d)", "log()"),
+        ("> d <- subset(d, count > 0)\nError: interrupted\n> lm(cover ~ DOY, d)", "an error"),
     ],
 )
-def test_nothing_is_dropped_in_silence(script, named):
-    translation = config_from_r(script, SALAMANDERS, ".")
-    assert named in " ".join(translation.remarks.warnings)
-    assert named in translation.text.replace("\n# ", " ")
+def test_what_could_change_the_fit_stops_with_its_line(script, named):
+    with pytest.raises(InputError) as raised:
+        config_from_r("# Salamanders\n" + script, SALAMANDERS, ".")
+    assert raised.value.problems[0].place == "--from-r, line 2"
+    assert named in str(raised.value)
+
+
+def test_what_cannot_change_the_fit_is_passed_over():
+    script = """
+    rm(list = ls()); options(scipen = 9, na.action = "na.fail")
+    if (!require(emmeans)) install.packages("emmeans")
+    select <- dplyr::select
+    se <- function(x) { n <- length(x); sd(x) / sqrt(n) }
+    d <- read.csv("data/salamanders.csv") |> arrange(desc(count))
+    means <- d %>% group_by(spp) %>% summarise(mean = mean(count), n = n())
+    ggplot(means, aes(spp, mean)) +
+      geom_col() + theme_bw()
+    d$DOY[d$DOY < 0] <- 0
+    d$rank <- rank(d$count)
+    fit <- glm(count ~ mined + spp, poisson, d)
+    pairs(emmeans(fit, ~ spp))
+    d$fitted <- predict(fit)
+    tell_a_story_about(fit)
+    """
+    assert model_of(script) == PLAIN
+
+
+def test_a_name_belongs_to_the_last_model_that_had_it():
+    config, _ = translated("fit <- lm(cover ~ DOY, d)\nfit <- lm(cover ~ spp, d)")
+    formulas = {name: model["formula"] for name, model in config["models"].items()}
+    assert formulas == {"fit_1": "cover ~ DOY", "fit": "cover ~ spp"}
 
 
 @pytest.mark.parametrize(
     ("script", "message"),
     [
-        ("brm(count ~ mined, d)", r"only brm\(\)"),
+        ("brm(count ~ mined, d)", r"because of brm\(\)"),
         ("", "no model"),
         ("glm(count ~ mined, poisson", "never closed"),
         ("glm()", "no formula"),
@@ -142,8 +211,16 @@ def test_columns_are_found_and_ordered_as_read_csv_has_them(tmp_path):
 
 def test_the_command_writes_a_config_that_validates(tmp_path):
     out, runner = str(tmp_path / "a.yaml"), CliRunner()
-    script = "glmmTMB(count ~ mined, family = nbinom2, priors = p, verbose = TRUE)"
+    script = "glmmTMB(count ~ mined, family = nbinom2, verbose = TRUE)"
     result = runner.invoke(commands, ["init", str(SALAMANDERS), "--from-r", "-", "-o", out], script)
     assert result.exit_code == 0
-    assert "priors" in result.stderr and "verbose" in result.stderr
+    assert "verbose" in result.stderr
     assert runner.invoke(commands, ["validate", out]).exit_code == 0
+
+
+def test_the_command_writes_nothing_when_it_stops(tmp_path):
+    arguments = ["init", str(SALAMANDERS), "--from-r", "-", "-o", str(tmp_path / "a.yaml")]
+    result = CliRunner().invoke(commands, arguments, "d <- tidy_up(d)\nlm(cover ~ DOY, d)")
+    assert result.exit_code == 2
+    assert "line 1" in result.stderr
+    assert not list(tmp_path.iterdir())
