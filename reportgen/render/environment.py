@@ -15,7 +15,7 @@ from reportgen.errors import InputError, Problem
 from reportgen.families import FAMILIES
 from reportgen.formula import quote_name
 from reportgen.render.columns import column
-from reportgen.render.findings import by_id, check_file, checks_with, shown_status
+from reportgen.render.findings import by_id, check_file, checks_with, shown_status, width_ratios
 from reportgen.render.formatting import FILTERS
 from reportgen.render.paper import pages
 from reportgen.render.sandbox import Record, Sandbox
@@ -105,7 +105,10 @@ def _environment(folder: Path | None = None) -> jinja2.Environment:
 
     environment.filters.update(FILTERS, term=term, by_id=by_id, check_file=check_file, pages=pages)
     environment.filters.update(
-        checks_with=checks_with, shown_status=shown_status, as_term=quote_name
+        checks_with=checks_with,
+        shown_status=shown_status,
+        width_ratios=width_ratios,
+        as_term=quote_name,
     )
     return environment
 

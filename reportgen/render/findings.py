@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 from jinja2 import pass_context
 from jinja2.runtime import Context
 
-from reportgen.results import Finding, ModelResult
+from reportgen.results import Effect, Finding, ModelResult
 from reportgen.results.charts import Figure, Table
 
 
@@ -20,6 +21,20 @@ def check_file(check: str) -> str:
 
 def checks_with(model: ModelResult, status: str) -> list[str]:
     return [check for check, finding in model.checks.items() if finding.status == status]
+
+
+def width_ratios(effects: Iterable[Effect]) -> list[float]:
+    """How many times as wide each robust interval is as the model's, in rising order. These are the
+    intervals that the tables print, whose degrees of freedom differ. Ratios count by logarithms."""
+    ratios = []
+    for effect in effects:
+        if effect.robust is not None:
+            ends = [[effect.robust.lower, effect.robust.upper], [effect.lower, effect.upper]]
+            with np.errstate(all="ignore"):
+                limits = np.array(ends, dtype=float)
+                robust, model = np.diff(np.log(limits) if effect.scale == "ratio" else limits)[:, 0]
+                ratios.append(float(robust / model))
+    return sorted(ratio for ratio in ratios if 0 < ratio < np.inf)
 
 
 def shown_status(finding: Finding) -> str:

@@ -31,6 +31,8 @@ def _is_missing(value: float | str | None) -> bool:
 def fixed(value: float, places: int = 1) -> str:
     if _is_missing(value):
         return MISSING
+    if 10**_MOST_DIGITS <= abs(value) < math.inf:  # its further figures would be noise
+        return _scientific(value, 3)
     return f"{value:z,.{places}f}".replace("-", "−").replace("inf", "∞")
 
 
