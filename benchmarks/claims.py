@@ -23,6 +23,8 @@ SOURCES = {
     "A resample of the rows": None,
     "One to five rows dropped at random": None,
     "Standard errors off by a random factor": None,
+    "A predictor in another unit": "units",
+    "A predictor in a unit that is not tried": None,
 }
 FORMULA = "y ~ trt + week"
 
@@ -44,6 +46,10 @@ def table(source: str, data: pd.DataFrame, rng: np.random.Generator) -> dict:
             theirs = data.sample(len(data) - rng.integers(1, 6), random_state=rng)
         case 6:
             factor = np.exp(rng.normal(0, 0.3))
+        case 7:
+            theirs = data.assign(week=data.week / rng.choice([10, 100, 52, 1 / 7, data.week.std()]))
+        case 8:
+            theirs = data.assign(week=data.week / np.exp(rng.uniform(-1, 5)))
     fit = smf.logit(FORMULA, theirs).fit(disp=0, **options)
     estimates, errors = fit.params, factor * fit.bse
     numbers = pd.DataFrame({"estimate": estimates, "std_error": errors})

@@ -88,7 +88,7 @@ def recodings(
     for column in dict.fromkeys(named):
         values = analysis.dataset.frame[column]
         if values.dtype.kind == "f" and values.nunique() == 2:
-            dataset = _with_columns(analysis, {column: values.min() + values.max() - values})
+            dataset = with_columns(analysis, {column: values.min() + values.max() - values})
             yield Change(Note("reversed", {"column": column}), partial(refit, analysis, dataset))
     if model.family.has_trials and not model.zero_part and not analysis.other_event:
         note = Note("other_event", {"event": model.response.event})
@@ -135,11 +135,11 @@ def _with_references(analysis: Analysis, levels: Mapping[str, str], refit: Refit
         codes, names = factor_codes(analysis.dataset.frame[column])
         order = list(dict.fromkeys([level, *names]))
         columns[column] = pd.Categorical.from_codes(codes, pd.Index(names)).set_categories(order)
-    changed = refit(analysis, _with_columns(analysis, columns))
+    changed = refit(analysis, with_columns(analysis, columns))
     return replace(changed, references={**analysis.references, **levels})
 
 
-def _with_columns(analysis: Analysis, columns: Mapping[str, object]) -> Dataset:
+def with_columns(analysis: Analysis, columns: Mapping[str, object]) -> Dataset:
     return replace(analysis.dataset, frame=analysis.dataset.frame.assign(**columns))
 
 

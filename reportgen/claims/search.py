@@ -16,6 +16,7 @@ import numpy as np
 from reportgen.claims.causes import Change, Refitter, other_fits, other_reports, recodings
 from reportgen.claims.matching import SLIGHT, Analysis, Numbers, Statement, matched
 from reportgen.claims.rows import dropped_rows
+from reportgen.claims.units import changes_units, luck_of_units, other_units
 from reportgen.errors import FitError, InputError, breakdown_as_fit_error
 from reportgen.results.claims import Cause
 
@@ -99,6 +100,7 @@ class Search:
         n_differs = stated_n is None or any(each.quantity == "n" for each in differing)
         changes = [
             *recodings(analysis, differing, self.refit),
+            *other_units(analysis, start.numbers, differing, self.refit),
             *other_fits(analysis, self.refit),
             *other_reports(analysis, differing, start.near),
             *(dropped_rows(analysis, stated_n, self.refit) if n_differs else ()),
@@ -128,6 +130,9 @@ class Search:
         """A bound on the probability that any of the `trials` mends so many by luck. The numbers of
         one coefficient follow from each other, so they count once, and so do the criteria."""
         mended, right = trial.mends(start), start.matched
+        if rescaling := next(filter(changes_units, trial.changes), None):
+            luck = luck_of_units(rescaling, start.numbers, trial.numbers, mended)
+            return luck * (1 if len(trial.changes) == 1 else len(trials))
         chances: dict[object, list[tuple[bool, float]]] = {}
         for each in self.statements:
             if each not in right and _moves(start, trial, each):
@@ -142,7 +147,8 @@ class Search:
             hits += bool(lucky)
             least = min(lucky) * len(own) / len(lucky) if lucky else min(c for _, c in own)
             units.append(min(least, 1))
-        rivals = (own for own in trials if any(_moves(start, own, each) for each in mended))
+        others = (own for own in trials if not any(map(changes_units, own.changes)))
+        rivals = (own for own in others if any(_moves(start, own, each) for each in mended))
         tries = sum(math.prod(change.forms for change in own.changes) for own in rivals)
         return max(tries, 1) * _at_least(hits, units)
 
