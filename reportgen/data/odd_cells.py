@@ -13,9 +13,13 @@ from reportgen.data.table import NO_RESULT
 _SHEET_ERROR = re.compile(r"#[¡¿]?[^\W\d_][\w/. -]*[!?]|#{4,}|#N/[BD]|#Н/Д|#GETTING_DATA|Err:5\d\d")
 
 
+def is_sheet_error(text: str) -> bool:
+    return bool(_SHEET_ERROR.fullmatch(text))
+
+
 def refuse_sheet_errors(column: Column, values: Values) -> None:
     known = column.handled.union(column.levels or ())
-    errors = [text for text in values.texts if _SHEET_ERROR.fullmatch(text) and text not in known]
+    errors = [text for text in values.texts if is_sheet_error(text) and text not in known]
     if not errors:
         return
     codes = ", ".join(map(yaml_text, errors[:10]))

@@ -36,6 +36,12 @@ def refuse_sentinels(column: Column, numbers: np.ndarray, allowed: Sequence[str]
     )
 
 
+def suspected_codes(numbers: np.ndarray) -> list[str]:
+    """The values for which these numbers would be refused, as `not_missing` would list them."""
+    codes = [_text(code) for code in likely_codes(numbers[np.isfinite(numbers)])]
+    return sorted(codes) if any(map(_CODE.fullmatch, codes)) else []
+
+
 def _text(number: float) -> str:
     """Without the noise of single precision."""
     return format_number(float(f"{number:.7g}") if number % 1 else number)

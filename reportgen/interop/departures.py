@@ -30,7 +30,13 @@ def departures(result: Any, theirs: ForeignFit, fitted: Fitted) -> Iterator[str]
         ours, what = _restricted_log_likelihood(fitted), "restricted log-likelihood"
     both = f"{what} {ours:.3f} here, {yours:.3f} in yours"
     gain, margin = ours - yours, tolerance(ours)
-    if theirs.fixed_alpha is not None:
+    if theirs.exposure_logged_twice:
+        yield (
+            "statsmodels takes the logarithm of a truncated model's exposure twice, so your "
+            "estimates are not those of the model that you wrote. This report takes it once. To "
+            "get the same from statsmodels, pass `offset=np.log(exposure)` in place of `exposure`."
+        )
+    elif theirs.fixed_alpha is not None:
         yield _fixed_alpha(theirs.fixed_alpha, fitted, gain)
     elif theirs.fixed_power is not None:
         yield _fixed_power(theirs.fixed_power, fitted)

@@ -12,6 +12,7 @@ from reportgen.interop.foreign_table import Table
 
 _MOST_LISTED = 30
 _ROBUST: dict[str, Any] = {"intervals": "robust"}
+_CLUSTER_JACKKNIVES = ("cluster-jk", "cluster-crv3")
 _STILL_CHECKED = "The checks still test the whole model, of which your errors assume less."
 
 
@@ -35,13 +36,14 @@ def kept_errors(result: Any, theirs: ForeignFit, table: Table) -> KeptErrors | N
     if kind.upper().startswith("HC"):
         text = f"{jackknife} is close to HC3 when it leaves out single rows."
         return KeptErrors(f"{text} {_STILL_CHECKED}", _ROBUST)
-    if kind.lower() in ("cluster", "hac-panel", "nw-panel"):
+    if kind.lower() in ("cluster", *_CLUSTER_JACKKNIVES, "hac-panel", "nw-panel"):
         groupings = _groupings(options)
         columns = [table.grouping_column("cluster", groups) for groups in groupings]
         counts = " and then of the ".join(f"{len(set(groups)):,}" for groups in groupings)
-        text = (
-            f"{jackknife} leaves out each of the {counts} clusters in turn. With few clusters "
-            "these are usually wider than yours."
+        text = f"{jackknife} leaves out each of the {counts} clusters in turn. " + (
+            "Yours do that too, so the two should be close."
+            if kind.lower() in _CLUSTER_JACKKNIVES
+            else "With few clusters these are usually wider than yours."
         )
         keys = _ROBUST | {"cluster": columns if len(set(columns)) > 1 else columns[0]}
         return KeptErrors(f"{text} {_STILL_CHECKED}", keys)
@@ -72,13 +74,18 @@ def _quasi(theirs: ForeignFit) -> KeptErrors:
     return KeptErrors(text, _ROBUST)
 
 
+def as_code(name: object) -> str:
+    """A user's name for something, in Markdown."""
+    return "`" + " ".join(str(name).split()).replace("`", "'") + "`"
+
+
 def own_errors_table(result: Any) -> str:
     """The user's estimates and standard errors, in Markdown."""
     names = result.model.data.param_names
     rows = list(zip(names, np.asarray(result.params), np.asarray(result.bse), strict=False))
     lines = ["| Term in your fit | Estimate | Your standard error |", "| --- | --: | --: |"]
     for name, estimate, error in rows[:_MOST_LISTED]:
-        shown = " ".join(str(name).split()).replace("`", "'").replace("|", "\\|")
-        lines.append(f"| `{shown}` | {estimate:.4g} | {error:.4g} |")
+        shown = as_code(name).replace("|", "\\|")
+        lines.append(f"| {shown} | {estimate:.4g} | {error:.4g} |")
     more = len(rows) - _MOST_LISTED
     return "\n".join([*lines, f"\nYour fit has {more:,} more." if more > 0 else ""])

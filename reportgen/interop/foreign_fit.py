@@ -34,6 +34,7 @@ class ForeignFit:
     fixed_alpha: float | None = None
     fixed_power: float | None = None
     quasi_scale: float | None = None
+    exposure_logged_twice: bool = False
     remarks: Sequence[str] = ()
 
     @property

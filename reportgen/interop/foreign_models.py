@@ -53,7 +53,12 @@ def read_fit(result: Any) -> ForeignFit:
         if model.truncation != 0:
             raise refusal(f"reportgen truncates counts at 0, and yours are at {model.truncation}.")
         family = _count_family(model.model_main)
-        fit = ForeignFit(family, "log", result.llf, model.endog, truncated=True)
+        # statsmodels hands the logarithm of the exposure to an inner model, which logs it again.
+        outer, inner = (getattr(own, "exposure", None) for own in (model, model.model_main))
+        twice = outer is not None and inner is not None and not np.array_equal(outer, inner)
+        fit = ForeignFit(
+            family, "log", result.llf, model.endog, truncated=True, exposure_logged_twice=twice
+        )
     elif kind in _PLAIN:
         fit = ForeignFit(*_PLAIN[kind], result.llf, model.endog)
     elif kind in _COUNTS:

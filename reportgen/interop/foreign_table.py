@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Array
+from reportgen.data.table import tidy
 from reportgen.formula import quote_name
+from reportgen.interop.as_fitted import as_fitted
 from reportgen.interop.foreign_fit import ForeignFit, refusal
 
 _QUOTED = r"""(?P<mark>['"])(?P<text>.*?)(?P=mark)"""
@@ -34,8 +36,7 @@ class Table:
                 message = f"`data` does not have the model's {size:,} rows in the model's order."
                 raise refusal(message, "Pass the DataFrame that the model was fitted to.")
             frame = pd.DataFrame(index=range(size))
-        frame = frame.rename(columns=str).reset_index(drop=True)
-        self.frame = frame.loc[:, ~frame.columns.duplicated()]
+        self.frame = as_fitted(frame)
         self.own_columns = list(self.frame.columns)
         if hasattr(model, "truncation"):  # such a model drops its zeros
             self.rows = self.rows[model.data.endog > model.truncation]
@@ -55,7 +56,7 @@ class Table:
     def column(self, name: str, values: Array, fresh: bool = False) -> str:
         """The formula's name for a column of these values, which is added if need be. Only a
         `fresh` one is sure to be missing in the rows that statsmodels dropped."""
-        name = " ".join(str(name).split()) or "x"
+        name = " ".join(tidy(str(name)).split()) or "x"
         while name in self.frame and (fresh or not self.holds(name, values)):
             name += "_"
         if name not in self.frame:

@@ -10,12 +10,15 @@ import pandas as pd
 
 from reportgen.api import Report, analyse
 from reportgen.arrays import Array
+from reportgen.config.suggest import listing
 from reportgen.data import load_config_with_columns, load_dataset
+from reportgen.data.plan import Plan
 from reportgen.errors import FitError, InputError
 from reportgen.fitting import fit_model
 from reportgen.fitting.fitted import Fitted
+from reportgen.interop.as_fitted import reading_options
 from reportgen.interop.departures import departures
-from reportgen.interop.foreign_errors import kept_errors, own_errors_table
+from reportgen.interop.foreign_errors import as_code, kept_errors, own_errors_table
 from reportgen.interop.foreign_fit import ForeignFit, refusal
 from reportgen.interop.foreign_mixed import random_terms
 from reportgen.interop.foreign_models import read_fit
@@ -24,7 +27,8 @@ from reportgen.model import Model
 from reportgen.model.study import prepare
 from reportgen.verification.likelihoods import quietly
 
-_READING = {"letter_case": "keep"}  # as statsmodels did
+# Numbers in single precision are read as the decimals that they stand for.
+_SAME_COLUMN = 1e-6
 
 
 def diagnose(
@@ -70,17 +74,32 @@ def diagnose(
     for difference in differences:
         warnings.warn(difference, stacklevel=2)
     origin = f"The model was given as a statsmodels {type(result.model).__name__} fit."
-    notes = [origin, *theirs.remarks, *(f"**{text}**" for text in differences)]
-    notes += [own_errors_table(result) if errors else "", options.get("notes", "")]
     config = {
         **options,
-        "data": _READING,
-        "notes": "\n\n".join(str(note) for note in notes if note),
+        "data": reading_options(table.frame, table.rows[theirs.counted]),
         "labels": {**table.labels, **options.get("labels", {})},
         "checks": checks,
         "models": {_model_name(theirs): definition},
     }
+    notes = [origin, *theirs.remarks, *_real_values(config, table.frame)]
+    notes += [f"**{text}**" for text in differences]
+    notes += [own_errors_table(result) if errors else "", options.get("notes", "")]
+    config["notes"] = "\n\n".join(str(note) for note in notes if note)
     return analyse(config, table.frame, jobs=jobs, scheduler=scheduler)
+
+
+def _real_values(config: dict[str, Any], frame: pd.DataFrame) -> list[str]:
+    """Keeps only the columns in use under `not_missing`, and says what they hold."""
+    if not (suspected := config["data"].pop("not_missing", None)):
+        return []
+    used = Plan(load_config_with_columns(config, frame=frame)).measured_columns(())
+    if real := {name: codes for name, codes in suspected.items() if name in used}:
+        config["data"]["not_missing"] = real
+    return [
+        f"Column {as_code(name)} holds {listing(codes)}, which looks like a code for a missing "
+        "value. It is taken as real. If it is not, make it NaN and fit again."
+        for name, codes in real.items()
+    ]
 
 
 def _checks(originals: Mapping[str, list[str]], given: Mapping[str, Any]) -> dict[str, Any]:
@@ -139,7 +158,7 @@ def _restate(
         }
         if theirs.truncated and len(source.endog) < len(source.data.endog):
             definition["filter"] = f"{response} > 0"
-        return definition, _bound(definition, table.frame)
+        return definition, _bound(definition, table.frame, rows)
 
     rows = table.rows[theirs.counted]
     # The user's table is tried untouched first, so that `verify` can be given the same one.
@@ -156,10 +175,9 @@ def _restate(
     return definition, model, {"trend": numbers, "categorical": categories}
 
 
-def _bound(definition: dict[str, Any], frame: pd.DataFrame) -> Model:
-    config = load_config_with_columns(
-        {"data": _READING, "models": {"model": definition}}, frame=frame
-    )
+def _bound(definition: dict[str, Any], frame: pd.DataFrame, rows: Array) -> Model:
+    keys = {"data": reading_options(frame, rows), "models": {"model": definition}}
+    config = load_config_with_columns(keys, frame=frame)
     model = prepare(config, load_dataset(config, frame)).models["model"]
     assert isinstance(model, Model)
     return model
@@ -174,7 +192,7 @@ def _same_columns(model: Model, exog: Array) -> bool:
     ours = model.designs["m"].matrix[np.unique(model.source_rows, return_index=True)[1]]
     unmatched = [column for column in ours.T if column.any()]
     for column in (column for column in exog.T if column.any()):
-        margin = 1e-10 * abs(column).max()
+        margin = _SAME_COLUMN * abs(column).max()
         for index, candidate in enumerate(unmatched):
             if abs(candidate - column).max() <= margin:
                 del unmatched[index]

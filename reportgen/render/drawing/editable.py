@@ -1,5 +1,6 @@
 """A figure on ordinary matplotlib Axes, for a user of the Python interface to change and save."""
 
+import io
 import math
 from typing import Any
 
@@ -31,6 +32,15 @@ _INCHES = 3.6, 2.9  # of one panel
 _INCHES_FOR_A_NAME = 0.22
 
 
+class NotebookFigure(matplotlib.figure.Figure):
+    """A notebook learns to show a plain Figure only once pyplot has drawn something."""
+
+    def _repr_png_(self) -> bytes:
+        image = io.BytesIO()
+        self.savefig(image, format="png")
+        return image.getvalue()
+
+
 def to_matplotlib(figure: Figure) -> matplotlib.figure.Figure:
     """It belongs to no pyplot window, so it is freed like any other object."""
     count = len(figure.panels)
@@ -40,7 +50,7 @@ def to_matplotlib(figure: Figure) -> matplotlib.figure.Figure:
         (_INCHES[0] + 2 * bool(names)) * columns,
         max(_INCHES[1], _INCHES_FOR_A_NAME * names) * rows,
     )
-    result = matplotlib.figure.Figure(size, layout="constrained")
+    result = NotebookFigure(size, layout="constrained")
     for place, panel in enumerate(figure.panels, 1):
         _fill(result.add_subplot(rows, columns, place), panel)
     return result
