@@ -13,12 +13,13 @@ from reportgen.diagnostics.verdict import run_checks
 from reportgen.errors import FitError
 from reportgen.fitting import Fitted
 from reportgen.inference.estimates import Estimates
+from reportgen.model.exposures import has_single_events, person_time_columns
 from reportgen.model.study import Study
 from reportgen.parallel import Workers
 from reportgen.parallel.progress import Progress
 from reportgen.remedies.allowance import Allowance, work_of_a_row
 from reportgen.remedies.record import free_name, remedy_of, with_leading_fault
-from reportgen.remedies.search import Search, Step
+from reportgen.remedies.search import Search, Step, offsets_logged
 from reportgen.remedies.trials import Trials
 from reportgen.results import ModelResult
 from reportgen.results.remedies import RemedySearch
@@ -47,7 +48,14 @@ class Remedies:
         search = Search(Trials(self.study, self.fitted), self._allowance, self.workers)
         found = self._checked_paths(search)
         kinds = list(dict.fromkeys(move.kind for move in search.tried))
-        record = RemedySearch(len(search.tried), kinds, search.trials.is_sampled)
+        model = self.fitted.model
+        record = RemedySearch(
+            len(search.tried),
+            kinds,
+            search.trials.is_sampled,
+            has_single_events(model),
+            sorted(person_time_columns(model)),
+        )
         result = replace(self.flagged, remedy_search=record)
         if not found:
             return result, None
@@ -71,17 +79,24 @@ class Remedies:
         return work_of_a_row(path[-1].trial.fitted.structure)
 
     def _checked_paths(self, search: Search) -> list[_Checked]:
-        """The best first. A remedy that is flagged gives new clues, and is stepped on from once."""
-        if not (path := self._extended(search, [], self.flagged)):
+        """The best first. A remedy that is flagged gives new clues, and is stepped on from once.
+        Logging an offset is checked by itself, and is not counted as that first remedy."""
+        logged = offsets_logged(search.trials)
+        search.tried |= dict.fromkeys(step.move for step in logged)
+        if not (path := logged or self._extended(search, [], self.flagged)):
             return []
-        first = self._checked(path)
-        spent = self._allowance.share(self._work(path)) > 0.5
-        if first.result.verdict != "flag" or spent:
-            return [first]
-        if (longer := self._extended(search, path, first.result)) == path:
-            return [first]
-        second = self._checked(longer)
-        return [first, second] if second.result.verdict == "error" else [second, first]
+        found = [self._checked(path)]
+        for _ in range(2 if logged else 1):
+            spent = self._allowance.share(self._work(path)) > 0.5
+            if found[0].result.verdict != "flag" or spent:
+                break
+            if (longer := self._extended(search, path, found[0].result)) == path:
+                break
+            further = self._checked(path := longer)
+            if further.result.verdict == "error":
+                return [*found, further]
+            found.insert(0, further)
+        return found
 
     def _extended(self, search: Search, path: list[Step], checked: ModelResult) -> list[Step]:
         with self.progress.task(f"Trying remedies for {self._name}", 1) as advance:

@@ -131,6 +131,12 @@ def _sizes(rows: Sequence[Row], as_ratio: bool) -> tuple[float, float, Sequence[
     return np.ptp(estimates), np.abs(estimates).max(), (uppers - estimates).tolist()
 
 
+def differ_in_size(gap: float, largest: float, margin: float, clear: bool) -> bool:
+    """Whether a `gap` between estimates, of which the `largest` is given, is worth saying.
+    `margin` reaches from one to the end of its interval, and `clear` says that one is clear."""
+    return gap > max(margin, _SLIGHT_GAP * largest) or (clear and gap > _LARGE_GAP * largest)
+
+
 def _detail(effect: str, kind: str, rows: Sequence[Row]) -> dict[str, Any]:
     ordered = sorted(rows, key=lambda row: row["estimate"])
     pair = [ordered[0], ordered[-1]]
@@ -148,9 +154,7 @@ def _differences(
         gap, largest, margins = _sizes(rows, as_ratio)
         if {"above", "below"} <= readings:
             yield _detail(effect, "sign", clear)
-        elif gap > max(min(margins), _SLIGHT_GAP * largest) or (
-            clear and gap > _LARGE_GAP * largest
-        ):
+        elif differ_in_size(gap, largest, min(margins), bool(clear)):
             yield _detail(effect, "size", rows)
         elif clear and (models := lacking.get(rows[0]["column"])):
             yield {"effect": effect, "kind": "absent", "models": clear[:1], "lacking": models}

@@ -3,9 +3,9 @@
 No interval repairs a wrong mean, so an effect of such a model has to survive this refit too.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import combinations, islice
+from itertools import chain, combinations, islice
 from typing import NamedTuple
 
 from reportgen.conclusions.rivals import work_out_effects
@@ -13,11 +13,17 @@ from reportgen.diagnostics.checks.categorical import CategoricalValues
 from reportgen.diagnostics.checks.trend import TrendValues
 from reportgen.errors import FitError, InputError
 from reportgen.fitting import Fitted, fit_model
-from reportgen.formula import quote_name
+from reportgen.formula import FormulaError, quote_name
+from reportgen.formula.editing import with_terms
+from reportgen.formula.parser import parse_value
 from reportgen.inference.estimates import Estimates
 from reportgen.model import Model, build_model
+from reportgen.model.exposures import person_time_columns
 from reportgen.model.study import Study
 from reportgen.parallel import Workers
+from reportgen.remedies.overlap import lacks_overlap
+from reportgen.remedies.search import offsets_logged
+from reportgen.remedies.trials import Trials
 from reportgen.results import ModelResult
 
 MEAN_CHECKS = {"trend", "basis_size", "interaction", "offset"}
@@ -40,7 +46,7 @@ def mean_is_flagged(result: ModelResult) -> bool:
 
 
 class Mended(NamedTuple):
-    """The `terms` that were added, and that model's estimates."""
+    """The `terms` that were added, or the offsets that were logged, and that model's estimates."""
 
     terms: list[str]
     estimates: Estimates
@@ -50,26 +56,59 @@ def mended_mean(
     study: Study, fitted: Fitted, workers: Workers, result: ModelResult
 ) -> Mended | None:
     """None where no flag points to a term, or the larger model cannot be fitted."""
-    model = fitted.model
-    terms = list(dict.fromkeys([*_curves(model, result), *_factors(result), *_named(result)]))
-    if "trend" in result.leading and result.checks["trend"].values.worst.kind == "fitted":
-        guesses = islice((term for term in _guesses(model) if term not in terms), _MOST_GUESSES)
-        terms += _that_gain(study, fitted, list(guesses), at_least_one=not terms)
-    if terms and (larger := _fit_with(study, fitted, terms)):
+    if not mean_is_flagged(result):
+        return None
+    terms, mended = _with_offsets_logged(study, fitted)
+    if not mended and (terms := _terms_for(study, fitted, result)):
+        mended = _fit_with(study, fitted, terms)
+    if mended:
         with suppress(FitError):
-            estimates = Estimates.of(study, larger, workers)
+            estimates = Estimates.of(study, mended, workers)
             work_out_effects(study.config, estimates, fitted.model)
             return Mended(terms, estimates)
     return None
 
 
+def _with_offsets_logged(study: Study, fitted: Fitted) -> tuple[list[str], Fitted | None]:
+    """Where that fits better, every other flag was raised against a fit that was distorted."""
+    steps = offsets_logged(Trials(study, fitted))
+    return [step.move.term for step in steps], steps[-1].trial.fitted if steps else None
+
+
+def _terms_for(study: Study, fitted: Fitted, result: ModelResult) -> list[str]:
+    model = fitted.model
+    barred = person_time_columns(model)
+
+    def allowed(terms: Iterable[str]) -> Iterator[str]:
+        usable = (term for term in terms if barred.isdisjoint(parse_value(term).columns))
+        return (_answerable(model, study.config.effects, term) for term in usable)
+
+    named = chain(_curves(model, result), _factors(result), _named(result))
+    terms = list(dict.fromkeys(allowed(named)))
+    if "trend" in result.leading and result.checks["trend"].values.worst.kind == "fitted":
+        fresh = (term for term in dict.fromkeys(allowed(_guesses(model))) if term not in terms)
+        guesses = islice(fresh, _MOST_GUESSES)
+        terms += _that_gain(study, fitted, list(guesses), at_least_one=not terms)
+    return terms
+
+
+def _answerable(model: Model, effects: Sequence[str], term: str) -> str:
+    """A law times the date would ask what the law did before it existed. A curve in the date bends
+    at the same place, and leaves the law's effect an answer."""
+    node = parse_value(term)
+    if not node.is_binary(":") or not lacks_overlap(model, effects, node.columns):
+        return term
+    numeric = (column for column in node.columns if column in model.designs["m"].numerics)
+    return next((_curve(model, c) for c in numeric if model.frame[c].nunique() > 2), term)
+
+
 def _fit_with(study: Study, fitted: Fitted, terms: Sequence[str]) -> Fitted | None:
     """By the same integrator, so that the two likelihoods compare."""
     model, dataset = fitted.model, study.dataset.of(fitted.model.name)
-    update: dict[str, object] = {"formula": " + ".join([model.spec.formula, *terms])}
-    if not any("|" in term for term in terms):
-        update["quadrature"] = fitted.structure.points
-    with suppress(InputError, FitError):
+    with suppress(InputError, FormulaError, FitError):
+        update: dict[str, object] = {"formula": with_terms(model.spec.formula, *terms)}
+        if not any(parse_value(term).bare.is_binary("|") for term in terms):
+            update["quadrature"] = fitted.structure.points
         spec = model.spec.model_copy(update=update)
         larger = fit_model(build_model(model.name, spec, study.config, dataset, model.tree))
         if fitted.structure.size < larger.structure.size <= len(model.frame) / _ROWS_PER_PARAMETER:

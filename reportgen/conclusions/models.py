@@ -9,6 +9,7 @@ from reportgen.conclusions.rivals import Candidate, Judgement
 from reportgen.inference.bias import Biases
 from reportgen.inference.estimates import Estimates
 from reportgen.model.study import Study
+from reportgen.remedies.bearing import bearings
 from reportgen.results import ModelResult, Note
 
 
@@ -53,7 +54,10 @@ def _with_remedied_effects(result: ModelResult, own: Judgement, remedy: Estimate
     alone = Judgement(own.config, remedy, [], {}, unmended=bool(MEAN_CHECKS & {*best.leading}))
     shown = {effect.label for effect in result.effects}
     effects = alone.effects_of([change for change in own.changes if change.label in shown])
-    return replace(result, remedies=[replace(best, effects=effects), *rest])
+    return replace(
+        result,
+        remedies=[replace(best, effects=effects, bearings=list(bearings(result, effects))), *rest],
+    )
 
 
 def _bias_note(result: ModelResult, biases: Biases) -> Iterator[Note]:

@@ -65,6 +65,12 @@ POLICIES = {
 
 # These ask about the estimates, which a frozen model does not make.
 ONLY_OF_A_FIT = ("basis_size", "robust_variance", "influence", "collinearity", "dropout")
+# These ask about the distribution of counts. An event that ends its exposure is no Poisson count,
+# though it has the same likelihood.
+ONLY_OF_FIXED_EXPOSURES = (
+    *("dispersion", "zeros", "zero_tail", "outliers", "spread", "variance_function"),
+    *("uniformity", "deviance", "rootogram", "heaping", "influence"),
+)
 
 # Weights within a check.
 # A frozen model's level drifts most often. Terms, parameters and groupings each share one weight.

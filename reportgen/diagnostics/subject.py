@@ -12,9 +12,11 @@ from reportgen.attachments.relatives import Relatives
 from reportgen.config import Config
 from reportgen.diagnostics.covariates import Covariate, as_numbers, binned, from_codes
 from reportgen.fitting import Fitted
+from reportgen.fitting.fitted import total_offset
 from reportgen.formula import Design, Response, factor_codes, quote_name
 from reportgen.formula.indicators import indicator_sets
 from reportgen.inference.smooths import FittedSmooth, bends_df, fitted_smooths
+from reportgen.model.exposures import person_time_columns
 from reportgen.model.frozen import FrozenModel
 from reportgen.model.identifiers import hidden_columns, shown_levels
 from reportgen.model.study import Study
@@ -104,7 +106,13 @@ class Subject:
     @property
     def has_spread(self) -> bool:
         """Whether a row's spread can be wrong in a way of its own, apart from its predictor."""
-        return not (self.binary or self.ordered)
+        return not (self.binary or self.ordered or self.person_time)
+
+    @cached_property
+    def person_time(self) -> set[str]:
+        """The columns of an exposure that an event may end. Replicates hold it fixed, so they are
+        unlike the data in all that depends on it."""
+        return person_time_columns(self.estimated.model) if self.estimated else set()
 
     @cached_property
     def exact_zeros(self) -> bool:
@@ -195,6 +203,8 @@ class Subject:
         linked = mean
         if self.fitted:
             structure, predictors = self.fitted.structure, self.fitted.population_predictors
+            if self.person_time:
+                predictors = predictors._replace(m=predictors.m - total_offset(self.designs["m"]))
             linked = predictors.m[0]
             mean = structure.likelihood.parameters(predictors).mu[0]
             if self.ordered:
@@ -206,7 +216,9 @@ class Subject:
         own = [column for design in self.designs.values() for column in design.numerics]
         own = [column for column in own if self.predictor_of(column) not in self.indicators]
         found = [self._covariate(column, "numeric") for column in dict.fromkeys([*own, *extra])]
-        return [covariate for covariate in (*found, *self.offsets) if covariate.size > 1]
+        found = [covariate for covariate in found if covariate.name not in self.person_time]
+        found += () if self.person_time else self.offsets
+        return [covariate for covariate in found if covariate.size > 1]
 
     def weights(self) -> list[Covariate]:
         """The weights that divide the variance, unless they are a predictor too."""

@@ -228,6 +228,9 @@ def _set_up(subject: Subject) -> tuple[dict[str, Check], dict[str, Finding]]:
             continue
         if subject.frozen and name in policy.ONLY_OF_A_FIT:
             continue
+        if subject.person_time and not subject.binary and name in policy.ONLY_OF_FIXED_EXPOSURES:
+            skipped[name] = Finding("not_applicable", reason=Note("ends_at_event"))
+            continue
         try:
             with np.errstate(all="ignore"):
                 checks[name] = check(subject, options)

@@ -14,7 +14,7 @@ from reportgen.limits import MAX_TERMS
 # While terms are combined, each is a set of bits: one a variable, in order of first mention.
 _Terms = list[int]
 _Sized = TypeVar("_Sized", bound=Sized)
-_OPERATORS = ("+", "-", "*", ":", "/", "^", "%in%")
+OPERATORS = ("+", "-", "*", ":", "/", "^", "%in%")
 COVARIANCES = ("us", "diag", "cs")
 
 
@@ -120,7 +120,7 @@ class _Expander:
 
     def terms(self, node: Node) -> _Terms:
         pending = []
-        while node.is_binary(*_OPERATORS):
+        while node.is_binary(*OPERATORS):
             pending.append(node)
             node = node.children[0]
         specials = self.specials

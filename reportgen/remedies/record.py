@@ -31,7 +31,7 @@ def remedy_of(trials: Trials, path: Sequence[Step], checked: ModelResult, name: 
         aic=last.fitted.aic,
         verdict=None if checked.verdict == "error" else checked.verdict,
         steps=list(_steps(trials, path)),
-        config=config_lines(name, definition),
+        config=None if checked.verdict == "flag" else config_lines(name, definition),
         replicates=checked.replicates.used if checked.replicates else 0,
         p_value=checked.p_value,
         borderline=checked.borderline,
@@ -80,7 +80,7 @@ def _steps(trials: Trials, path: Sequence[Step]) -> Iterator[RemedyStep]:
     for step in path:
         after, gain = step.trial, None
         if _same_measure(before.fitted.model, after.fitted.model):
-            gain = trials.untransformed_aic(before) - trials.untransformed_aic(after)
+            gain = before.fitted.aic - after.fitted.aic
         yield RemedyStep(step.move.kind, step.move.subject, after.fitted.aic, gain)
         before = after
 

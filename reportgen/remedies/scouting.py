@@ -49,9 +49,8 @@ def scout(model: Model, near: Fitted) -> Scouted | None:
 def _carried_over(model: Model, structure: Structure, cold: Array, near: Fitted) -> Array:
     """The cold start, with each part that means the same in both models taken from `near`."""
     old, start, order = near.structure, cold.copy(), row_map(near.model, model)
-    same_scale = model.response.name == near.model.response.name and (
-        model.spec.link == near.model.spec.link
-    )
+    offsets = [[own.expression for own in m.designs["m"].offsets] for m in (model, near.model)]
+    same_scale = model.spec.link == near.model.spec.link and offsets[0] == offsets[1]
     same_family = same_scale and model.spec.family == near.model.spec.family
     alike = {"m": same_scale, "z": model.zero_part == near.model.zero_part, "d": same_family}
     for part, basis in structure.bases.items():

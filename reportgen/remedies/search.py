@@ -5,11 +5,12 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from reportgen.comparison.transformations import origin_of
+from reportgen.model.exposures import looks_unlogged
 from reportgen.parallel import Workers
 from reportgen.remedies.allowance import Allowance
 from reportgen.remedies.moves import Clues, Move, moves_for
 from reportgen.remedies.moves.clues import faults
-from reportgen.remedies.moves.move import Keys
+from reportgen.remedies.moves.move import Keys, logging_offset
 from reportgen.remedies.trials import Rough, Trial, Trials
 from reportgen.results import Finding
 
@@ -49,6 +50,18 @@ class Prospect(NamedTuple):
         return round(self.gain - _RANKING_PENALTY * self.added, 1)
 
 
+def offsets_logged(trials: Trials) -> list[Step]:
+    """An exposure without its logarithm distorts the whole fit, and every clue that the checks
+    give. So this is settled first, by full fits and with no rival."""
+    model, current, steps = trials.start.model, trials.first, []
+    for offset in model.designs["m"].offsets:
+        move = logging_offset(offset.expression)
+        trial = trials.after(move, current) if looks_unlogged(model, offset) else None
+        if trial and current.criterion - trial.criterion > _NOTABLE_GAIN:
+            steps.append(Step(move, current := trial))
+    return steps
+
+
 @dataclass
 class Search:
     """`tried` has every move that could be fitted, in order."""
@@ -74,7 +87,12 @@ class Search:
             self.tried |= dict.fromkeys(each.move for each in prospects)
             # A change that gains nothing now seldom does once another fault is mended.
             futile |= {each.move for each in prospects if each.gain < _NOTABLE_GAIN}
-            step = self._best(current, prospects, flagged, bool(path))
+            # A change that leaves an effect without an answer is the last resort.
+            sound = [each for each in prospects if not each.move.extrapolates]
+            step = self._best(current, sound, flagged, bool(path))
+            if step is None and (path or not steps):
+                others = [each for each in prospects if each.move.extrapolates]
+                step = self._best(current, others, flagged, bool(path))
             if step is None and not steps and self.trials.is_sampled:
                 step = self._best_on_all_rows(prospects, flagged)
             if step is None:
@@ -111,7 +129,7 @@ class Search:
         scouted_rows, rows = len(self.trials.sample.frame), current.fitted.structure.rows
         enough = [each for each in prospects if each.gain > needed(each.move, scouted_rows)]
         for move, *_ in sorted(enough, key=lambda each: -each.merit)[:_MOST_ATTEMPTS]:
-            trial = self.trials.fitted(move.applied_to(current.keys))
+            trial = self.trials.after(move, current)
             if trial and current.criterion - trial.criterion > needed(move, rows):
                 return Step(move, trial)
         return None
@@ -135,22 +153,25 @@ class Search:
         own = self.trials.scouted(last.keys, last) if len(steps) > 1 else None
         for index in reversed(range(len(steps) - 1)):
             moves = [step.move for step in (*steps[:index], *steps[index + 1 :])]
-            *_, keys = self._keys_along(moves)
-            without = self.trials.scouted(keys, last)
+            keys = list(self._keys_along(moves))
+            without = self.trials.scouted(keys[-1], last) if len(keys) == len(moves) else None
             if not (own and without) or without.criterion - own.criterion > _NOTABLE_GAIN:
                 continue
-            along = zip(moves, map(self.trials.fitted, self._keys_along(moves)), strict=True)
+            along = zip(moves, map(self.trials.fitted, keys), strict=True)
             shorter = [Step(move, trial) for move, trial in along if trial]
             if len(shorter) == len(moves):
                 return self._pruned(shorter)
         return steps
 
     def _keys_along(self, moves: Sequence[Move]) -> Iterator[Keys]:
+        """They stop at a move that needs an earlier one which is gone."""
         keys = self.trials.first.keys
         for move in moves:
-            yield (keys := move.applied_to(keys))
+            if not (changed := move.applied_to(keys)):
+                return
+            yield (keys := changed)
 
 
-def _scouted(shared: tuple[Trials, Trial], keys: Keys) -> Rough | None:
+def _scouted(shared: tuple[Trials, Trial], keys: Keys | None) -> Rough | None:
     trials, near = shared
-    return trials.scouted(keys, near)
+    return trials.scouted(keys, near) if keys else None

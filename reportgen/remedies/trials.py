@@ -11,7 +11,6 @@ from pydantic import ValidationError
 
 from reportgen.attachments.newick import Tree, read_newick
 from reportgen.attachments.store import Attachments
-from reportgen.comparison.transformations import origin_of
 from reportgen.config import ModelSpec
 from reportgen.data import Dataset
 from reportgen.errors import FitError, InputError, breakdown_as_fit_error
@@ -19,7 +18,7 @@ from reportgen.fitting import Fitted, fit_model
 from reportgen.model import Model, build_model
 from reportgen.model.study import Study
 from reportgen.remedies.allowance import work_of_a_row
-from reportgen.remedies.moves.move import Keys
+from reportgen.remedies.moves.move import Keys, Move
 from reportgen.remedies.scouting import scout
 
 # A table with more rows is scouted on about this many. Each step that is taken is fitted to all.
@@ -69,6 +68,9 @@ class Trials:
                 self._fitted[name] = self._trial(keys, fit_model(self._built(keys, self._dataset)))
         return self._fitted[name]
 
+    def after(self, move: Move, current: Trial) -> Trial | None:
+        return self.fitted(keys) if (keys := move.applied_to(current.keys)) else None
+
     def scouted(self, keys: Keys, near: Trial) -> Rough | None:
         with suppress(InputError, ValidationError, FitError), breakdown_as_fit_error():
             model = self._built(keys, self.sample)
@@ -79,9 +81,6 @@ class Trials:
                     criterion = self._criterion(model, found.log_likelihood, size)
                     return Rough(criterion, size, work_of_a_row(found.structure))
         return None
-
-    def untransformed_aic(self, trial: Trial) -> float:
-        return trial.fitted.aic - 2 * (origin_of(self.study, trial.fitted.model).log_jacobian or 0)
 
     @property
     def is_sampled(self) -> bool:
@@ -125,14 +124,13 @@ class Trials:
         return Trial(keys, fitted, criterion)
 
     def _criterion(self, model: Model, log_likelihood: float, parameters: int) -> float:
-        """AIC with the correction for few rows, of a density for the untransformed response.
+        """AIC with the correction for few rows, of a density for the response.
 
         A probability at zero is spread up to the least positive value. For counts, that and every
         other cell is one wide.
         """
-        origin = origin_of(self.study, model)
-        log_likelihood += origin.log_jacobian or 0.0
         if masses := model.at_point_mass.sum():
-            log_likelihood -= masses * np.log(origin.values[origin.values > 0].min())
+            values = model.response.values
+            log_likelihood -= masses * np.log(values[values > 0].min())
         spare = max(len(model.frame) - parameters - 1, 1)
         return float(2 * parameters * (1 + (parameters + 1) / spare) - 2 * log_likelihood)

@@ -111,15 +111,13 @@ def test_a_dispersion_formula_is_extended(rng):
     assert remedy.definition["dispersion"] == "~ x + z"
 
 
-def test_a_logged_response_gets_no_link_and_is_compared_on_its_own_scale(rng):
+def test_a_logged_response_stays_logged(rng):
     x = rng.normal(size=ROWS)
     data = {"x": x, "y": rng.gamma(1, np.exp(1 + 0.5 * x))}
     result = remedied(data, "log(y) ~ x", "gaussian")
-    remedy = result.remedies[0]
-    assert remedy.definition == {"formula": "y ~ x", "family": "gamma"}
-    assert "link" not in result.remedy_search.kinds
-    jacobian = np.log(data["y"]).sum()
-    assert remedy.steps[0].gain == pytest.approx(result.aic + 2 * jacobian - remedy.aic)
+    assert result.remedies
+    assert all(remedy.definition["formula"].startswith("log(y) ~") for remedy in result.remedies)
+    assert {"link", "family"}.isdisjoint(result.remedy_search.kinds)
 
 
 def test_a_density_and_probabilities_have_no_gain_between_them():

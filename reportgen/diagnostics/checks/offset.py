@@ -6,7 +6,6 @@ link is a logarithm and the offset could be an exposure that lacks one. `worst` 
 the smallest (unadjusted) p-value, and `term` is how a formula gives it a coefficient.
 """
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,13 +18,15 @@ from reportgen.diagnostics.statistics.panels import against_band, covariate_axis
 from reportgen.diagnostics.statistics.reference import Reference
 from reportgen.diagnostics.subject import Subject
 from reportgen.formula.design import Offset
+from reportgen.formula.editing import as_term
+from reportgen.model.exposures import could_be_logged, is_named_as_a_log, looks_unlogged
 from reportgen.replication.batch import Batch
 from reportgen.replication.evidence import p_value, strongest, surprise, two_sided
 from reportgen.replication.runner import Measures
 from reportgen.results.charts import Axis, Figure, Panel, Rule
 
 _RANGES = 6
-_ONE_TERM = re.compile(r"`[^`]*`|[\w.]+(\([^()]*\))?")
+_NEARLY_SPANNED = 0.05
 
 
 @dataclass(frozen=True)
@@ -46,12 +47,22 @@ class OffsetValues:
 def _lacks_a_log(subject: Subject, offset: Offset, coefficient: float) -> bool:
     """Whether it could be a plain exposure, whose log would move the coefficient this way."""
     assert subject.fitted is not None
-    named, values = offset.expression.lower(), offset.values
-    if subject.fitted.model.spec.link not in ("log", "cloglog") or values.min() <= 0:
-        return False
-    if "log" in named or named.startswith("ln"):
+    model, values = subject.fitted.model, offset.values
+    named = is_named_as_a_log(offset) and not looks_unlogged(model, offset)
+    if named or not could_be_logged(model, offset):
         return False
     return bool((np.polyfit(values, np.log(values), 1)[0] < 1) == (coefficient < 1))
+
+
+def _is_free(subject: Subject, offset: Offset) -> bool:
+    """Whether the mean's own columns span it, with every row counting alike."""
+    design, centred = subject.designs["m"], offset.values - offset.values.mean()
+    columns = np.column_stack(
+        [np.ones(len(centred)), design.matrix, *(s.matrix for s in design.smooths)]
+    )
+    columns = columns / np.maximum(np.linalg.norm(columns, axis=0), 1e-150)
+    left = centred - columns @ np.linalg.lstsq(columns, centred)[0]
+    return bool(left @ left <= _NEARLY_SPANNED * (centred @ centred))
 
 
 class FreeOffset(Check):
@@ -61,12 +72,26 @@ class FreeOffset(Check):
 
     def __init__(self, subject: Subject, options: object) -> None:
         super().__init__(subject, options)
+        assert subject.fitted is not None
+        model, weight = subject.fitted.model, subject.observed.weight[0]
+        varying = [
+            (offset, covariate)
+            for offset, covariate in zip(subject.designs["m"].offsets, subject.offsets, strict=True)
+            if covariate.size > 1
+            if looks_unlogged(model, offset) or not subject.person_time
+        ]
+        if not varying:
+            raise NotApplicable("ends_at_event")
         self.offsets = []
-        for offset, covariate in zip(subject.designs["m"].offsets, subject.offsets, strict=True):
-            column = (offset.values - offset.values.mean())[None]
-            if covariate.size > 1 and (added := AddedColumns(subject, column)).size:
+        for offset, covariate in varying:
+            # An exposure that lacks its logarithm leaves all the weight with its largest values.
+            column = (offset.values - np.average(offset.values, weights=weight))[None]
+            if (added := AddedColumns(subject, column)).size:
                 self.offsets.append((offset, covariate, column, added))
         if not self.offsets:
+            for offset, _ in varying:
+                if looks_unlogged(model, offset) and not _is_free(subject, offset):
+                    raise NotApplicable("offset_swamps_fit", expression=offset.expression)
             raise NotApplicable("offset_is_free")
         self.ranges = [covariate.parts(_RANGES) for _, covariate, _, _ in self.offsets]
 
@@ -95,9 +120,7 @@ class FreeOffset(Check):
         coefficient = 1 + effect * abs(float(added.directions[0, 0]))
         row = OffsetRow(
             offset.expression,
-            offset.expression
-            if _ONE_TERM.fullmatch(offset.expression)
-            else f"I({offset.expression})",
+            as_term(offset.expression),
             offset.variables,
             _lacks_a_log(self.subject, offset, coefficient),
             coefficient,

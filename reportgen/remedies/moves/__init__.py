@@ -1,7 +1,9 @@
 """The changes that are worth trying on a model."""
 
 from collections.abc import Iterator
+from itertools import chain
 
+from reportgen.model.exposures import person_time_columns
 from reportgen.remedies.moves.clues import Clues
 from reportgen.remedies.moves.dependence import dependence_moves
 from reportgen.remedies.moves.distribution import distribution_moves
@@ -15,6 +17,7 @@ def moves_for(clues: Clues) -> Iterator[Move]:
     """Some will not suit the response or the rest of the model, which building them shows."""
     # Dropout skews what is seen, but cannot make counts vary more.
     distorted = clues.flags("dropout")
-    yield from (m for m in distribution_moves(clues) if m.kind == "wider_family" or not distorted)
-    yield from mean_moves(clues)
-    yield from dependence_moves(clues)
+    shapes = (m for m in distribution_moves(clues) if m.kind == "wider_family" or not distorted)
+    barred = person_time_columns(clues.model)
+    moves = chain(shapes, mean_moves(clues), dependence_moves(clues))
+    return (move for move in moves if barred.isdisjoint(move.columns))

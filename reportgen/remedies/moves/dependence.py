@@ -10,8 +10,9 @@ from reportgen.diagnostics.checks.grouped import GroupedValues
 from reportgen.diagnostics.checks.spatial import SpatialValues
 from reportgen.diagnostics.checks.temporal import TemporalValues
 from reportgen.formula import RandomTerm, quote_name
+from reportgen.formula.editing import terms_of
 from reportgen.remedies.moves.clues import SUSPECT, Clues, Predictor
-from reportgen.remedies.moves.move import Move, adding, replacing
+from reportgen.remedies.moves.move import Move, adding
 
 _MOST_SLOPES = 3
 _MOST_EFFECTS = 4
@@ -62,11 +63,11 @@ def _with_slope(clues: Clues, term: RandomTerm, own: Predictor) -> Move:
     predictor's zero lies. A nested grouping has no term of its own, and a factor of several levels
     gets one variance for them all."""
     joins = _fits_in(term, own) and not (own.is_factor and own.values.shape[1] > 1)
-    for node in clues.formula.right.walk() if joins else ():
+    for node in terms_of(clues.formula.right) if joins else ():
         if node.is_binary("|", "||") and node.children[1].bare.text == term.group:
             effects, group = (side.text for side in node.children)
-            new = f"({effects} + {own.text} {node.symbol} {group})"
-            return replacing("random_slope", f"({node.text})", new, *_FOR_SLOPES)
+            new = f"{effects} + {own.text} {node.symbol} {group}"
+            return Move("random_slope", f"({new})", _FOR_SLOPES, term=new, replaces=node.text)
     if own.is_factor:
         return adding("random_slope", f"(1 | {term.group}:{own.text})", *_FOR_SLOPES)
     return adding("random_slope", f"(0 + {own.text} | {term.group})", *_FOR_SLOPES)

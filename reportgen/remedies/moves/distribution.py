@@ -9,6 +9,7 @@ from reportgen.arrays import Array
 from reportgen.families import FAMILIES, Family
 from reportgen.fitting import Fitted
 from reportgen.formula import quote_name
+from reportgen.model.exposures import has_single_events
 from reportgen.remedies.moves.clues import SUSPECT, Clues
 from reportgen.remedies.moves.move import Move, adding
 from reportgen.results.remedies import StepKind
@@ -18,6 +19,7 @@ _MOST_LEVELS = 12
 # Larger whole numbers are more likely rounded measurements, unless many lie near zero.
 _SMALL_COUNT = 30
 _HIGHEST_RATING = 10
+_UNBOUNDED = -np.inf, np.inf
 _ZEROS = "zeros", "zero_tail"
 _SPREAD = "spread", "variance_function"
 _SHAPE = "uniformity", "outliers", "rootogram", "deviance", "influence"
@@ -31,40 +33,46 @@ _ANSWERS: dict[StepKind, tuple[str, ...]] = {
 
 
 def distribution_moves(clues: Clues) -> Iterator[Move]:
+    if has_single_events(clues.model):  # zeros and ones have no shape beyond their mean
+        return
     yield from _families(clues)
     yield from _zero_parts(clues)
     yield from _dispersion_terms(clues)
 
 
 def _families(clues: Clues) -> Iterator[Move]:
-    model, own = clues.model, type(clues.model.family)
-    if own.ordered:
+    """The response stays as it is written, since the mean of log(y) is not that of y."""
+    own = type(clues.model.family)
+    if clues.is_transformed:
+        yield from [_to_family(clues, FAMILIES[own.heavier])] if own.heavier else ()
         return
-    if clues.is_transformed and own.heavier:
-        yield _to_family(clues, FAMILIES[own.heavier])
-    if clues.is_transformed and (
-        clues.origin.name not in model.frame or clues.origin.log_jacobian is None
-    ):
-        return
-    for family in FAMILIES.values():
-        if (family is not own or clues.is_transformed) and _is_plausible(clues, family):
-            move = _to_family(clues, family, untransformed=clues.is_transformed)
-            if not clues.terms.offsets or dict(move.settings)["link"] == _offset_scale(clues):
+    for family in FAMILIES.values() if not own.ordered else ():
+        if family is not own and _is_plausible(clues, family):
+            move = _to_family(clues, family)
+            if not clues.terms.offsets or dict(move.settings)["link"] == clues.model.spec.link:
                 yield move
 
 
 def _is_plausible(clues: Clues, family: type[Family]) -> bool:
-    own, y = clues.model.family, clues.origin.values
+    """A family says what values the response can take, and another must say the same. Only one
+    with no bounds says nothing, and may give way to any that has room for the values seen."""
+    own, y = clues.model.family, clues.model.response.values
+    if _range_of(family) != _range_of(type(own)) and (own.discrete or own.support != _UNBOUNDED):
+        return False
     if any(family.name == other.narrower for other in FAMILIES.values()):
         # It is slow to fit to widely spread counts, which other families suit anyway.
         return own.counts and _variance_over_mean(clues.fitted) < 1
     if own.discrete:
-        return (family.counts, family.has_trials) == (own.counts, own.has_trials)
+        return True
     if (suits := _suits_whole_numbers(y, family)) is not None:
         return suits
-    if family.discrete or (family.point_masses and not np.isin(y, family.point_masses).any()):
-        return False
-    return family.support == own.support or own.support != (0, 1)
+    return not (
+        family.discrete or (family.point_masses and not np.isin(y, family.point_masses).any())
+    )
+
+
+def _range_of(family: type[Family]) -> tuple[object, ...]:
+    return family.support, family.discrete, family.counts, family.has_trials
 
 
 def _suits_whole_numbers(y: Array, family: type[Family]) -> bool | None:
@@ -77,7 +85,8 @@ def _suits_whole_numbers(y: Array, family: type[Family]) -> bool | None:
     if y.max() == 1:
         return family.has_trials
     if family.ordered:
-        return bool(y.min() >= 1 and y.max() <= _HIGHEST_RATING)
+        # Its average is of the ranks, which must therefore be the values.
+        return bool(y.min() == 1 and len(np.unique(y)) == y.max() <= _HIGHEST_RATING)
     return family.counts and not family.has_trials
 
 
@@ -89,14 +98,7 @@ def _variance_over_mean(fitted: Fitted) -> float:
     return float(np.sum((y - mean)[rows] ** 2) / np.sum(mean[rows]))
 
 
-def _offset_scale(clues: Clues) -> str | None:
-    left = clues.formula.left
-    if not clues.is_transformed:
-        return clues.model.spec.link
-    return "log" if left and left.bare.is_call("log", "log1p") else None
-
-
-def _to_family(clues: Clues, family: type[Family], untransformed: bool = False) -> Move:
+def _to_family(clues: Clues, family: type[Family]) -> Move:
     own, spec = clues.model.family, clues.model.spec
     kinds: dict[str | None, StepKind] = {
         own.heavier: "heavier_family",
@@ -104,16 +106,15 @@ def _to_family(clues: Clues, family: type[Family], untransformed: bool = False) 
         own.narrower: "narrower_family",
         **dict.fromkeys(own.wider, "wider_family"),
     }
-    kind = "family" if untransformed else kinds.get(family.name, "family")
+    kind = kinds.get(family.name, "family")
     chosen = spec.link != own.links[0] or spec.link == "log"
     link = spec.link if chosen and spec.link in family.links else family.links[0]
     settings: dict[str, str | None] = {"family": family.name, "link": link}
-    if not family.discrete and family.support[0] == 0 and clues.origin.values.min() == 0:
+    if not family.discrete and family.support[0] == 0 and clues.model.response.values.min() == 0:
         needed = not family.point_masses
         settings["hurdle"] = spec.hurdle or _hurdle_formula(clues) if needed else None
         settings["zero_inflation"] = None
-    response = quote_name(clues.origin.name) if untransformed else ""
-    return Move(kind, family.name, _ANSWERS[kind], tuple(settings.items()), response=response)
+    return Move(kind, family.name, _ANSWERS[kind], tuple(settings.items()))
 
 
 def _hurdle_formula(clues: Clues) -> str:

@@ -1,16 +1,20 @@
 """Changes to the mean: curves, interactions, further predictors, the offset and the link."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import combinations, islice
 
 import numpy as np
 
 from reportgen.diagnostics.checks.basis_size import BasisSizeValues
 from reportgen.formula import quote_name
+from reportgen.formula.editing import as_term
 from reportgen.formula.functions import bind
 from reportgen.formula.syntax import format_number
+from reportgen.model.exposures import could_be_logged
 from reportgen.remedies.moves.clues import SUSPECT, Clues, Predictor
-from reportgen.remedies.moves.move import Move, adding, replacing
+from reportgen.remedies.moves.move import Move, adding, logging_offset, replacing
+from reportgen.remedies.overlap import lacks_overlap
 
 _MOST_CURVED, _MOST_SMOOTHED, _MOST_PAIRS = 8, 3, 21
 _VALUES_FOR_A_SMOOTH = 10
@@ -113,19 +117,17 @@ def _interactions(clues: Clues) -> Iterator[Move]:
             term = f"s({smoothed.text}, by = {other.text})"
         else:
             term = f"{first.text}:{second.text}"
-        yield adding("interaction", term, "interaction", "trend", "categorical")
+        move = adding("interaction", term, "interaction", "trend", "categorical")
+        apart = lacks_overlap(clues.model, clues.config.effects, pairs[key])
+        yield replace(move, extrapolates=apart)
 
 
 def _offsets(clues: Clues) -> Iterator[Move]:
     model = clues.model
-    for node, offset in zip(clues.terms.offsets, model.designs["m"].offsets, strict=True):
-        logged = any(each.is_call("log", "log1p", "log2", "log10") for each in node.walk())
-        # An exposure is positive, and its logarithm seldom is throughout.
-        if model.spec.link == "log" and not logged and offset.values.min() > 0:
-            old, new = f"offset({node.text})", f"offset(log({node.text}))"
-            yield replacing("logged_offset", old, new, "offset", "trend")
-        term = node.text if node.kind in ("name", "call") else f"I({node.text})"
-        yield adding("free_offset", term, "offset", "trend")
+    for offset in model.designs["m"].offsets:
+        if could_be_logged(model, offset):
+            yield logging_offset(offset.expression)
+        yield adding("free_offset", as_term(offset.expression), "offset", "trend")
 
 
 def _links(clues: Clues) -> Iterator[Move]:

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from reportgen.formula import parse_formula
+from reportgen.formula.editing import with_term_replaced, with_terms
+from reportgen.formula.parser import parse_value
 from reportgen.results.remedies import StepKind
 
 Keys = Mapping[str, Any]
@@ -16,7 +17,8 @@ class Move:
     could clear, the most direct first.
 
     It makes its `settings`, of which None removes a key. A `term` is then added to the formula
-    under `key`, or put in the place of the one that it `replaces`.
+    under `key`, or put in the place of the one that it `replaces`. A move that `extrapolates`
+    leaves an effect of interest to rest on combinations of values that no row has.
     """
 
     kind: StepKind
@@ -26,23 +28,28 @@ class Move:
     term: str = ""
     key: str = "formula"
     replaces: str = ""
-    response: str = ""
+    extrapolates: bool = False
 
-    def applied_to(self, keys: Keys) -> Keys:
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Those that it brings into a term. An offset stays an offset."""
+        in_term = self.term and self.kind != "logged_offset"
+        return parse_value(self.term).columns if in_term else ()
+
+    def applied_to(self, keys: Keys) -> Keys | None:
+        """None if the keys lack the term or the zero part that it changes."""
         changed = {**keys, **dict(self.settings)}
-        if self.response:
-            changed["formula"] = f"{self.response} ~ {parse_formula(keys['formula']).right.text}"
-        # Terms for a zero part that an earlier step added must not bring it back unannounced.
-        if self.term and (self.key in changed or self.key == "dispersion"):
-            changed[self.key] = self._with_term(changed.get(self.key) or "~ 1")
+        if self.term:
+            formula = changed.get(self.key) or ("~ 1" if self.key == "dispersion" else None)
+            if not formula or not (formula := self._edited(formula)):
+                return None
+            changed[self.key] = formula
         return {key: value for key, value in changed.items() if value is not None}
 
-    def _with_term(self, text: str) -> str:
-        formula = parse_formula(text)
-        left, right = f"{formula.left.text} ~" if formula.left else "~", formula.right.text
+    def _edited(self, formula: str) -> str | None:
         if self.replaces:
-            return f"{left} {right.replace(self.replaces, self.term)}"
-        return f"{left} {self.term}" if right == "1" else f"{left} {right} + {self.term}"
+            return with_term_replaced(formula, self.replaces, self.term)
+        return with_terms(formula, self.term)
 
 
 def adding(kind: StepKind, term: str, *answers: str, key: str = "formula") -> Move:
@@ -51,3 +58,8 @@ def adding(kind: StepKind, term: str, *answers: str, key: str = "formula") -> Mo
 
 def replacing(kind: StepKind, old: str, new: str, *answers: str) -> Move:
     return Move(kind, new, answers, term=new, replaces=old)
+
+
+def logging_offset(expression: str) -> Move:
+    old, new = f"offset({expression})", f"offset(log({expression}))"
+    return replacing("logged_offset", old, new, "offset", "trend")
