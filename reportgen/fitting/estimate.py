@@ -51,10 +51,9 @@ def estimate(structure: Structure, y: Array, near: Fit | None = None) -> Fit:
     ]
     scouted = Solution(*map(np.concatenate, zip(*scouts, strict=True)))
     if not np.isfinite(scouted.value).any():
-        raise FitError(
-            f"No starting values give valid means under the {structure.likelihood.link} link. "
-            "Try the family's default link."
-        )
+        link, default = structure.likelihood.link, structure.likelihood.family.links[0]
+        advice = " Try the family's default link." if link != default else ""
+        raise FitError(f"No starting values give valid means under the {link} link.{advice}")
     best = np.argmax(scouted.value - 1e3 * ~scouted.converged)
     start, modes = scouted.parameters[best], scouted.modes[best]
     return _confirmed(structure, y, _climb(structure, y, start[None], modes, _FINAL_TOLERANCE))
