@@ -1,0 +1,123 @@
+"""Truth tables for a remedy: which step is taken, what is offered, and what it does to effects."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from reportgen.analysis import remedies
+from reportgen.remedies.bearing import bearings
+from reportgen.remedies.moves import Move
+from reportgen.remedies.search import Prospect, Search
+from reportgen.results import Effect, Interval, ModelResult, Note
+
+ANSWERS = "direct", "second", "remote"
+
+
+def taken(prospects, flagged, lasting=False, rows=100, full_gains=None):
+    """The subject of the step that is taken. A full fit gains as scouted, unless it is listed."""
+    gains = {name: gain for name, gain, _ in prospects} | (full_gains or {})
+    trials = SimpleNamespace(
+        sample=SimpleNamespace(frame=range(rows)),
+        after=lambda move, current: SimpleNamespace(criterion=-gains[move.subject]),
+    )
+    structure = SimpleNamespace(rows=rows)
+    current = SimpleNamespace(criterion=0, fitted=SimpleNamespace(structure=structure))
+    offered = [Prospect(Move("curve", name, ANSWERS), *rest) for name, *rest in prospects]
+    step = Search(trials, None, None)._best(current, offered, {flagged}, lasting)
+    return step and step.move.subject
+
+
+@pytest.mark.parametrize(
+    ("flagged", "lasting", "rows", "needed"),
+    [
+        ("direct", False, 100, 2),
+        ("remote", False, 100_000, 2),
+        ("other", False, 100, 8),
+        ("other", False, 100_000, 100),
+        ("second", True, 100, 0),
+        ("remote", True, 100, 8),
+    ],
+)
+def test_the_gain_that_a_step_needs(flagged, lasting, rows, needed):
+    outcomes = [taken([("a", needed + more, 1)], flagged, lasting, rows) for more in (-0.1, 0.1)]
+    assert outcomes == [None, "a"]
+
+
+@pytest.mark.parametrize(
+    ("prospects", "full_gains", "step"),
+    [
+        ([("a", 10, 1), ("b", 11, 1)], {}, "b"),
+        ([("a", 10, 1), ("b", 13, 3)], {}, "a"),  # each parameter costs 2 more
+        ([("a", 10, 1), ("b", 15, 3)], {}, "b"),
+        ([("a", 10, 1), ("b", 11, 1)], {"b": 1}, "a"),
+        ([("a", 10, 1)], {"a": 1}, None),
+    ],
+)
+def test_the_best_step_must_gain_in_a_full_fit_too(prospects, full_gains, step):
+    assert taken(prospects, "direct", full_gains=full_gains) == step
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "logged", "order"),
+    [
+        (["pass", "pass"], False, [1]),
+        (["error", "pass"], False, [1]),
+        (["flag"], False, [1]),
+        (["flag", "pass"], False, [2, 1]),
+        (["flag", "flag", "pass"], False, [2, 1]),
+        (["flag", "error"], False, [1, 2]),
+        (["pass", "pass"], True, [1]),
+        (["flag", "flag", "pass"], True, [3, 2, 1]),
+    ],
+)
+def test_the_remedies_that_are_checked_with_the_best_first(verdicts, logged, order, monkeypatch):
+    """`verdicts` are those of the paths of one step, two steps and so on."""
+    step = SimpleNamespace(move="move")
+    monkeypatch.setattr(remedies, "offsets_logged", lambda trials: [step] * logged)
+    searcher = SimpleNamespace(
+        flagged=None,
+        _allowance=SimpleNamespace(share=lambda work: 0),
+        _work=len,
+        _extended=lambda search, path, result: [*path, step][: len(verdicts)],
+        _checked=lambda path: SimpleNamespace(
+            path=path, result=SimpleNamespace(verdict=verdicts[len(path) - 1])
+        ),
+    )
+    found = remedies.Remedies._checked_paths(searcher, SimpleNamespace(trials=None, tried={}))
+    assert [len(each.path) for each in found] == order
+
+
+def effect(estimate, margin, robust_margin, scale="difference", averages=(0, 0)):
+    robust = Interval(0, estimate - robust_margin, estimate + robust_margin, 0.5)
+    limits = estimate - margin, estimate + margin
+    rest = 0.5, robust, None, 0, (), "none", Note("unclear"), ()
+    return Effect("x", "x", scale, *averages, False, estimate, *limits, *rest)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "kind"),
+    [
+        ((1, 0.3, 0.3), (1.1, 0.3, 0.3), "alike"),
+        ((1, 0.3, 0.3), (-1, 0.3, 0.3), "reversed"),
+        ((1, 0.3, 2), (-1, 0.3, 2), "reversed"),  # though robustly clear under neither
+        ((1, 0.3, 0.3), (-0.1, 2, 2), "reversed"),
+        ((0.1, 2, 2), (-0.1, 2, 2), "alike"),
+        ((1, 0.3, 0.3), (1, 0.3, 2), "lost"),
+        ((1, 0.3, 2), (1, 2, 2), "lost"),
+        ((1, 0.3, 2), (1, 0.3, 0.3), "gained"),
+        ((1, 2, 2), (1, 0.3, 2), "alike"),
+        ((1, 0.6, 0.6), (1.5, 0.6, 0.6), "resized"),
+        ((1, 0.01, 0.01), (1.15, 0.01, 0.01), "resized"),
+        ((1, 0.01, 0.01), (1.05, 0.01, 0.01), "alike"),
+        ((0.95, 0.02, 0.08, "ratio"), (1.07, 0.05, 0.2, "ratio"), "reversed"),
+        ((1.1, 0.05, 0.05, "ratio"), (1.2, 0.05, 0.05, "ratio"), "resized"),
+        ((5, 1, 1), (1.5, 0.1, 0.1, "ratio", (10, 15)), "alike"),
+        ((5, 1, 1), (1.5, 0.1, 0.1, "ratio", (20, 30)), "resized"),
+        ((1.5, 0.1, 0.1, "ratio"), (5, 1, 1, "difference", (-1, 4)), "not_compared"),
+        ((1, 0.3, 0.3), None, "not_compared"),
+    ],
+)
+def test_the_bearing_on_an_effect(before, after, kind):
+    flagged = ModelResult({}, "y", "flag", 1, effects=[effect(*before)], effects_unavailable=["z"])
+    found = bearings(flagged, [effect(*after)] if after else [])
+    assert [(each.label, each.kind) for each in found] == [("x", kind), ("z", "not_compared")]
