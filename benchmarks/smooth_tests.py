@@ -18,6 +18,7 @@ from reportgen.fitting import fit_model
 from reportgen.inference.smooth_figures import values_at
 from reportgen.inference.smooths import fitted_smooths, smooth_results
 from reportgen.model.study import prepare
+from reportgen.privacy import Coarsening
 
 # The idle terms, the family and the number of rows.
 DESIGNS = {
@@ -46,7 +47,7 @@ def analyse(rng: Generator, terms: str, family: str, rows: int) -> tuple[float |
     smooths = fitted_smooths(fitted)
     value, error = values_at(smooths[0], x[:, None])
     covered = np.mean(np.abs(value - wave(x) + wave(x).mean()) < 1.96 * error)
-    return list(smooth_results(fitted, smooths))[1].p_value, float(covered)
+    return list(smooth_results(fitted, smooths, Coarsening.of))[1].p_value, float(covered)
 
 
 def main() -> None:

@@ -8,6 +8,7 @@ import pandas as pd
 from reportgen.analysis import pipeline
 from reportgen.attachments.store import Attachments
 from reportgen.config import Config
+from reportgen.config.redaction import for_files, without_cells
 from reportgen.config.suggest import quote
 from reportgen.data import load_groups
 from reportgen.errors import InputError, Problem, ReportgenError
@@ -72,7 +73,8 @@ def run_groups(
     groups = {}
     for name, study in studies.items():
         title = f"{config.title} ({config.labels.get(by, by)}: {name})"
-        groups[name] = _group(f"groups/{folder_name(name)}", title, finished.get(name, study))
+        outcome = for_files(study, config) if isinstance(study, InputError) else finished[name]
+        groups[name] = _group(f"groups/{folder_name(name)}", title, outcome)
     dataset = next(iter(ready.values())).dataset
     grouped = GroupedResults(config.title, by, groups, dataset.source_rows, dataset.before_grouping)
     level = adjusted_level(config.alpha, verdict_count(grouped))
@@ -90,13 +92,15 @@ def _run_group(means: tuple[Workers, Progress], study: Study) -> Results | str:
         return pipeline.run(study, *means)
     except (WorkerError, MemoryError):
         raise
+    except InputError as error:
+        return for_files(error, study.config)
     except ReportgenError as error:
         return str(error)
     except Exception as error:
-        return f"A fault in reportgen stopped the analysis: {error!r}"
+        return f"A fault in reportgen stopped the analysis: {without_cells(repr(error))}"
 
 
-def _group(folder: str, title: str, outcome: object) -> Group:
+def _group(folder: str, title: str, outcome: Results | str) -> Group:
     if isinstance(outcome, Results):
         return Group(folder, results=replace(outcome, title=title))
-    return Group(folder, error=str(outcome))
+    return Group(folder, error=outcome)

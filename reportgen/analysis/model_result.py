@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from reportgen.config.redaction import for_files
 from reportgen.diagnostics.verdict import CheckRun, leading
 from reportgen.inference.covariance import pearson_df
 from reportgen.inference.estimates import Estimates
@@ -19,6 +21,7 @@ from reportgen.inference.smooths import fitted_smooths, smooth_notes, smooth_res
 from reportgen.inference.variance_intervals import dispersion_with_interval, with_intervals
 from reportgen.inference.variances import variance_components
 from reportgen.model import Model
+from reportgen.model.identifiers import coarsening
 from reportgen.model.study import Study
 from reportgen.model.supplied import SuppliedModel, are_counts
 from reportgen.model.traits import family_traits
@@ -55,7 +58,11 @@ def defined(study: Study, model: Model | SuppliedModel) -> ModelResult:
         result,
         converged=False,
         reference_levels={k: v for design in designs for k, v in design.reference_levels.items()},
-        notes=[*design_notes(model), *smooth_notes(model), *process_design_notes(model)],
+        notes=[
+            *design_notes(model, study.config),
+            *smooth_notes(model),
+            *process_design_notes(model),
+        ],
         glmmtmb_data=glmmtmb_data(model, study),
         glmmtmb_call=glmmtmb_call(model, study),
         mgcv_call=mgcv_call(model, study),
@@ -77,7 +84,7 @@ def unusable(study: Study, name: str) -> ModelResult:
         response.strip(),
         "error",
         0,
-        str(study.unusable[name]),
+        for_files(study.unusable[name], study.config),
         family=family_traits(spec),
     )
 
@@ -88,6 +95,7 @@ def with_fit(result: ModelResult, study: Study, found: Estimates) -> ModelResult
     components = with_intervals(list(variance_components(fitted)), restricted)
     log_likelihood, parameters = fitted.by_likelihood.fit.log_likelihood, fitted.parameter_count
     structure, smooths = fitted.structure, fitted_smooths(fitted)
+    rounding = partial(coarsening, study.config, fitted.model.frame)
     processes, process_notes = process_results(fitted)
     return replace(
         result,
@@ -106,10 +114,10 @@ def with_fit(result: ModelResult, study: Study, found: Estimates) -> ModelResult
         quadrature_points=structure.points
         if structure.random and not structure.is_gaussian
         else None,
-        smooths=list(smooth_results(fitted, smooths)),
+        smooths=list(smooth_results(fitted, smooths, rounding)),
         figures=[
             *_forest(estimates, fitted.model.spec.intervals == "robust"),
-            *smooth_figures(smooths, structure.likelihood.link),
+            *smooth_figures(smooths, structure.likelihood.link, rounding),
         ],
         pearson_df=pearson_df(fitted),
         landmarks=landmarks(found.intervals),

@@ -21,7 +21,7 @@ from reportgen.inference.bias import Biases, RefitErrors, may_be_biased
 from reportgen.inference.estimates import Estimates
 from reportgen.model import Model
 from reportgen.model.provenance import provenance
-from reportgen.model.study import Study
+from reportgen.model.study import Study, with_subjects_by_row
 from reportgen.model.supplied import SuppliedModel
 from reportgen.parallel import Workers
 from reportgen.parallel.progress import Progress
@@ -37,7 +37,7 @@ _ERRORS = "errors of the refits"
 
 def run(study: Study, workers: Workers, progress: Progress) -> Results:
     with workers.own_chores():
-        return _run(study, workers, progress)
+        return _run(with_subjects_by_row(study), workers, progress)
 
 
 def _run(study: Study, workers: Workers, progress: Progress) -> Results:

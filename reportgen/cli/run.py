@@ -87,7 +87,7 @@ def run(
         say("\n".join(summary.closing_lines(results, written, changed)))
     if contents.without_font:
         warn(missing_font_advice(contents.without_font))
-    failures = summary.failures(results, contents.failures)
+    failures = summary.failures(results, planned, contents.failures)
     for failure in failures:
         complain(failure)
     failed = [gates.fails(gate, report, changes, folder, quiet) for gate in dict.fromkeys(fail_on)]

@@ -8,7 +8,9 @@ from pathlib import Path
 
 import click
 
+from reportgen.analysis.planning import Plan
 from reportgen.config import Config
+from reportgen.errors import InputError
 from reportgen.gates.verdicts import named_models
 from reportgen.output.alarms import ChangeSummary
 from reportgen.render import model_sentence, verdict_sentence
@@ -47,14 +49,19 @@ def change_lines(changes: ChangeSummary | None, config: Config) -> Iterator[str]
     yield ""
 
 
-def failures(results: Results | GroupedResults, formats: Mapping[str, str]) -> list[str]:
-    found = []
-    if isinstance(results, GroupedResults):
-        found += [
-            f"{results.by} {name} was not analysed. {group.error}"
-            for name, group in results.groups.items()
-            if group.error
-        ]
+def failures(
+    results: Results | GroupedResults, planned: Plan, formats: Mapping[str, str]
+) -> list[str]:
+    """Errors in the input come from the plan, since the results hide the cells at fault."""
+    found, in_full = [], dict[str, InputError]()
+    if isinstance(results, GroupedResults) and isinstance(planned, Mapping):
+        for name, group in results.groups.items():
+            study, where = planned[name], f"{results.by} {name}"
+            if isinstance(study, InputError) or group.error:
+                why = study if isinstance(study, InputError) else group.error
+                found.append(f"{where} was not analysed. {why}")
+            else:
+                in_full |= {f"model {m} for {where}": error for m, error in study.unusable.items()}
     for name, model in named_models(results):
         broken = _with_status(model, "error")
         for check in broken:
@@ -62,7 +69,8 @@ def failures(results: Results | GroupedResults, formats: Mapping[str, str]) -> l
             why = reason.values.get("message", "") if reason else ""
             found.append(f"The check {check} could not run on {name}. {why}".strip())
         if model.error or (model.verdict == "error" and not broken):
-            found.append(f"There is no verdict for {name}. {model.error or ''}".strip())
+            cause = in_full.get(name) or model.error or ""
+            found.append(f"There is no verdict for {name}. {cause}".strip())
     return found + [f"The {name.upper()} was not written. {why}" for name, why in formats.items()]
 
 

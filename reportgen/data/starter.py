@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 
 from reportgen.config import Config, DataSpec
+from reportgen.config.redaction import without_cells
 from reportgen.config.suggest import listing
 from reportgen.data.column import yaml_text
 from reportgen.data.files import read_file
@@ -20,6 +21,7 @@ from reportgen.data.plan import Plan
 from reportgen.data.roles import GROUPING, Roles, guess_roles, is_count
 from reportgen.data.table import RawTable, Request
 from reportgen.errors import InputError
+from reportgen.privacy import Coarsening
 
 _RESERVED = {"TRUE", "FALSE", "T", "F", "NA", "NULL", "Inf", "NaN", "pi"}
 _MOST_COLUMNS_LISTED = 50
@@ -96,7 +98,9 @@ class Starter:
         source = {"path": _relative(self.path, folder), "sheet": self.table.reading.get("sheet")}
         unset = (f"  # {key}: {text}" for key, text in _DATA_EXAMPLES.items() if key not in data)
         notes = {name: _describe(column) for name, column in self.columns.items()}
-        notes |= {name: f"unclear. {own.problems[0].message}" for name, own in self.unread.items()}
+        for name, error in self.unread.items():
+            problem = error.problems[0]
+            notes[name] = f"unclear. {problem.place}: {without_cells(problem.message)}"
         listed = [f"{name}: {note}" for name, note in notes.items()]
         if len(listed) > _MOST_COLUMNS_LISTED:
             listed[_MOST_COLUMNS_LISTED:] = [f"and {len(listed) - _MOST_COLUMNS_LISTED:,} more"]
@@ -211,6 +215,9 @@ def _describe(column: pd.Series) -> str:
     if values.empty:
         return "empty"
     if values.dtype.kind == "f":
-        return f"numbers from {values.min():g} to {values.max():g}{gaps}"
+        rounding, ends = Coarsening.of(values), [values.min(), values.max()]
+        low, high = rounding.outward(*ends)
+        extent = "from" if rounding.keeps(ends).all() else "within"
+        return f"numbers {extent} {low:.15g} to {high:.15g}{gaps}"
     kinds = {"b": "TRUE or FALSE", "M": "dates"}
     return kinds.get(values.dtype.kind, f"a factor with {values.nunique():,} levels") + gaps

@@ -9,6 +9,7 @@ import pandas as pd
 
 from reportgen.arrays import Array
 from reportgen.fitting.grouping import Grouping
+from reportgen.privacy import Coarsening
 
 # Statistics work on sums within bins, so their cost and memory do not grow with the basis.
 _MOST_BINS = 400
@@ -61,11 +62,11 @@ class Covariate:
             return Grouping(np.arange(self.size))
         return Grouping(np.unique((self.positions * count).astype(int), return_inverse=True)[1])
 
-    def ranges(self, parts: Grouping) -> list[tuple[float, float]]:
-        """The least and greatest shown value in each part."""
+    def ranges(self, parts: Grouping, rounding: Coarsening) -> list[tuple[float, float]]:
+        """The least and greatest shown value in each part, rounded outward."""
         part_of_row = np.append(parts.codes, -1)[self.grouping.codes]
         inside = (self.shown[part_of_row == part] for part in range(parts.size))
-        return [(float(values.min()), float(values.max())) for values in inside]
+        return [rounding.outward(values.min(), values.max()) for values in inside]
 
 
 def as_numbers(series: pd.Series) -> Array:

@@ -18,9 +18,10 @@ from reportgen.formula.indicators import indicator_sets
 from reportgen.inference.smooths import FittedSmooth, bends_df, fitted_smooths
 from reportgen.model.exposures import person_time_columns
 from reportgen.model.frozen import FrozenModel
-from reportgen.model.identifiers import hidden_columns, shown_levels
+from reportgen.model.identifiers import coarsening, hidden_columns, shown_levels
 from reportgen.model.study import Study
 from reportgen.model.supplied import SuppliedModel
+from reportgen.privacy import Coarsening
 from reportgen.replication.batch import Batch
 from reportgen.replication.empirical import Supplied
 from reportgen.replication.frozen import Frozen
@@ -43,6 +44,7 @@ class Subject:
     source: ReplicateSource
     relatives: Relatives | None = None
     stated: Mapping[str, Design] = field(default_factory=dict)  # a supplied model's formulas
+    hidden_columns: set[str] = field(kw_only=True)  # whose levels are called by row
     _covariates: dict[tuple[str, str], Covariate] = field(default_factory=dict, init=False)
 
     @cached_property
@@ -188,9 +190,9 @@ class Subject:
         row = int(self.frame.index[position])
         return row, None if self.ids is None or pd.isna(self.ids[row]) else str(self.ids[row])
 
-    @cached_property
-    def hidden_columns(self) -> set[str]:
-        return hidden_columns(self.config)
+    def coarsening(self, values: Array) -> Coarsening:
+        """How outputs round these values, of which each row has one."""
+        return coarsening(self.config, self.frame, values)
 
     def shown_levels(self, levels: Sequence[str], codes: Array) -> Sequence[str]:
         """What outputs call the levels of a grouping, given each row's code."""
@@ -284,6 +286,7 @@ class Subject:
 def subject_of(study: Study, ready: Fitted | SuppliedModel) -> Subject:
     name = ready.name if isinstance(ready, SuppliedModel) else ready.model.name
     config, ids, relatives = study.config, study.dataset.of(name).ids, study.relatives.get(name)
+    hidden = hidden_columns(config, study.dataset)
     if isinstance(ready, SuppliedModel):
         given = Supplied(ready, config.seed)
         return Subject(
@@ -296,10 +299,21 @@ def subject_of(study: Study, ready: Fitted | SuppliedModel) -> Subject:
             given,
             relatives,
             ready.designs,
+            hidden_columns=hidden,
         )
     model, counts = ready.model, ready.model.family.counts
     source = SIMULATORS[config.replication](ready, first_count(config), config.seed)
-    return Subject(config, model.frame, ids, model.response, counts, ready, source, relatives)
+    return Subject(
+        config,
+        model.frame,
+        ids,
+        model.response,
+        counts,
+        ready,
+        source,
+        relatives,
+        hidden_columns=hidden,
+    )
 
 
 def frozen_subject(study: Study, frozen: FrozenModel) -> Subject:
@@ -308,5 +322,13 @@ def frozen_subject(study: Study, frozen: FrozenModel) -> Subject:
     ids, relatives = study.dataset.of(model.name).ids, study.relatives.get(model.name)
     counts = model.family.counts
     return Subject(
-        config, model.frame, ids, model.response, counts, source.fitted, source, relatives
+        config,
+        model.frame,
+        ids,
+        model.response,
+        counts,
+        source.fitted,
+        source,
+        relatives,
+        hidden_columns=hidden_columns(config, study.dataset),
     )

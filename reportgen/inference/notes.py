@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from reportgen.config import Config
 from reportgen.families.base import Limit
 from reportgen.fitting.fitted import Fitted
 from reportgen.formula import factor_codes
@@ -12,6 +13,7 @@ from reportgen.inference.covariance import moves_freely
 from reportgen.inference.shapes import shape_notes
 from reportgen.inference.variances import ZERO_SD, blocks_in_formula_order, has_no_noise, link_unit
 from reportgen.model import Model
+from reportgen.model.identifiers import coarsening
 from reportgen.results import Coefficient, Note, VarianceComponent
 
 _FEW_LEVELS = 5
@@ -19,7 +21,7 @@ _VANISHED = 1e-5
 _NEARLY_SINGULAR = 0.03
 
 
-def design_notes(model: Model) -> Iterator[Note]:
+def design_notes(model: Model, config: Config) -> Iterator[Note]:
     """What can be said without a fit, and may explain a failed one."""
     design = model.designs["m"]
     if model.spec.frequencies:
@@ -32,7 +34,9 @@ def design_notes(model: Model) -> Iterator[Note]:
         whole = np.all(values == np.round(values)) and np.ptp(values) > 0
         unlogged = "log(" not in offset.expression and values.min() >= 0
         if model.spec.link in ("log", "cloglog") and unlogged and (whole or values.max() > 20):
-            limits = {"min": values.min(), "max": values.max()}
+            rounding, ends = coarsening(config, model.frame, values), [values.min(), values.max()]
+            low, high = rounding.outward(*ends)
+            limits = {"min": low, "max": high, "rounded": not rounding.keeps(ends).all()}
             yield Note("offset_not_logged", {"expression": offset.expression, **limits})
     terms = (term for own in model.designs.values() for term in own.random)
     for group, levels in {term.group: len(term.levels) for term in terms}.items():

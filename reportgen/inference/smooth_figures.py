@@ -8,6 +8,7 @@ import numpy as np
 from reportgen.arrays import Array
 from reportgen.formula.design import Curve
 from reportgen.inference.smooths import FittedSmooth
+from reportgen.privacy import Rounding
 from reportgen.results.charts import (
     Axis,
     Band,
@@ -31,24 +32,26 @@ _TOO_FAR = 0.15  # from every row, as a share of the map's sides
 _PART_TITLES = {"m": "", "z": "Zero part: ", "d": "Dispersion: "}
 
 
-def smooth_figures(smooths: Sequence[FittedSmooth], link: str) -> Iterator[Figure]:
+def smooth_figures(
+    smooths: Sequence[FittedSmooth], link: str, rounding: Rounding
+) -> Iterator[Figure]:
     """Figures `smooths`, of curves, and then a `surface` for each surface. `link` is the mean's."""
     shown = [each for each in smooths if each.bounded]
     curves = [each for each in shown if len(each.block.term.curve.axes) == 1]
     limits: dict[tuple[str, str], Array] = {}
-    values = [_along_curve(each) for each in curves]
+    values = [_along_curve(each, rounding) for each in curves]
     terms = [(each.block.part, each.block.term.curve.call.node.text) for each in curves]
     for term, (_, _, *band) in zip(terms, values, strict=True):
         limits[term] = np.append(limits.get(term, ()), band)  # a term's levels share one scale
     panels = [
-        _curve_panel(each, link, own, limits[term])
+        _curve_panel(each, link, own, limits[term], rounding)
         for each, own, term in zip(curves, values, terms, strict=True)
     ]
     for first in range(0, len(panels), _PANELS_IN_A_FIGURE):
         yield Figure("smooths", panels[first : first + _PANELS_IN_A_FIGURE])
     for each in shown:
         if len(each.block.term.curve.axes) == 2:
-            yield Figure("surface", _surface_panels(each, link))
+            yield Figure("surface", _surface_panels(each, link, rounding))
 
 
 def values_at(smooth: FittedSmooth, points: Array) -> tuple[Array, Array]:
@@ -75,6 +78,13 @@ def _some(points: Array) -> Array:
     return points[np.unique(np.linspace(0, len(points) - 1, _MOST_MARKS).round().astype(int))]
 
 
+def _marks(curve: Curve, axis: int, rounding: Rounding) -> Array:
+    """Where some of the rows lie. On a surface they may be homes, so they are moved further."""
+    steps = rounding(curve.points[:, axis])
+    steps = steps.fine if len(curve.axes) == 1 else steps
+    return _shown(curve, axis, steps.scattered(_some(_own_points(curve))[:, axis]))
+
+
 def _shown(curve: Curve, axis: int, values: Array) -> Array:
     """Dates become years, with fractions."""
     return 1970 + values / 365.2425 if curve.dated[axis] else values
@@ -92,22 +102,26 @@ def _quantity(smooth: FittedSmooth, link: str) -> str:
     return what if scale == "identity" else f"{what} ({scale} scale)"
 
 
-def _along_curve(smooth: FittedSmooth) -> tuple[Array, Array, Array, Array]:
+def _along_curve(smooth: FittedSmooth, rounding: Rounding) -> tuple[Array, Array, Array, Array]:
     curve = smooth.block.term.curve
     own = _own_points(curve)
     low, high = curve.spline.cycle or (own.min(), own.max())
+    if not (curve.spline.cycle and curve.call.knots):
+        low, high = rounding(curve.points[:, 0]).fine.outward(low, high)
     x = np.linspace(low, high, _CURVE_POINTS)
     value, error = values_at(smooth, x[:, None])
     margin = _NORMAL_QUANTILE * error
     return _shown(curve, 0, x), value, value - margin, value + margin
 
 
-def _curve_panel(smooth: FittedSmooth, link: str, values: Sequence[Array], span: Array) -> Panel:
+def _curve_panel(
+    smooth: FittedSmooth, link: str, values: Sequence[Array], span: Array, rounding: Rounding
+) -> Panel:
     curve, (x, value, lower, upper) = smooth.block.term.curve, values
     # A smooth that is penalised to nothing would otherwise show its rounding error as a curve.
     least = _LEAST_HEIGHT * smooth.unit / np.abs(curve.multiplier).max()
     low, high = min(span.min(), -least), max(span.max(), least)
-    marks, tick = _shown(curve, 0, _some(_own_points(curve))[:, 0]), (high - low) / 20
+    marks, tick = _marks(curve, 0, rounding), (high - low) / 20
     rug = Ranges(marks, 0 * marks + low - 1.5 * tick, 0 * marks + low - 0.5 * tick, role="guide")
     layers: list[Layer] = [
         Band(x, lower, upper, legend="95% band"),
@@ -119,19 +133,20 @@ def _curve_panel(smooth: FittedSmooth, link: str, values: Sequence[Array], span:
     return Panel(Axis(curve.axes[0]), y, layers, _title(smooth))
 
 
-def _surface_panels(smooth: FittedSmooth, link: str) -> list[Panel]:
+def _surface_panels(smooth: FittedSmooth, link: str, rounding: Rounding) -> list[Panel]:
     from scipy.spatial import KDTree  # slow to import
 
     curve = smooth.block.term.curve
     own, sides = _own_points(curve), np.ptp(curve.points, axis=0)
-    steps = np.linspace(curve.points.min(axis=0), curve.points.max(axis=0), _SURFACE_POINTS).T
+    ends = (rounding(axis).fine.outward(axis.min(), axis.max()) for axis in curve.points.T)
+    steps = [np.linspace(low, high, _SURFACE_POINTS) for low, high in ends]
     grid = np.stack(np.meshgrid(*steps), axis=-1).reshape(-1, 2)
     near = KDTree(own / sides).query(grid / sides)[0] <= _TOO_FAR
     value, error = (
         np.where(near, v, np.nan).reshape(-1, _SURFACE_POINTS) for v in values_at(smooth, grid)
     )
     x, y = (_shown(curve, k, steps[k]) for k in range(2))
-    across, up = (_shown(curve, k, _some(own)[:, k]) for k in range(2))
+    across, up = (_marks(curve, k, rounding) for k in range(2))
     rows = Points(across, up, "guide")
     title = f"{_title(smooth)} – {_quantity(smooth, link)}"
     panel = Panel(Axis(curve.axes[0]), Axis(curve.axes[1]), [Surface(x, y, value)], title)

@@ -14,6 +14,7 @@ from reportgen.inference.coefficients import PART_NAMES, moves_freely
 from reportgen.inference.smooth_posterior import SmoothPosterior, smooth_posterior
 from reportgen.inference.smooth_test import smooth_p_value
 from reportgen.model import Model
+from reportgen.privacy import Rounding
 from reportgen.results import Note
 from reportgen.results.smooths import SmoothResult
 
@@ -60,7 +61,9 @@ def bends_df(smooths: list[FittedSmooth]) -> float:
     return sum(each.posterior.effective_df - each.posterior.straight for each in smooths)
 
 
-def smooth_results(fitted: Fitted, smooths: list[FittedSmooth]) -> Iterator[SmoothResult]:
+def smooth_results(
+    fitted: Fitted, smooths: list[FittedSmooth], rounding: Rounding
+) -> Iterator[SmoothResult]:
     """`smooths` are `fitted_smooths(fitted)`."""
     spare = fitted.structure.rows - fitted.structure.bases["m"].size - bends_df(smooths)
     for each in smooths:
@@ -71,6 +74,9 @@ def smooth_results(fitted: Fitted, smooths: list[FittedSmooth]) -> Iterator[Smoo
             _clusters(fitted.model.designs[each.block.part], smooth) - 1 - posterior.effective_df,
         )
         slopes = spline.straight(curve.points[:1]).shape[1]
+        cycle = spline.cycle
+        if cycle and not curve.call.knots:  # then its ends are the least and the greatest value
+            cycle = rounding(curve.points[:, 0]).fine.outward(*cycle)
         yield SmoothResult(
             term=smooth.name,
             label=curve.label,
@@ -81,7 +87,7 @@ def smooth_results(fitted: Fitted, smooths: list[FittedSmooth]) -> Iterator[Smoo
             effective_df=posterior.effective_df if each.bounded else None,
             most_df=len(posterior.score),
             p_value=smooth_p_value(posterior, max(df, 1.0)) if each.bounded else None,
-            cycle=spline.cycle,
+            cycle=cycle,
             centred=not multiplies,
             lacks_slope=posterior.straight < slopes + multiplies,
         )

@@ -1,18 +1,32 @@
-"""A grouping's levels are often people, so outputs call them by row unless the config asks."""
+"""Outputs call subjects by row, and round their values, unless the config asks."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from reportgen.arrays import Array
-from reportgen.config import Config, ModelSpec
+from reportgen.config import Config
 from reportgen.data import Dataset
+from reportgen.formula import Formula, factor_codes
+from reportgen.formula.functions import FACTORS
+from reportgen.formula.labels import underlying
 from reportgen.model.frequencies import source_rows
-from reportgen.results import ColumnSummary, DataSummary
+from reportgen.privacy import FEWEST_SHARING, Coarsening
 
-_MOST_COUNTED = 60
+# The last word of a column's name, as in patient, Subject.ID or lastName.
+_PERSON = re.compile(
+    r"(^|[\W_]|(?-i:(?<=[a-z])(?=[A-Z])))"
+    r"(patient|subject|participant|person|respondent|pupil|student|surname|id|mrn)"
+    r"([\W_]?(id|no|nr|number|code|name))?$|^((full|first|last|family)[\W_]?)?name$",
+    re.IGNORECASE,
+)
+_MANY_LEVELS = 8  # more than the days of a week
+_YEAR = re.compile(r"(19|20)\d\d")
 
 
 def shown_levels(
@@ -33,35 +47,142 @@ def shown_levels(
     return [f"row {row:.0f}" for row in first]
 
 
-def hidden_columns(config: Config) -> set[str]:
-    """The columns whose values no output gives: the groupings of any model or check. A column that
-    is also a fixed effect is left out, since its coefficients are read by its values."""
+def hidden_columns(config: Config, dataset: Dataset | None = None) -> set[str]:
+    """The columns whose values no output gives. They are the groupings of any model or check, and
+    given the `dataset`, the other columns of a check that could hold subjects. A fixed effect is
+    left out, since its coefficients are read by its values: see `subject_factors`."""
     if config.report.identifiers == "show":
         return set()
-    specs = [spec for spec in config.models.values() if isinstance(spec, ModelSpec)]
-    formulas = [own for spec in config.models.values() for own in spec.formulas().values()]
-    groupings = {column for formula in formulas for column in formula.grouping_variables}
-    groupings.update(*(own.grouping_columns() for own in config.checks.values() if own))
-    groupings.update(column for spec in specs for column in spec.cluster_columns)
-    fixed = (node.columns for formula in formulas for node in formula.predictors.fixed.variables)
-    return groupings.difference(*fixed)
+    hidden = _groupings(config)
+    if dataset is not None:
+        labels = (use.name for use in config.column_uses() if _names_levels(use.keys, use.need))
+        hidden.update(name for name in labels if _could_be_subjects(name, config, dataset))
+    fixed = (node.columns for each in _formulas(config) for node in each.predictors.fixed.variables)
+    return hidden.difference(*fixed)
 
 
-def shown_summary(config: Config, dataset: Dataset) -> DataSummary:
-    """The data's summary, with each hidden column described by its levels' first rows."""
-    hidden = hidden_columns(config).intersection(dataset.frame)
-    columns = [
-        _by_row(column, dataset.frame[column.name]) if column.name in hidden else column
-        for column in dataset.summary.columns
+def subject_factors(config: Config, dataset: Dataset) -> set[str]:
+    """The fixed factors whose levels are subjects: those named like one, and those of many levels
+    that are also a grouping. A factor that `effects` names is asked for."""
+    if config.report.identifiers == "show":
+        return set()
+    frame, formulas = dataset.frame, list(_formulas(config))
+    factors = {name for name in dataset.dot_columns if frame[name].dtype == "category"}
+    other_uses = {*config.effects, config.data.id if config.data else None}
+    for formula in formulas:
+        other_uses.update(
+            c for p in formula.predictors.processes for n in p.call.axes for c in n.columns
+        )
+        for node in formula.predictors.fixed.variables:
+            plain = underlying(node).kind == "name"
+            for name in set(node.columns).intersection(frame):
+                if frame[name].dtype == "category" or (plain and node.bare.is_call(*FACTORS)):
+                    factors.add(name)
+                else:
+                    other_uses.add(name)
+    groupings = _groupings(config, alone=True)
+
+    def holds_subjects(name: str) -> bool:
+        levels = _levels(name, dataset)
+        if _PERSON.search(name):
+            return True
+        many = name in groupings and len(levels) >= _MANY_LEVELS
+        return many and not all(map(_YEAR.fullmatch, levels))
+
+    return set(filter(holds_subjects, factors - other_uses))
+
+
+def called_by_row(config: Config, dataset: Dataset, columns: set[str]) -> Dataset:
+    """With each level of these columns renamed after its first row, in the same order. A level
+    that a formula or a claim spells out keeps its name."""
+    written = repr(config.to_dict()["models"])
+    parts = _parts(dataset)
+
+    def labels(name: str) -> dict[str, str]:
+        """One for all the models, whose rows may differ."""
+        texts = pd.concat(
+            _as_factor(part.frame[name]).astype(object) for part in parts if name in part.frame
+        )
+        codes, levels = pd.factorize(texts)
+        rows = shown_levels(config, list(levels), codes, texts.index)
+        before = rf"""(['"]|{re.escape(name)}\)?)"""
+        return {
+            level: level if re.search(rf"{before}{re.escape(level)}(?!\w)", written) else row
+            for level, row in zip(levels, rows, strict=True)
+        }
+
+    new = {name: labels(name) for name in columns}
+
+    def with_new(part: Dataset) -> Dataset:
+        frame = part.frame.copy()
+        for name in columns.intersection(frame):
+            frame[name] = _as_factor(frame[name]).cat.rename_categories(new[name])
+        return replace(part, frame=frame)
+
+    by_model = {
+        name: with_new(part) if isinstance(part, Dataset) else part
+        for name, part in dataset.by_model.items()
+    }
+    return replace(with_new(dataset), by_model=by_model)
+
+
+def coarsening(config: Config, frame: pd.DataFrame, values: ArrayLike) -> Coarsening:
+    """How outputs round `values`, of which each row of `frame` has one. Any grouping may be the
+    subjects, so a value is kept only if many levels of each one share it."""
+    if config.report.identifiers == "show":
+        return Coarsening.none()
+    labels = {use.name for use in config.column_uses() if _PERSON.search(use.name)}
+    codes = (pd.factorize(frame[name])[0] for name in (_groupings(config) | labels) & set(frame))
+    each = [
+        Coarsening.of(values, subjects) for subjects in codes if subjects.max() + 1 < len(frame)
     ]
-    return replace(dataset.summary, columns=columns)
+    if not each:
+        return Coarsening.of(values)
+    return replace(each[0], shared=reduce(np.intersect1d, (own.shared for own in each)))
 
 
-def _by_row(column: ColumnSummary, values: pd.Series) -> ColumnSummary:
-    """The least and the greatest of numbered subjects would name two of them, so those go too."""
-    values = values.dropna()
-    codes = pd.factorize(values)[0]
-    _, first, counts = np.unique(codes, return_index=True, return_counts=True)
-    shown = zip(values.index[first[:_MOST_COUNTED]], counts.tolist(), strict=False)
-    summary = {"levels": len(counts), "counts": {f"row {row}": count for row, count in shown}}
-    return replace(column, summary=dict.fromkeys(column.summary) | summary, by_row=True)
+def _formulas(config: Config) -> Iterator[Formula]:
+    return (formula for spec in config.models.values() for formula in spec.formulas().values())
+
+
+def _groupings(config: Config, *, alone: bool = False) -> set[str]:
+    """With `alone`, not those that group only with another, as variety does in block:variety."""
+    sets: list[Sequence[str]] = []
+    for formula in _formulas(config):
+        bars = formula.predictors.bars
+        sets += [[name for node in bar.factors for name in node.columns] for bar in bars]
+        in_bars = {name for columns in sets for name in columns}
+        sets += [[name] for name in formula.grouping_variables if name not in in_bars]
+    sets += [options.grouping_columns() for options in config.checks.values() if options]
+    for spec in config.models.values():
+        sets += [[name] for name in getattr(spec, "cluster_columns", ())]
+    return {name for columns in sets if not alone or len(columns) == 1 for name in columns}
+
+
+def _names_levels(keys: Sequence[object], need: str) -> bool:
+    return keys[0] == "checks" and need not in ("number", "time")
+
+
+def _levels(name: str, dataset: Dataset) -> Sequence[str]:
+    """In the whole table, if it is known, since a group of `by` may have few of them."""
+    recodings = (part.recodings[name] for part in _parts(dataset) if name in part.recodings)
+    return next(recodings).levels or factor_codes(dataset.frame[name])[1]
+
+
+def _parts(dataset: Dataset) -> list[Dataset]:
+    return [part for part in dataset.by_model.values() if isinstance(part, Dataset)] or [dataset]
+
+
+def _as_factor(column: pd.Series) -> pd.Series:
+    codes, levels = factor_codes(column)
+    return pd.Series(pd.Categorical.from_codes(codes, pd.Index(levels, dtype=str)), column.index)
+
+
+def _could_be_subjects(name: str, config: Config, dataset: Dataset) -> bool:
+    if name not in dataset.frame or (config.data and name in config.data.levels):
+        return False
+    levels = _levels(name, dataset)
+    if not _PERSON.search(name) and all(map(_YEAR.fullmatch, levels)):
+        return False
+    thin = len(dataset.frame) < FEWEST_SHARING * len(levels)
+    return bool(_PERSON.search(name)) or len(levels) >= _MANY_LEVELS or thin

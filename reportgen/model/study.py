@@ -14,7 +14,8 @@ from reportgen.data import Dataset
 from reportgen.errors import InputError, Problem
 from reportgen.model import Model, build_model
 from reportgen.model.frozen import FrozenModel, build_frozen
-from reportgen.model.identifiers import shown_summary
+from reportgen.model.identifiers import called_by_row, subject_factors
+from reportgen.model.shown_columns import shown_summary
 from reportgen.model.supplied import SuppliedModel, build_supplied
 
 
@@ -67,6 +68,23 @@ def prepare(config: Config, dataset: Dataset, files: Attachments | None = None) 
         raise InputError(*problems)
     dataset = replace(dataset, summary=shown_summary(config, dataset))
     return Study(config, dataset, models, dict(files.hashes), relatives, unusable, frozen=frozen)
+
+
+def with_subjects_by_row(study: Study) -> Study:
+    """The study whose results are written. Where a fixed factor's levels are subjects, they are
+    renamed in the data, so that no coefficient, contrast or figure can give a name."""
+    config = study.config
+    if not (columns := subject_factors(config, study.dataset)):
+        return study
+    dataset = called_by_row(config, study.dataset, columns)
+
+    def rebuilt(name: str, model: Model | SuppliedModel) -> Model | SuppliedModel:
+        if isinstance(model, Model):
+            return build_model(name, model.spec, config, dataset.of(name), model.tree)
+        return replace(model, frame=dataset.of(name).frame.loc[model.frame.index])
+
+    models = {name: rebuilt(name, model) for name, model in study.models.items()}
+    return replace(study, dataset=dataset, models=models)
 
 
 def _unknown_ignored(config: Config, dataset: Dataset) -> Iterator[Problem]:

@@ -11,6 +11,7 @@ from reportgen.formula.parser import parse_value
 from reportgen.formula.syntax import Node, name_node, unique
 from reportgen.formula.terms import expand
 from reportgen.model import Model
+from reportgen.model.identifiers import subject_factors
 from reportgen.rcall import code, columns, levels
 from reportgen.rcall.expressions import Piece
 
@@ -99,7 +100,8 @@ class Table:
             for node in expand(each.right, each.text, self.model.dot_columns).fixed.variables
             if underlying(node).kind == "name"
         }
-        return {*self.sources(groups), self.spec.id or ""} - shown
+        private = {*self.sources(groups), self.spec.id or ""} - shown
+        return private.union(self.sources(subject_factors(self.config, self.dataset)))
 
     def conversion(self, name: str) -> Iterator[str]:
         column = self.recodings[name]
@@ -136,6 +138,6 @@ class Table:
         return levels.in_order(x, order, private=name in self.private)
 
     def _levels(self, name: str) -> tuple[str, ...]:
-        if name in self.variables:
+        if name in self.variables and name not in subject_factors(self.config, self.dataset):
             return tuple(self.model.frame[name].cat.remove_unused_categories().cat.categories)
         return self.recodings[name].levels

@@ -112,6 +112,7 @@ def _columns(results: Results) -> Table:
     for column in results.data.columns:
         row = asdict(column)
         summary = row.pop("summary")
+        row["rounded"] = " ".join(column.rounded)
         keys = ("min", "median", "mean", "max", "levels", "distinct")
         rows.append(row | {key: summary.get(key) for key in keys})
     return Table("columns", rows)

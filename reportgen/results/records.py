@@ -228,6 +228,7 @@ class ColumnSummary:
     missing: int
     summary: Mapping[str, Any]
     by_row: bool = False  # a grouping, whose levels are called by their first rows
+    rounded: Sequence[str] = ()  # the keys of `summary` that are; min goes down, and max up
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reportgen.arrays import Array
+from reportgen.config import Config
 from reportgen.formula import FormulaError
 from reportgen.inference.covariance import moves_freely
 from reportgen.inference.estimates import Estimates
@@ -55,17 +56,17 @@ def effect_plots(
     grid: Grid,
     figures: Mapping[str, Sequence[PanelPlan]],
     linear: Sequence[Mapping[str, Linear]],
-    labels: Mapping[str, str],
+    config: Config,
 ) -> tuple[list[Figure], EffectPlots]:
     """`linear` has the predictors of each plan, in the order of the `figures`."""
     scale = MeanScale.of(grid.fitted.model)
     plans = [plan for own in figures.values() for plan in own]
     drawn = [_evaluated(estimates, scale, *own) for own in zip(plans, linear, strict=True)]
     drawn, pinned = _with_fewer_gaps(estimates, grid, scale, drawn)
-    observed = Observed.of(scale, float(linear[0]["m"].offset[0]))
+    observed = Observed.of(scale, float(linear[0]["m"].offset[0]), config)
     known = [own for own in drawn if own.known]
     ends = None if observed.binned or not known else _shared_limits(known, observed.values)
-    y = Axis(_response_label(scale, labels), ends)
+    y = Axis(_response_label(scale, config.labels), ends)
     found, remaining = [], iter(drawn)
     for name, own in figures.items():
         mine = [next(remaining) for _ in own]

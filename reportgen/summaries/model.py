@@ -74,7 +74,7 @@ def _on_the_grid(
     left_out = [focus.label for focus in found if focus not in planned and focus.of_interest]
     if not plans:
         return replace(result, effect_plots=EffectPlots(not_drawn=left_out))
-    drawn, plots = effect_plots(estimates, grid, figures, linear[len(tabled) :], config.labels)
+    drawn, plots = effect_plots(estimates, grid, figures, linear[len(tabled) :], config)
     plots = replace(plots, not_drawn=[*plots.not_drawn, *left_out])
     return replace(result, effect_plots=plots, figures=[*drawn, *result.figures])
 

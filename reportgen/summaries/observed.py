@@ -1,4 +1,7 @@
-"""The data that stand behind an effect plot: every row, or the means of bins."""
+"""The data that stand behind an effect plot: every row, or the means of bins.
+
+Dots are moved a little, so that none gives one person's exact value.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,7 +9,10 @@ from functools import cached_property
 import numpy as np
 
 from reportgen.arrays import Array
+from reportgen.config import Config
 from reportgen.fitting.fitted import total_offset
+from reportgen.model.identifiers import coarsening
+from reportgen.privacy import Coarsening
 from reportgen.summaries.scales import MeanScale
 
 _MOST_ROWS = 1000
@@ -25,9 +31,10 @@ class Observed:
     sizes: Array
     binned: bool
     rescaled: bool
+    config: Config
 
     @classmethod
-    def of(cls, scale: MeanScale, held_offset: float) -> "Observed":
+    def of(cls, scale: MeanScale, held_offset: float, config: Config) -> "Observed":
         model = scale.model
         y, design = model.response.values, model.designs["m"]
         sizes = np.broadcast_to(model.trials, y.shape)
@@ -42,20 +49,32 @@ class Observed:
             sizes = sizes * np.exp(excess)
         elif rescaled:
             y = y - excess
-        return cls(scale, y, sizes, binned, rescaled)
+        return cls(scale, y, sizes, binned, rescaled, config)
 
     @cached_property
     def values(self) -> Array:
+        return self._rounding.scattered(self._exact)
+
+    @cached_property
+    def _exact(self) -> Array:
         return self.scale.response(self.amounts / self.sizes)
+
+    @cached_property
+    def _rounding(self) -> Coarsening:
+        return self._coarsening(self._exact)
+
+    def _coarsening(self, values: Array) -> Coarsening:
+        return coarsening(self.config, self.scale.model.frame, values).fine
 
     def along(self, x: Array, rows: Array) -> tuple[Array, Array]:
         """Points for the `rows` (a mask) against a number. Bins have about equal counts."""
-        x = x[rows]
+        rounding, x = self._coarsening(x), x[rows]
         if not self.binned or not len(x):
-            return x, self.values[rows]
+            return rounding.scattered(x), self.values[rows]
         count = int(np.clip(len(x) // _LEAST_IN_A_BIN, 2, _BINS))
         edges = np.quantile(x, np.linspace(0, 1, count + 1)[1:-1], method="lower")
-        return self._means(np.searchsorted(edges, x), x, rows)
+        across, up = self._means(np.searchsorted(edges, x), x, rows)
+        return rounding.scattered(across), up
 
     def by_level(self, codes: Array, rows: Array, width: float) -> tuple[Array, Array]:
         """The same against levels. Rows are spread evenly over a `width` round their level."""
@@ -69,4 +88,7 @@ class Observed:
         x, amounts, sizes = (
             np.bincount(bins, own)[counts > 0] for own in (x, self.amounts[rows], self.sizes[rows])
         )
-        return x / counts[counts > 0], self.scale.response(amounts / sizes)
+        counts, means = counts[counts > 0], self.scale.response(amounts / sizes)
+        if (alone := counts == 1).any():
+            means = np.where(alone, self._rounding.scattered(means), means)
+        return x / counts, means

@@ -21,6 +21,9 @@ def with_earlier_fits(config: Config, parts: Sequence[Record]) -> Config:
 
     `parts` are the stored results: one, or one for each group.
     """
+    if method_revision(parts[0]) < 3:  # every fixed factor's levels were named
+        report = config.report.model_copy(update={"identifiers": "show"})
+        config = config.model_copy(update={"report": report})
     if method_revision(parts[0]) > 1:
         return config
     reasons = (entry["reason"] for part in parts for entry in part["data"]["dropped"])

@@ -134,7 +134,9 @@ def test_offset_without_its_log(rng, offset, asked):
     t = rng.integers(1, 901, 100)
     data = {"t": t, "logged": np.log(t), "y": rng.poisson(t / 100)}
     study = study_of(data, {"m": {"formula": f"y ~ offset({offset})", "family": "poisson"}})
-    assert [note.code for note in design_notes(study.models["m"])] == ["offset_not_logged"] * asked
+    assert [note.code for note in design_notes(study.models["m"], study.config)] == [
+        "offset_not_logged"
+    ] * asked
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,8 @@ def test_a_curve_and_its_band_are_the_predictions_at_the_mean_exposure():
     data = pd.DataFrame({"x": rng.uniform(1, 5, 200), "hours": rng.uniform(1, 9, 200)})
     data["y"] = rng.poisson(data.hours * np.exp(np.sin(data.x)))
     model = {"formula": "y ~ poly(x, 2) + offset(log(hours))", "family": "poisson"}
-    found, estimates = summarised(data, model, labels={"x": "Depth", "y": "Fish"})
+    labels, report = {"x": "Depth", "y": "Fish"}, {"identifiers": "show"}
+    found, estimates = summarised(data, model, labels=labels, report=report)
     (panel,) = found.figures[0].panels
     (line,), (band,), (points,) = (layers(panel, kind) for kind in (Line, Band, Points))
     twin = smf.glm("y ~ x + I(x**2)", data, family=sm.families.Poisson(), exposure=data.hours).fit()

@@ -196,9 +196,13 @@ class Categorical(Check):
     def _levels(self, measures: Measures, index: int) -> list[LevelRow]:
         factor, observed = self.factors[index], self.subject.observed
         spreads, counts = self._spreads(measures, index), factor.counts
+        y = observed.y[0]
+        means, rounding = factor.sum(y) / counts, self.subject.coarsening(y)
+        # The mean of a level with one row is that row's value.
+        alone = rounding.beside(y - observed.mean[0]).nearest(means)
         columns = {
             "rows": counts,
-            "observed": factor.sum(observed.y[0]) / counts,
+            "observed": np.where(counts == 1, alone, means),
             "expected": factor.sum(observed.mean[0]) / counts,
             "mean_residual": self._locations(measures, index)[0],
             "spread": spreads[0],

@@ -35,6 +35,7 @@ from reportgen.diagnostics.statistics.units import (
 )
 from reportgen.diagnostics.subject import Subject
 from reportgen.errors import CheckError
+from reportgen.privacy import FEWEST_SHARING
 from reportgen.replication.batch import Batch
 from reportgen.replication.evidence import p_value
 from reportgen.replication.runner import Measures
@@ -149,6 +150,10 @@ class Grouped(Check):
         ]
         if self.subject.hidden_columns.intersection(self.by):
             names = self.subject.shown_levels(names, self.codes)
+        rounding = self.subject.coarsening(observed.y[0]).beside(totals - expected)
+        # A group may be one person, and its total one value.
+        rounded = (counts < FEWEST_SHARING) & ~rounding.keeps(totals)
+        totals = np.where(rounded, rounding.nearest(totals), totals)
         rows: list[dict[str, Cell]] = [
             {
                 "group": names[k],
@@ -156,6 +161,7 @@ class Grouped(Check):
                 "observed": float(totals[k]),
                 "expected": float(expected[k]),
                 "residual": float(residuals[k]),
+                "rounded": bool(rounded[k]),
             }
             for k in listed
         ]

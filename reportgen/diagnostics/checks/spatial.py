@@ -2,14 +2,15 @@
 
 Rows at one location are summed. `morans_i` is over each location's `neighbours` nearest others, by
 straight line or, if `sphere`, by great circle. `neighbours` is at most half the other locations.
-`direction` is the sign of the departure from the replicates.
+`direction` is the sign of the departure from the replicates. A `masked` map gives no position.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 from reportgen.arrays import Array
 from reportgen.config import SpatialOptions
@@ -31,6 +32,8 @@ from reportgen.diagnostics.statistics.units import (
 from reportgen.diagnostics.subject import Subject
 from reportgen.errors import CheckError
 from reportgen.limits import MAX_NEIGHBOUR_LINKS
+from reportgen.model.frequencies import source_rows
+from reportgen.privacy import Coarsening
 from reportgen.replication.batch import Batch
 from reportgen.replication.runner import Measures
 from reportgen.results.charts import Axis, Figure, Panel, Points
@@ -53,11 +56,17 @@ def _unbroken(longitude: Array) -> Array:
     return around_dateline if narrower else around_greenwich
 
 
-def _require_degrees(name: str, values: Array, noun: str, limit: int) -> None:
-    beyond = values[np.abs(values) > limit]
+def _masked(coordinate: Array) -> Array:
+    """A location may be a home. The map keeps the pattern, but not where it lies."""
+    distances = coordinate - coordinate.min()
+    return replace(Coarsening.of(distances).fine, one_sign=False).scattered(distances)
+
+
+def _require_degrees(name: str, values: Array, rows: pd.Index, noun: str, limit: int) -> None:
+    beyond = source_rows(rows)[np.abs(values) > limit]
     if len(beyond):
         raise CheckError(
-            f"'{name}' holds {beyond[0]:g}, which is not a {noun} in degrees. Check that latitude "
+            f"'{name}' in row {beyond.min()} is not a {noun} in degrees. Check that latitude "
             "and longitude are not swapped. For projected coordinates, use `x` and `y`."
         )
 
@@ -75,6 +84,7 @@ class SpatialValues:
     locations_shown: int
     rows: int
     rows_left_out: int
+    masked: bool
 
 
 class Spatial(Check):
@@ -84,8 +94,8 @@ class Spatial(Check):
         self.columns = [str(options.longitude or options.x), str(options.latitude or options.y)]
         x, y = (np.asarray(subject.frame[column], dtype=float) for column in self.columns)
         if self.sphere:
-            _require_degrees(self.columns[1], y, "latitude", 90)
-            _require_degrees(self.columns[0], x, "longitude", 360)
+            _require_degrees(self.columns[1], y, subject.frame.index, "latitude", 90)
+            _require_degrees(self.columns[0], x, subject.frame.index, "longitude", 360)
         coordinates = on_sphere(x, y) if self.sphere else [x, y]
         codes, examples = combinations(coordinates)
         if len(examples) < _FEWEST_LOCATIONS:
@@ -118,7 +128,7 @@ class Spatial(Check):
     def describe(self, measures: Measures) -> Description[SpatialValues]:
         measures = at_observed_dependence(measures)
         reference, gap = Reference.plain(measures["morans_i"]), excess(measures["morans_i"])
-        shown = thinned(len(self.x))
+        shown, masked = thinned(len(self.x)), self.subject.config.report.identifiers == "hide"
         values = SpatialValues(
             morans_i=reference.observed,
             expected=reference.expected,
@@ -131,11 +141,14 @@ class Spatial(Check):
             locations_shown=len(shown),
             rows=self.locations.rows,
             rows_left_out=self.locations.rows_left_out,
+            masked=masked,
         )
         shade = self._residuals(self.subject.observed)[0, shown]
-        across, up = (Axis(self.subject.label(column)) for column in self.columns)
+        suffix = " (relative)" * masked
+        across, up = (Axis(self.subject.label(column) + suffix) for column in self.columns)
+        x, y = (_masked(own) if masked else own for own in (self.x, self.y))
         panels = [
-            Panel(across, up, [Points(self.x[shown], self.y[shown], shade=shade)]),
+            Panel(across, up, [Points(x[shown], y[shown], shade=shade)]),
             reference.histogram("Moran’s I"),
         ]
         return Description(

@@ -120,7 +120,7 @@ class Spread(Check):
         ]
         covariate = self.covariates[worst]
         thirds = self._spreads(measures, "thirds", worst)
-        limits = covariate.ranges(covariate.parts(3))
+        limits = covariate.ranges(covariate.parts(3), self.subject.coarsening(covariate.shown).fine)
         values = SpreadValues(
             worst=rows[worst],
             thirds=[

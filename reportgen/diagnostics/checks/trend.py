@@ -216,20 +216,29 @@ class Trend(Check):
         observed, parts = self.subject.observed, covariate.parts(3)
         columns = np.stack([observed.rank[0] + 0.5, observed.y[0], observed.mean[0]])
         means = parts.sum(covariate.sum(columns)) / parts.sum(covariate.counts)
+        rounding = self.subject.coarsening(covariate.shown).fine
         return [
             TrendThird(*limits, *own)
-            for limits, own in zip(covariate.ranges(parts), means.T, strict=True)
+            for limits, own in zip(covariate.ranges(parts, rounding), means.T, strict=True)
         ]
 
     def _panel(self, curve: Curve, coefficients: Array) -> Panel:
         covariate = curve.covariate
         bins = np.unique(np.linspace(0, covariate.size - 1, _SMOOTH_POINTS).round().astype(int))
-        smooths = np.clip(0.5 + coefficients @ curve.smoother[bins].T, 0, 1)
-        x = covariate.shown_centres[bins]
+        rounding, centres = (
+            self.subject.coarsening(covariate.shown).fine,
+            covariate.shown_centres[bins],
+        )
+        # A bin can be one person's value, so the curve is read off at round ones.
+        x, order = np.unique(rounding.nearest(centres)), np.argsort(centres)
+        basis = [np.interp(x, centres[order], column[order]) for column in curve.smoother[bins].T]
+        smooths = np.clip(0.5 + coefficients @ np.array(basis), 0, 1)
         rows = np.flatnonzero(covariate.present)
         rows = rows[thinned(len(rows))]
         layers: list[Layer] = [
-            Points(covariate.shown[rows], self.subject.observed.randomised[0, rows]),
+            Points(
+                rounding.scattered(covariate.shown[rows]), self.subject.observed.randomised[0, rows]
+            ),
             Band(x, *central_band(smooths), legend=BAND_LEGEND),
             Rule(y=0.5),
             Line(x, smooths[0], legend="Smooth"),

@@ -11,6 +11,7 @@ from reportgen.diagnostics.check import row_of
 from reportgen.diagnostics.statistics.panels import thinned
 from reportgen.diagnostics.subject import Subject
 from reportgen.model.frequencies import source_rows
+from reportgen.privacy import Coarsening
 from reportgen.results.charts import Layer, Points, Table
 
 _FEWEST_LISTED, _MOST_LISTED = 5, 50
@@ -20,13 +21,14 @@ _ALWAYS_DRAWN = 200
 
 @dataclass(frozen=True)
 class ExtremeRow:
-    """`beyond` says that the row passes the threshold."""
+    """`beyond` says that the row passes the threshold, and `rounded` that `observed` is."""
 
     row: int
     id: str | None
     observed: float
     expected: float
     beyond: bool
+    rounded: bool
 
 
 Row = TypeVar("Row", bound=ExtremeRow)
@@ -38,7 +40,7 @@ class Extremes:
 
     def __init__(self, subject: Subject, sizes: Array, maxima: Array) -> None:
         self.subject = subject
-        order = np.argsort(-sizes.astype(np.float32), kind="stable")
+        order = np.argsort(-np.minimum(sizes, 1e38).astype(np.float32), kind="stable")
         # Under frequencies, a row of the source is named once for all its units.
         self.order = order[~source_rows(subject.frame.index)[order].duplicated()]
         self.threshold = float(np.quantile(maxima[1:], 1 - subject.config.alpha))
@@ -48,13 +50,17 @@ class Extremes:
     def rows(self, kind: type[Row], *columns: Array) -> list[Row]:
         """The most extreme rows. `columns` (n,) fill the fields that `kind` adds."""
         listed = self.order[: min(max(self.count, _FEWEST_LISTED), _MOST_LISTED)]
-        observed = self.subject.observed
+        y, mean = self.subject.observed.y[0], self.subject.observed.mean[0]
+        rounding = self.subject.coarsening(y).beside(y - mean)
+        if self.subject.ordered:
+            rounding = Coarsening.none()  # a rank names a category
         return [
             kind(
                 *self.subject.identify(position),
-                float(observed.y[0, position]),
-                float(observed.mean[0, position]),
+                rounding.nearest(y[position]),
+                float(mean[position]),
                 bool(self.beyond[position]),
+                not rounding.keeps(y[position]),
                 *(float(column[position]) for column in columns),
             )
             for position in listed
@@ -63,19 +69,21 @@ class Extremes:
     def table(self, name: str, rows: Sequence[ExtremeRow]) -> Table:
         cells = [row_of(row) for row in rows]
         for row in cells:
-            row["beyond"] = row.pop("beyond")  # the last column
+            row |= {key: row.pop(key) for key in ("beyond", "rounded")}  # the last columns
             if self.subject.ids is None:
                 del row["id"]
         return Table(name, cells)
 
     def points(self, x: Array, y: Array) -> list[Layer]:
+        # With one predictor, a fitted value or a leverage gives that predictor's value.
+        moved = self.subject.coarsening(x).fine.scattered
         drawn = np.union1d(thinned(len(x)), self.order[:_ALWAYS_DRAWN])
         usual = drawn[~self.beyond[drawn]]
-        layers: list[Layer] = [Points(x[usual], y[usual])]
+        layers: list[Layer] = [Points(moved(x[usual]), y[usual])]
         if self.count:
             unusual = self.order[: min(self.count, _ALWAYS_DRAWN)]
             known = (self.subject.identify(position) for position in unusual[:_MOST_NAMED])
             names = [name or str(row) for row, name in known]
             names += [""] * (len(unusual) - len(names))
-            layers.append(Points(x[unusual], y[unusual], "alert", "Beyond the limit", names))
+            layers.append(Points(moved(x[unusual]), y[unusual], "alert", "Beyond the limit", names))
         return layers

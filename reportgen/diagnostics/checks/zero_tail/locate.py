@@ -32,7 +32,9 @@ def locate(subject: Subject, summaries: Summaries) -> tuple[Table, Figure] | Non
     covariates = [*subject.numeric_covariates(), *subject.factors()] or [subject.fitted_value]
     if summaries.cluster and not subject.in_model(summaries.cluster.name):
         covariates.append(summaries.cluster)
-    found = [each for c in covariates if c.size > 1 for each in _rows(c, events, threshold)]
+    found = [
+        each for c in covariates if c.size > 1 for each in _rows(subject, c, events, threshold)
+    ]
     if not found:
         return None
     rows = [row for row, _ in found]
@@ -43,16 +45,15 @@ def locate(subject: Subject, summaries: Summaries) -> tuple[Table, Figure] | Non
 
 
 def _rows(
-    covariate: Covariate, events: dict[str, tuple[Array, Array]], threshold: float
+    subject: Subject, covariate: Covariate, events: dict[str, tuple[Array, Array]], threshold: float
 ) -> Iterator[tuple[dict[str, Cell], float]]:
     """Each with the size of its larger standardised departure."""
     if covariate.levels:
         parts, names = Grouping(np.arange(covariate.size)), list(covariate.levels)
     else:
         parts = covariate.parts(_RANGES)
-        names = [
-            f"{a:.3g}" if a == b else f"{a:.3g} to {b:.3g}" for a, b in covariate.ranges(parts)
-        ]
+        ranges = covariate.ranges(parts, subject.coarsening(covariate.shown).fine)
+        names = [f"{a:.10g}" if a == b else f"{a:.10g} to {b:.10g}" for a, b in ranges]
     sums = {
         key: parts.sum(covariate.sum(np.stack([happened, chance, chance * (1 - chance)])))
         for key, (happened, chance) in events.items()

@@ -1,0 +1,78 @@
+"""The summary of the data's columns, as outputs give it."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from reportgen.config import Config, SpatialOptions
+from reportgen.data import Dataset
+from reportgen.model.identifiers import coarsening, hidden_columns, subject_factors
+from reportgen.privacy import FEWEST_SHARING, Coarsening
+from reportgen.results import ColumnSummary, DataSummary
+
+_MOST_COUNTED = 60
+_DEGREES = re.compile(r"(^|[\W_])(lat|latitude|lon|long|lng|longitude)($|[\W_])", re.IGNORECASE)
+_NARROWEST_DEGREES = 0.01  # about a kilometre
+
+
+def shown_summary(config: Config, dataset: Dataset) -> DataSummary:
+    """Subjects are described by their first rows, and extremes and medians are rounded."""
+    hidden = hidden_columns(config, dataset) | subject_factors(config, dataset)
+    places = _coordinates(config)
+
+    def shown(column: ColumnSummary) -> ColumnSummary:
+        if column.name not in dataset.frame:
+            return column
+        values = dataset.frame[column.name]
+        if column.name in hidden:
+            return _by_row(column, values)
+        if column.summary.get("min") is None:
+            return column
+        rounding = coarsening(config, dataset.frame, values.to_numpy())
+        if column.kind == "date":
+            return _rounded_dates(column, rounding)
+        is_place = column.name in places or bool(_DEGREES.search(column.name))
+        if is_place:
+            rounding = replace(rounding, steps_in_a_spread=1, narrowest=_NARROWEST_DEGREES)
+        # The mean of the coordinates would tell where a map of their differences lies.
+        return _rounded(column, rounding, is_place or values.count() < FEWEST_SHARING)
+
+    return replace(dataset.summary, columns=list(map(shown, dataset.summary.columns)))
+
+
+def _coordinates(config: Config) -> set[str]:
+    spatial = config.check_options("spatial")
+    return (
+        {use.name for use in spatial.column_uses()}
+        if isinstance(spatial, SpatialOptions)
+        else set()
+    )
+
+
+def _rounded(column: ColumnSummary, rounding: Coarsening, mean_too: bool) -> ColumnSummary:
+    exact = column.summary
+    ways = {"min": rounding.down, "median": rounding.nearest, "max": rounding.up}
+    ways |= {"mean": rounding.nearest} if mean_too else {}
+    new = {key: way(exact[key]) for key, way in ways.items() if not rounding.keeps(exact[key])}
+    return replace(column, summary={**exact, **new}, rounded=list(new))
+
+
+def _rounded_dates(column: ColumnSummary, rounding: Coarsening) -> ColumnSummary:
+    new = {}
+    for key, way in ("min", rounding.down), ("max", rounding.up):
+        end = np.datetime64(column.summary[key], "us")
+        if not rounding.keeps(end):
+            new[key] = pd.Timestamp(way(end)).isoformat().removesuffix("T00:00:00")
+    return replace(column, summary={**column.summary, **new}, rounded=list(new))
+
+
+def _by_row(column: ColumnSummary, values: pd.Series) -> ColumnSummary:
+    """The least and the greatest of numbered subjects would name two of them, so those go too."""
+    values = values.dropna()
+    codes = pd.factorize(values)[0]
+    _, first, counts = np.unique(codes, return_index=True, return_counts=True)
+    shown = zip(values.index[first[:_MOST_COUNTED]], counts.tolist(), strict=False)
+    summary = {"levels": len(counts), "counts": {f"row {row}": count for row, count in shown}}
+    return replace(column, summary=dict.fromkeys(column.summary) | summary, by_row=True)
