@@ -148,7 +148,7 @@ SERIES = {
 
 @dataclass(frozen=True)
 class Break:
-    """Two nights' tables, of which the second should ring, and name the `column` if there is one."""
+    """Two nights' tables, of which the second should ring, and name any `column`."""
 
     description: str
     nights: Callable[[Generator], tuple[pd.DataFrame, pd.DataFrame]]

@@ -15,7 +15,6 @@ from reportgen.diagnostics.verdict import run_checks
 from reportgen.errors import FitError, breakdown_as_fit_error
 from reportgen.formula.expression import compute
 from reportgen.formula.frozen import Expanded
-from reportgen.formula.values import from_series
 from reportgen.gates.adjusted import run_level
 from reportgen.inference.coefficients import PART_NAMES
 from reportgen.inference.landmarks import data_landmarks
@@ -26,6 +25,7 @@ from reportgen.model.study import Study
 from reportgen.model.traits import family_traits
 from reportgen.parallel import Workers
 from reportgen.parallel.progress import Progress
+from reportgen.privacy import Coarsening
 from reportgen.results import Coefficient, DroppedRows, ModelResult, Note, Part
 from reportgen.results.frozen import FrozenResult, OutOfRange, UnseenLevel
 from reportgen.risk import RISK, risk_probes, risk_result
@@ -60,7 +60,7 @@ def _defined(study: Study, frozen: FrozenModel) -> ModelResult:
     model, stored = frozen.model, frozen.stored
     references = {k: v for d in model.designs.values() for k, v in d.reference_levels.items()}
     unseen = [_unseen(entry) for entry in frozen.unscored]
-    outside = list(_out_of_range(frozen))
+    outside = list(_out_of_range(frozen, study.config.report.identifiers == "show"))
     response = model.spec.formulas()["formula"].response_parts[0].text
     firsts = {text: frozen.learnt.levels[text][0] for text in frozen.implied if text != response}
     return ModelResult(
@@ -135,14 +135,13 @@ def _absent_levels(frozen: FrozenModel) -> Iterator[tuple[str, list[str]]]:
                 yield node.text, absent
 
 
-def _out_of_range(frozen: FrozenModel) -> Iterator[OutOfRange]:
+def _out_of_range(frozen: FrozenModel, exact: bool) -> Iterator[OutOfRange]:
     frame, training = frozen.model.frame, frozen.stored.training
-    for column, (lower, upper) in training.ranges.items():
-        if column not in frame or (value := from_series(frame[column])).coded:
-            continue
+    for column, value, lower, upper in frozen.ranged():
         below, above = int(np.sum(value.data < lower)), int(np.sum(value.data > upper))
         if below or above:
-            ends = lower, upper, value.data.min(), value.data.max()
+            coarse = Coarsening.none() if exact else Coarsening.of(value.data)
+            ends = lower, upper, *coarse.outward(value.data.min(), value.data.max())
             shown = [_date(end) if value.kind == "date" else float(end) for end in ends]
             notable = _is_notable(max(below, above), len(frame), training.rows)
             yield OutOfRange(column, shown[0], shown[1], shown[2], shown[3], below, above, notable)

@@ -108,6 +108,9 @@ class Training(Section):
     rows: Annotated[int, Field(ge=1), AsWhole] | None = Field(
         default=None, description="How many there were."
     )
+    incomplete: Annotated[_Number, Field(ge=0, le=1)] | None = Field(
+        default=None, description="The share of rows with a response that lacked a predictor."
+    )
     ranges: dict[Name, tuple[_Number, _Number]] = Field(
         default={}, description="Bounds on each numeric predictor. Dates are days since 1970."
     )

@@ -53,6 +53,7 @@ class Check(ABC):
     modelled = False  # whether the model has a term for the very thing that is checked
     # Whether what it describes can make a sound model fail. It then shares any other check's flag.
     explains = False
+    certain = False  # whether what it describes flags the model with no test
 
     def __init__(self, subject: Subject, options: Any) -> None:
         self.subject = subject

@@ -31,6 +31,7 @@ _CONFIGURED = Policy(12.0)
 # They stand in the order that flags are read. One fault trips several checks, so causes come before
 # symptoms: a wrong mean or dependence inflates the dispersion, which makes zeros and outliers.
 POLICIES = {
+    "coverage": Policy(0.0),  # tests nothing, but says which rows no other check could judge
     "calibration": Policy(50.0),  # of a frozen model only, where drift is the likeliest fault
     "dropout": Policy(0.0),  # tests nothing, but can account for every flag below
     "offset": Policy(5.0),  # the trend sees much of this too

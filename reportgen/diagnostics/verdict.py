@@ -160,7 +160,8 @@ class CheckRun:
             figures=description.figures,
         )
         if name not in self.p_values:
-            return finding if description.negligible else replace(finding, status="minor")
+            departure: Status = "flag" if self.checks[name].certain else "minor"
+            return finding if description.negligible else replace(finding, status=departure)
         p, adjusted = self.p_values[name]
         status: Status = "minor" if description.negligible else "flag"
         near = self.is_near(name, self.subject.config.alpha)

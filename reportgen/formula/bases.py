@@ -82,9 +82,13 @@ def ns(
     knots: Value | None = None,
     intercept: Value | None = None,
     boundary_knots: Value | None = None,
+    *,
+    combination: Value | None = None,
 ) -> Value:
     full = switch(intercept, "intercept", False)
     inner, boundary = _knots(x, df, knots, boundary_knots, least=1 + full)
+    if combination:
+        return _combined(full_basis(x.data, inner, boundary, None), combination)
     return Value("matrix", _natural(x.data, inner, boundary, full))
 
 
@@ -95,11 +99,32 @@ def bs(
     degree: Value | None = None,
     intercept: Value | None = None,
     boundary_knots: Value | None = None,
+    *,
+    combination: Value | None = None,
 ) -> Value:
     order = whole_number(degree, "The degree of bs()", 1, _MAX_DEGREE) if degree else 3
     full = switch(intercept, "intercept", False)
     inner, boundary = _knots(x, df, knots, boundary_knots, least=order + full)
+    if combination:
+        return _combined(full_basis(x.data, inner, boundary, order), combination)
     return Value("matrix", _b_splines(x.data, inner, boundary, order)[:, 0 if full else 1 :])
+
+
+def full_basis(x: Array, inner: Array, boundary: Array, degree: int | None) -> Array:
+    """With the constant among its combinations. A natural spline has no `degree`."""
+    if degree is None:
+        return _natural(x, inner, boundary, True)
+    return _b_splines(x, inner, boundary, degree)
+
+
+def _combined(basis: Array, combination: Value) -> Value:
+    """A frozen spline's first columns, from a basis on other knots than those that it learnt."""
+    weights = setting(combination, "combination")
+    if not len(weights) or len(weights) % basis.shape[1]:
+        raise FormulaError(
+            "The spline's `combination` does not suit its knots.", "Freeze it again."
+        )
+    return Value("matrix", basis @ weights.reshape(basis.shape[1], -1))
 
 
 def _varying(x: Value, columns: int, learns: bool = True) -> Array:

@@ -83,7 +83,7 @@ def cut(
     closed_right = switch(right, "right", True)
     codes = np.searchsorted(edges, data, side="left" if closed_right else "right") - 1
     opening, closing = "(]" if closed_right else "[)"
-    names = [f"{opening}{low},{high}{closing}" for low, high in pairwise(_edge_names(edges))]
+    names = [f"{opening}{low},{high}{closing}" for low, high in pairwise(edge_names(edges))]
     if switch(include_lowest, "include.lowest", False):
         end = 0 if closed_right else -1
         codes[data == edges[end]] = end % len(names)
@@ -124,7 +124,7 @@ def cut_edges(x: Value, breaks: Value) -> Array:
     return edges
 
 
-def _edge_names(edges: Array) -> list[str]:
+def edge_names(edges: Array) -> list[str]:
     """Three digits, or as many more as tell the edges apart."""
     for digits in range(3, 18):
         names = [f"{edge:.{digits}g}".replace("inf", "Inf") for edge in edges + 0.0]

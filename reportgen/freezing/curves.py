@@ -2,10 +2,11 @@
 
 A thin plate has a knot at every distinct value of its variable, so its basis would give that column
 away. Its curve is tabulated instead, at points that halve a rounded range as often as it needs.
+So is a cubic spline whose knots are someone's values.
 """
 
-import math
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from reportgen.arrays import Array
 from reportgen.fitting import Fitted
 from reportgen.fitting.random_effects import SmoothBlock
 from reportgen.formula.frozen import spline_through
+from reportgen.freezing.knots import Personal
 from reportgen.inference.coefficients import coefficient_gradients
 from reportgen.inference.covariance import estimate_count, estimates_of
 
@@ -33,37 +35,49 @@ class Tabulated(NamedTuple):
     gradients: Array
 
 
-def rounded_range(values: Array) -> tuple[float, float]:
-    """Bounds in round numbers, up to a tenth of the range further out. The extremes themselves
-    would be two rows' values."""
-    low, high = float(values.min()), float(values.max())
-    digits = 1 - int(np.floor(np.log10(high - low or abs(high) or 1)))
-    lower, upper = math.floor(low * 10.0**digits), math.ceil(high * 10.0**digits)
-    return min(float(f"{lower}e{-digits}"), low), max(float(f"{upper}e{-digits}"), high)
-
-
-def tabulated(fitted: Fitted, block: SmoothBlock, covariance: Array) -> Tabulated:
-    """`covariance` is that of the fit's estimates."""
+def tabulated(
+    fitted: Fitted, block: SmoothBlock, covariance: Array, personal: Personal
+) -> Tabulated:
+    """`covariance` is that of the fit's estimates, and `personal` knows the curve's variable."""
     structure, curve = fitted.structure, block.term.curve
     own = _gradients(fitted, block)
     coefficients = own @ estimates_of(structure, fitted.fit.parameters, fitted.fit.modes)
 
+    cycle, ends = curve.spline.cycle, personal.outward()
+    if cycle and (curve.call.knots or not personal(np.array(cycle)).any()):
+        ends = cycle
+
     def basis(x: Array) -> Array:
+        x = _within(x, cycle, ends) if cycle else x
         free = curve.free_at(x[:, None])[:, list(curve.free)]
         return np.hstack([free, curve.spline.bent(x[:, None])])
 
     knots = uncertain_at = curve.spline.knots
-    if knots is None or uncertain_at is None:
-        ends, spreads, axes = rounded_range(curve.points), *np.linalg.eigh(own @ covariance @ own.T)
+    if (
+        knots is None
+        or uncertain_at is None
+        or (len(curve.call.knots) < 3 and personal(knots).any())
+    ):
+        spreads, axes = np.linalg.eigh(own @ covariance @ own.T)
+        halved = partial(_halved, ends=ends, cyclic=bool(cycle), personal=personal)
         root = axes * np.sqrt(np.maximum(spreads, 0))
         largest = np.abs(curve.multiplier).max()
         tolerance = _CURVE_TOLERANCE * structure.bases[block.part].unit / largest
-        knots = _halved(lambda x: basis(x) @ coefficients[:, None], ends, tolerance, _MOST_KNOTS)
+        knots = halved(lambda x: basis(x) @ coefficients[:, None], tolerance, _MOST_KNOTS)
         error = np.median(np.linalg.norm(basis(curve.points[:, 0]) @ root, axis=-1))
         tolerance = _ERROR_TOLERANCE * error
-        uncertain_at = _halved(lambda x: basis(x) @ root, ends, tolerance, _MOST_UNCERTAIN)
+        uncertain_at = halved(lambda x: basis(x) @ root, tolerance, _MOST_UNCERTAIN)
     distinct = uncertain_at[: len(uncertain_at) - bool(curve.spline.cycle)]
     return Tabulated(knots, basis(knots) @ coefficients, uncertain_at, basis(distinct) @ own)
+
+
+def _within(x: Array, cycle: tuple[float, float], ends: tuple[float, float]) -> Array:
+    """For a cycle that is stretched to rounder `ends`. Past its own ends the curve sets out as it
+    would, and comes smoothly back, so that it still closes."""
+    inside = np.clip(x, *cycle)
+    gaps = np.where(x < inside, cycle[0] - ends[0], ends[1] - cycle[1])
+    past = np.abs(x - inside) / np.maximum(gaps, 1e-300)
+    return inside + (x - inside) * (1 - past**3) ** 3
 
 
 def _gradients(fitted: Fitted, block: SmoothBlock) -> Array:
@@ -80,17 +94,23 @@ def _gradients(fitted: Fitted, block: SmoothBlock) -> Array:
 
 
 def _halved(
-    function: Callable[[Array], Array], ends: tuple[float, float], tolerance: float, most: int
+    function: Callable[[Array], Array],
+    tolerance: float,
+    most: int,
+    ends: tuple[float, float],
+    cyclic: bool,
+    personal: Personal,
 ) -> Array:
-    """Knots through which a natural spline follows each column of `function` that closely."""
+    """Knots through which a cubic spline follows each column of `function` that closely."""
     knots = np.linspace(*ends, 5)
+    knots[1:-1] = personal.avoided(knots[1:-1], np.ptp(knots) / 400)
     while len(knots) < most:
         between = knots[:-1] + _CHECKED * np.diff(knots)
         x = between.ravel()
-        gaps = spline_through(knots, function(knots), False, x) - function(x)
+        gaps = spline_through(knots, function(knots), cyclic, x) - function(x)
         worst = np.linalg.norm(gaps, axis=-1).reshape(between.shape).max(axis=0)
         order = np.argsort(-worst, kind="stable")[: most - len(knots)]
         if not len(split := order[worst[order] > max(tolerance, worst.max() / 8)]):
             break
-        knots = np.union1d(knots, between[1, split])
+        knots = np.union1d(knots, personal.avoided(between[1, split], np.diff(knots)[split] / 100))
     return knots

@@ -12,11 +12,12 @@ from reportgen.config.suggest import listing, quote, suggest
 from reportgen.config.yaml_text import Document
 from reportgen.errors import FitError, InputError, Problem, breakdown_as_fit_error
 from reportgen.fitting import Fitted, fit_model
+from reportgen.formula import FormulaError
 from reportgen.freezing.settings import Settings
 from reportgen.freezing.values import FitValues
 from reportgen.limits import MAX_CONFIG_BYTES
 from reportgen.model import Model
-from reportgen.model.frozen import build_frozen
+from reportgen.model.frozen import build_frozen, lacking_a_predictor
 from reportgen.model.study import Study
 from reportgen.replication.frozen_parameters import FrozenParameters
 from reportgen.version import __version__
@@ -77,9 +78,9 @@ def freeze(config: Config, planned: Study | Mapping[str, Study | InputError]) ->
     and FitError for a model that cannot be fitted."""
     everything = planned if isinstance(planned, Mapping) else {"": planned}
     studies = {group: own for group, own in everything.items() if isinstance(own, Study)}
-    settings = Settings(config, next(iter(studies.values())).dataset)
+    settings = Settings(config, [study.dataset for study in studies.values()])
     models, fits = dict[str, Any](), []
-    remarks = settings.remarks
+    remarks, shown = settings.remarks, config.report.identifiers == "show"
     for name in config.models:
         own = {
             g: m for g, study in studies.items() if isinstance(m := study.models.get(name), Model)
@@ -90,13 +91,21 @@ def freeze(config: Config, planned: Study | Mapping[str, Study | InputError]) ->
         keys, groups = settings.of_model(first), dict[str, Any]()
         for group, model in own.items():
             who = f"Model {quote(name)}" + (f" for {config.by} {group}" if config.by else "")
+            dataset = studies[group].dataset.of(name)
             try:
                 with breakdown_as_fit_error():
-                    values = FitValues(fitted := fit_model(model))
+                    values = FitValues(fitted := fit_model(model), shown=shown, ids=dataset.ids)
+            except FormulaError as error:
+                message = f"{who} cannot be frozen: {error.message}"
+                raise InputError(
+                    Problem(message, config.place("models", name), error.fix)
+                ) from None
             except FitError as error:
                 if not config.by or (not groups and group == list(own)[-1]):
                     raise FitError(f"{who} cannot be fitted. {error} {_OTHERS}") from None
                 continue
+            gaps = sum(len(entry.rows) for entry in lacking_a_predictor(model, dataset))
+            values.keys["training"]["incomplete"] = round(gaps / (gaps + len(dataset.frame)), 3)
             groups[group] = values.keys
             fits.append((studies[group], fitted))
             if values.unbounded:

@@ -1,15 +1,18 @@
 """What a frozen config keeps of the first one. It says how to read and check new data, and leaves
 out whatever names a file, a database, a person or a subject."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from reportgen.config import Config, DataSpec, ModelSpec, StatisticOptions
 from reportgen.config.suggest import listing, quote
 from reportgen.data import Dataset
+from reportgen.data.dates import ORDERS
+from reportgen.data.inference import MISSING_CODES
 from reportgen.errors import InputError, Problem
 from reportgen.formula import parse_expression, parse_formula, quote_name
-from reportgen.formula.learnt import arranged, learns
+from reportgen.formula.functions import FACTORS, bind, subject
+from reportgen.formula.learnt import learns
 from reportgen.formula.syntax import Node
 from reportgen.model import Model
 from reportgen.model.identifiers import hidden_columns
@@ -24,14 +27,20 @@ _SOURCE_KEYS = ("path", "query", "url_env", "levels", "filter", "derived")
 class Settings:
     """`remarks` gathers what the user should know of the result."""
 
-    def __init__(self, config: Config, dataset: Dataset) -> None:
+    def __init__(self, config: Config, datasets: Sequence[Dataset]) -> None:
+        """`datasets` has one for each group."""
         self._config, self._data = config, config.data or DataSpec()
         self._plain = config.to_dict()
-        self._dataset, self._private = dataset, hidden_columns(config)
+        self._private = hidden_columns(config)
+        by_model = (each for dataset in datasets for each in dataset.by_model.values())
+        self._datasets = [each for each in by_model if isinstance(each, Dataset)]
+        self._recodings = [pair for dataset in self._datasets for pair in dataset.recodings.items()]
         if config.report.identifiers == "hide":
-            read = dataset.recodings.items()
-            many = {name for name, own in read if len(own.levels) > _MOST_CATEGORIES}
-            self._private |= {*filter(None, [self._data.id]), *many.difference(dataset.frame)}
+            many = {name for name, read in self._recodings if len(read.levels) > _MOST_CATEGORIES}
+            self._private |= {
+                *filter(None, [self._data.id]),
+                *many.difference(*(d.frame for d in datasets)),
+            }
         self._used: set[str] = set(filter(None, [config.by, self._data.id]))
         self.remarks: list[str] = []
 
@@ -91,7 +100,7 @@ class Settings:
         return private if has_values else set()
 
     def _reading(self) -> dict[str, Any]:
-        data, dataset = self._data, self._dataset
+        data = self._data
         keys = _as_written(data, self._plain["data"] or {}, _SOURCE_KEYS)
         keys |= self._filter(data.filter, "The data's filter")
         derived: dict[str, str] = {}
@@ -101,25 +110,53 @@ class Settings:
                 self._require_portable(name, root)
                 self._used.update(root.columns)
                 derived = {name: text} | derived
-        # The models hold the levels. Listed here, an unseen one would stop the run.
-        read = dataset.recodings.items()
-        factors = [n for n, own in read if own.kind == "factor" and n not in self._private]
-        keys["types"] = dict.fromkeys(factors, "factor") | keys.get("types", {})
+        for key, choice in self._inferred().items():
+            keys[key] = (
+                choice | keys.get(key, {}) if isinstance(choice, dict) else keys.get(key) or choice
+            )
         if data.levels:
             keys.setdefault("letter_case", "merge")
-        if (order := dataset.summary.reading.get("date_order")) in ("dmy", "mdy"):
-            keys["date_order"] = order
+        # The models hold the levels: listed here, an unseen one would stop the run. But only this
+        # list makes a level of a code such as NA.
+        keys["levels"] = {
+            name: list(levels)
+            for name, levels in data.levels.items()
+            if name not in self._private and set(levels).intersection(MISSING_CODES)
+        }
         used = {name.casefold() for name in self._used}
         for key, options in keys.items():
             if isinstance(options, Mapping):
                 keys[key] = {name: own for name, own in options.items() if name.casefold() in used}
         return {key: value for key, value in (keys | {"derived": derived}).items() if value != {}}
 
+    def _inferred(self) -> dict[str, Any]:
+        """What reading worked out from the first file, and might not from another."""
+        readings = [dataset.summary.reading for dataset in self._datasets]
+        choices: dict[str, Any] = {}
+        for key, options in (("date_order", ORDERS), ("decimal", (".", ","))):
+            met = {reading[key] for reading in readings if key in reading}
+            if len(met) == 1 and met <= set(options):
+                choices[key] = met.pop()
+        # Unicode shows itself in any file, while a few rows may not show their code page.
+        if not (encoding := readings[0].get("encoding", "utf")).startswith("utf"):
+            choices["encoding"] = encoding
+        choices["durations"] = {n: u for each in readings for n, u in each.get("units", {}).items()}
+        kinds: dict[str, set[str]] = {}
+        for name, read in self._recodings:
+            kinds.setdefault(name, set()).add(read.kind)
+        # Numbers stay undeclared, so that a new file's odd cells are still questioned.
+        choices["types"] = {
+            name: kind
+            for name, (kind, *others) in kinds.items()
+            if kind in ("factor", "logical", "date") and not others and name not in self._private
+        }
+        return choices
+
     def _require_portable(self, name: str, root: Node) -> None:
         place = self._config.place("data", "derived", name)
-        factors = {name for name, own in self._dataset.recodings.items() if own.kind == "factor"}
-        coded = (own for own, always in arranged(root) if not always and own.text in factors)
-        for node in (*filter(learns, root.walk()), *coded):
+        factors = {name for name, read in self._recodings if read.kind == "factor"}
+        by_position = (node for node in root.walk() if _counts_levels(node, factors))
+        for node in (*filter(learns, root.walk()), *by_position):
             raise InputError(
                 Problem(
                     f"The derived column {quote(name)} cannot be frozen: {node.text} would be "
@@ -138,6 +175,19 @@ class Settings:
                     "Put the column in the data file, or set `report: {identifiers: show}`.",
                 )
             )
+
+
+def _counts_levels(node: Node, factors: Collection[str]) -> bool:
+    """Whether a call goes by the positions of levels, which depend on those that a file has."""
+    if node.is_call("factor", "C"):
+        named = bind(node)[1]
+        return "labels" in named and "levels" not in named
+    if not node.is_call("as.numeric", "as.integer"):
+        return False
+    argument = subject(node).bare
+    if argument.is_call(*FACTORS, "interaction"):
+        return "levels" not in bind(argument)[1]
+    return argument.kind == "name" and argument.symbol in factors
 
 
 def _as_written(section: Any, plain: Mapping[str, Any], but: Collection[str]) -> dict[str, Any]:

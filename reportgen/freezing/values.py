@@ -2,19 +2,22 @@
 uncertainty."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from reportgen.arrays import Array
 from reportgen.families.jets import SHAPES
 from reportgen.fitting import Fitted
 from reportgen.formula.expression import compute
 from reportgen.formula.frozen import Expanded, FrozenCurve
-from reportgen.formula.learnt import Learnt, learn
+from reportgen.formula.learnt import Learnt, learn, learns
 from reportgen.formula.values import from_series
-from reportgen.freezing.curves import rounded_range, tabulated
+from reportgen.freezing.curves import tabulated
+from reportgen.freezing.knots import Personal, impersonal
 from reportgen.freezing.skewed import gradients_of, quantiles
 from reportgen.inference.coefficients import PART_NAMES, coefficient_gradients, gradients_by_term
 from reportgen.inference.covariance import estimate_count, estimates_of, moves_freely
@@ -23,6 +26,7 @@ from reportgen.inference.thresholds import thresholds
 from reportgen.inference.variances import blocks_in_formula_order
 from reportgen.model import Model
 from reportgen.model import frozen_names as names
+from reportgen.risk import cluster_codes
 
 _PARTS = {name: part for part, name in PART_NAMES.items()}
 _NEARLY_NORMAL = 0.03  # a standard error below this share of a notable change needs no profile
@@ -33,16 +37,20 @@ _BOUNDARY = 4.0  # on a log or logit scale, where the likelihood begins to level
 
 class FitValues:
     """`keys` go into the config. `unbounded` names the coefficients that have no finite estimate,
-    and whose uncertainty could not be kept."""
+    and whose uncertainty could not be kept. No value is one person's, unless those may be `shown`.
+    `ids` name the subjects of the source's rows. Raises FormulaError where a term needs one."""
 
-    def __init__(self, fitted: Fitted) -> None:
+    def __init__(
+        self, fitted: Fitted, *, shown: bool = False, ids: pd.Series | None = None
+    ) -> None:
+        self._shown, self._subjects = shown, _subjects(fitted.model, ids)
         self._fitted, self._structure, self._model = fitted, fitted.structure, fitted.model
         self._small = small_sample(fitted)
         self._estimates = estimates_of(fitted.structure, fitted.fit.parameters, fitted.fit.modes)
         self._gradients: dict[str, Array] = {}
         self._quantiles: dict[str, list[float]] = {}
         self.unbounded: list[str] = []
-        learnt = _learnt(fitted.model)
+        learnt = _learnt(fitted.model, self._subjects, shown)
         keys = {
             **self._coefficients(),
             "parameters": dict(self._parameters()),
@@ -161,7 +169,9 @@ class FitValues:
 
     def _smooths(self) -> Iterator[tuple[str, dict[str, Any]]]:
         for block in self._structure.random.smooths if self._structure.random else ():
-            curve, found = block.term.curve, tabulated(self._fitted, block, self._small.covariance)
+            curve = block.term.curve
+            personal = Personal(curve.points[:, 0], self._subjects, self._shown)
+            found = tabulated(self._fitted, block, self._small.covariance, personal)
             name = names.in_part(block.part, block.term.name)
             keys = {
                 "term": curve.call.node.text,
@@ -188,7 +198,8 @@ class FitValues:
                 }
         columns = dict.fromkeys(name for own in model.designs.values() for name in own.numerics)
         ranges = {
-            name: list(rounded_range(from_series(model.frame[name]).data)) for name in columns
+            name: list(Personal(from_series(model.frame[name]).data, self._subjects).outward())
+            for name in columns
         }
         return {"rows": len(model.frame), "ranges": ranges, "aliases": aliases}
 
@@ -214,7 +225,14 @@ class FitValues:
         return _without_empty(keys)
 
 
-def _learnt(model: Model) -> Learnt:
+def _subjects(model: Model, ids: pd.Series | None) -> Array | None:
+    """Whose each row is: by `ids`, or by the finest grouping, which may be of people."""
+    if ids is not None:
+        return pd.factorize(ids.reindex(model.source_rows))[0]
+    return max(cluster_codes(model).values(), key=np.max, default=None)
+
+
+def _learnt(model: Model, subjects: Array | None, shown: bool) -> Learnt:
     frame, roots, factors = model.frame, [], []
     for formula in model.spec.formulas().values():
         own = Expanded.of(formula, frame, model.dot_columns)
@@ -223,7 +241,12 @@ def _learnt(model: Model) -> Learnt:
         parts = own.formula.response_parts
         if len(parts) == 1 and (model.family.ordered or compute(parts[0], frame).coded):
             factors.append(parts[0])
-    return learn(roots, factors, frame)
+    learnt = learn(roots, factors, frame)
+    calls = {node.text: node for root in roots for node in root.walk() if learns(node)}
+    restated = {
+        text: impersonal(n, learnt, model, subjects) for text, n in calls.items() if not shown
+    }
+    return replace(learnt, transforms={**learnt.transforms, **restated})
 
 
 def _without_empty(keys: dict[str, Any]) -> dict[str, Any]:

@@ -4,8 +4,9 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from reportgen.diagnostics.checks import CHECKS
 from reportgen.model.study import Study
-from reportgen.results import ModelResult, Verdict, to_plain
+from reportgen.results import Finding, ModelResult, Verdict, to_plain
 
 Record = Mapping[str, Any]
 
@@ -67,11 +68,14 @@ def p_value_for(level: float, finding: Record, replicates: int) -> float:
 def adjusted_flags(model: ModelResult, level: float) -> list[str]:
     """The checks that still flag the model at `level`, the most specific first."""
     used = model.replicates.used if model.replicates else 0
-    return [
-        name
-        for name in model.leading
-        if p_value_for(level, to_plain(model.checks[name]), used) <= level * (1 + 1e-9)
-    ]
+    return [name for name in model.leading if _stands(name, model.checks[name], level, used)]
+
+
+def _stands(name: str, finding: Finding, level: float, replicates: int) -> bool:
+    """A flag with no test is a fact, or else it only explains the others."""
+    if finding.p_value is None:
+        return CHECKS[name].certain
+    return p_value_for(level, to_plain(finding), replicates) <= level * (1 + 1e-9)
 
 
 def adjusted_verdict(model: ModelResult, level: float) -> Verdict:

@@ -37,6 +37,10 @@ def new_flags(
     lately = {name for name, own in seen.items() if own.age is not None}
     for name in model["leading"]:
         finding, before = model["checks"][name], seen.get(name, Seen(0))
+        if finding["p_value"] is None:
+            # It is a fact, or else it only explains the others.
+            yield from [name] if name in now and name not in lately and not before.known else ()
+            continue
         if before.known or p_value_for(level, finding, model["replicates"]["used"]) > level:
             continue
         # One fault stirs many checks, and each of them could then be the one that seems new.

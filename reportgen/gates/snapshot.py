@@ -10,6 +10,7 @@ from typing import Any
 
 from scipy import special
 
+from reportgen.diagnostics.checks import CHECKS
 from reportgen.gates.adjusted import Record, tail_p_value
 from reportgen.gates.estimates import Estimate, estimates_in
 from reportgen.gates.fingerprint import Fingerprint
@@ -164,7 +165,7 @@ def _model(model: Record, fingerprint: Fingerprint | None) -> ModelState:
     checks = {
         name: Evidence(finding["status"] == "flag", strength(finding))
         for name, finding in model["checks"].items()
-        if finding["p_value"] is not None
+        if finding["p_value"] is not None or (name in CHECKS and CHECKS[name].certain)
     }
     landmarks = model.get("landmarks") or {}
     kept = ("centre", "learnt", "learnt_sd", "terms", "divisor")
@@ -186,4 +187,6 @@ def _model(model: Record, fingerprint: Fingerprint | None) -> ModelState:
 
 
 def strength(finding: Record) -> float:
+    if finding["p_value"] is None:
+        return 0.0
     return max(-float(special.ndtri(tail_p_value(finding))), 0.0)

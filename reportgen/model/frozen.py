@@ -1,6 +1,6 @@
 """A model whose parameters the config gives, bound to rows that it may never have seen."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
@@ -17,6 +17,7 @@ from reportgen.families import FAMILIES
 from reportgen.formula import Design, FormulaError
 from reportgen.formula.frozen import Expanded, FrozenCurve, frozen_design
 from reportgen.formula.learnt import Learnt, strangers
+from reportgen.formula.values import Value, from_series
 from reportgen.model.frequencies import source_rows
 from reportgen.model.frozen_levels import implied_categories, implied_levels
 from reportgen.model.frozen_names import COEFFICIENT_KEYS, PREFIXES, in_part
@@ -29,6 +30,7 @@ from reportgen.model.model import (
     rows_of,
     with_response_read,
 )
+from reportgen.model.time_columns import time_columns
 from reportgen.results import DroppedRows, Note
 
 _ALIAS_TOLERANCE = 1e-6
@@ -42,7 +44,8 @@ class FrozenModel:
       unseen_combination {term}: the first fit had no rows like these, to estimate this term from.
 
     `values` are keyed as in `frozen_names`. `curves` has each part's smooths, summed. The
-    `implied` factors have levels that the config does not list.
+    `implied` factors have levels that the config does not list. `incomplete` rows lack a
+    predictor, and `times` are the predictors that may move on from the first fit's range.
     """
 
     model: Model
@@ -52,10 +55,34 @@ class FrozenModel:
     learnt: Learnt
     unscored: Sequence[DroppedRows]
     implied: Sequence[str]
+    incomplete: Sequence[DroppedRows]
+    times: Collection[str]
 
     @property
     def smooth_columns(self) -> set[str]:
         return _smooth_columns(self.stored)
+
+    def ranged(self) -> Iterator[tuple[str, Value, float, float]]:
+        """Each predictor whose first range is known, with its values and that range."""
+        frame = self.model.frame
+        for column, (lower, upper) in self.stored.training.ranges.items():
+            if column in frame and not (value := from_series(frame[column])).coded:
+                yield column, value, lower, upper
+
+    def beyond(self, widths: float) -> dict[str, Array]:
+        """By predictor, any rows (n,) that lie so many `widths` of its first range outside it."""
+        rows = {
+            column: np.maximum(lower - x.data, x.data - upper) > widths * (upper - lower)
+            for column, x, lower, upper in self.ranged()
+            if column not in self.times
+        }
+        return {column: outside for column, outside in rows.items() if outside.any()}
+
+
+def lacking_a_predictor(model: Model, dataset: Dataset) -> list[DroppedRows]:
+    """The rows of the model's own `dataset` that have a response, and a gap elsewhere."""
+    gaps = (entry for entry in dataset.own_dropped if entry.reason.code == "missing")
+    return [e for e in gaps if e.reason.values["column"] not in model.response.variables]
 
 
 def build_frozen(name: str, spec: FrozenModelSpec, config: Config, dataset: Dataset) -> FrozenModel:
@@ -93,7 +120,8 @@ def build_frozen(name: str, spec: FrozenModelSpec, config: Config, dataset: Data
     values = ValueReader(model, stored, exempt, config, keys).read()
     curves = {part: total for part, (_, total) in built.items()}
     implied = [text for text in learnt.levels if text not in stored.levels]
-    return FrozenModel(model, stored, values, curves, learnt, unscored, implied)
+    incomplete, times = lacking_a_predictor(model, dataset), time_columns(config, kept, designs)
+    return FrozenModel(model, stored, values, curves, learnt, unscored, implied, incomplete, times)
 
 
 def design_for(

@@ -10,6 +10,8 @@ from jinja2.runtime import Context
 from reportgen.results import Effect, Finding, ModelResult
 from reportgen.results.charts import Figure, Table
 
+_OF_FROZEN_ALONE = ("calibration", "coverage")
+
 
 def by_id(items: Iterable[Figure | Table]) -> dict[str, Figure | Table]:
     return {item.id: item for item in items}
@@ -50,7 +52,7 @@ def check_wording(context: Context, name: str, check: str) -> Any:
     finding = model.checks[check]
     target = context.environment.filters["term"](model.replicates.target, "target")
     return context["wording"](
-        *["checks/of_frozen.html"] * (bool(model.frozen) and check != "calibration"),
+        *["checks/of_frozen.html"] * (bool(model.frozen) and check not in _OF_FROZEN_ALONE),
         check_file(check),
         "checks/default.html",
         name=name,

@@ -12,6 +12,7 @@ from reportgen.fitting.integrators.modes import settle_modes
 from reportgen.fitting.newton import Solution
 from reportgen.model.frozen import FrozenModel
 from reportgen.replication.batch import Batch
+from reportgen.replication.extrapolation import allowed_shares
 from reportgen.replication.frozen_parameters import FrozenParameters
 from reportgen.replication.refitted import FittedBatch
 from reportgen.replication.sources import Simulator, draw_responses
@@ -24,6 +25,9 @@ class Frozen(Simulator):
     def __init__(self, frozen: FrozenModel, count: int, seed: int) -> None:
         self._parameters = FrozenParameters(frozen)
         super().__init__(self._parameters.fitted(), count, seed)
+        self.frozen = frozen
+        units = {part: basis.unit for part, basis in self.structure.bases.items()}
+        self._allowed = allowed_shares(frozen, units)
 
     def replicates(self, indices: Array) -> Batch:
         structure, effects = self.structure, None
@@ -33,6 +37,14 @@ class Frozen(Simulator):
             effects = np.array([rng.standard_normal(structure.mode_count) for rng in generators])
             truths = np.broadcast_to(truths, (len(indices), structure.size))
         predictors = structure.predictors(truths, effects)
+        if self._allowed:
+            drawn, given = structure.predictors(truths), self.fitted.population_predictors
+            excess = {
+                part: (1 - share) * (getattr(drawn, part) - getattr(given, part))
+                for part, share in self._allowed.items()
+            }
+            m, z, d = (getattr(predictors, part) - excess.get(part, 0) for part in "mzd")
+            predictors = predictors._replace(m=m, z=z, d=d)
         return self._held(draw_responses(structure.likelihood, predictors, generators), indices)
 
     def _held(self, y: Array, indices: Array) -> FittedBatch:

@@ -5,6 +5,7 @@ its key in a config and in `results.json`. Reports list the checks in this order
 """
 
 CHECK_IDS = (
+    "coverage",
     "calibration",
     "uniformity",
     "dispersion",

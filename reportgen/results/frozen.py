@@ -19,7 +19,8 @@ class UnseenLevel:
 @dataclass(frozen=True)
 class OutOfRange:
     """The rows `below` and `above` the stored bounds on one predictor, which were scored all the
-    same. Dates are text. They are `notable` if far more than chance would leave outside."""
+    same. Dates are text, and the extremes are rounded outwards.
+    They are `notable` if far more than chance would leave outside."""
 
     column: str
     lower: float | str

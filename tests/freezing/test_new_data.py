@@ -76,7 +76,8 @@ def test_unseen_levels_are_listed_and_never_scored():
     assert (model.n, model.dropped[0].rows) == (98, [5, 8])
     assert model.frozen.observed == new["y"].sum() - 2000
     (outside,) = model.frozen.out_of_range
-    assert (outside.column, outside.below, outside.above, outside.notable) == ("x", 0, 50, True)
+    assert (outside.upper, (new["x"] > 1.6).sum()) == (1.6, 46)
+    assert (outside.column, outside.below, outside.above, outside.notable) == ("x", 0, 46, True)
 
 
 def test_a_cell_that_was_empty_is_not_scored_as_if_its_term_were_zero():

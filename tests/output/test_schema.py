@@ -61,7 +61,7 @@ def test_every_check_holds_to_the_schema(validator, results):
     statuses = {name: each["status"] for name, each in results["models"]["mixed"]["checks"].items()}
     models = results["models"].values()
     ran = {n for m in models for n, each in m["checks"].items() if not each["reason"]}
-    assert ran == set(CHECKS) - {"calibration"}
+    assert ran == set(CHECKS) - {"calibration", "coverage"}
     assert set(statuses.values()) <= {"pass", "minor", "flag"}
     validator.validate(results)
 

@@ -90,7 +90,7 @@ def test_every_finding_that_stands_out_quotes_what_fired(tmp_path):
                 assert_quotes_what_fired(results, check)
                 seen.append(check)
     assert len(seen) > 100
-    assert set(seen) == set(CHECKS) - {"collinearity", "dropout", "calibration"}
+    assert set(seen) == set(CHECKS) - {"collinearity", "dropout", "calibration", "coverage"}
 
 
 @pytest.fixture(scope="module")
