@@ -121,7 +121,9 @@ def strings(code: Code) -> list[str]:
     """The entries of `"a"`, or of `c("a", -9)`."""
     call = as_call(code)
     entries = [entry for _, entry in call.arguments] if call and call.function == "c" else [code]
-    if not all(entry and is_literal(entry) and "\\" not in text_of(entry) for entry in entries):
+    if not entries or not all(
+        entry and is_literal(entry) and "\\" not in text_of(entry) for entry in entries
+    ):
         raise refusal(f"{shown(code)} must be written out as text or numbers.")
     return ["".join(token.unquoted for token in entry) for entry in entries]
 

@@ -205,7 +205,9 @@ class Reading:
             function == "fct_relevel" and len(arguments) == 2 and arguments[1][1].kind == "literal"
         ):
             function = "relevel"
-        elif function == "as_factor" and [child.kind for child in node.children] == ["name"]:
+        elif function == "as.vector" and [c.is_call("scale") for c in node.children] == [True]:
+            function = "as.numeric"
+        elif function == "as_factor":
             return self._with_labels(node), None
         if function == node.symbol and len(arguments) == len(node.children):
             return node, ordered
@@ -213,6 +215,8 @@ class Reading:
 
     def _with_labels(self, node: Node) -> Node:
         """haven's as_factor()."""
+        if [child.kind for child in node.children] != ["name"]:
+            raise _unfollowed(node, "Give it one column, and nothing else.")
         column = self.frame.column(node.children[0].symbol)
         codes = sorted(column.values.dropna().unique()) if column.type.kind == "number" else []
         if not codes or not column.labels:

@@ -45,7 +45,7 @@ def with_dot_filled(text: str, columns: Sequence[str]) -> str:
 
 def updated_formula(change: Code, old: str) -> Code:
     """As update() simplifies it, so that a term that is taken out no longer drops rows."""
-    if len(sides := split(formula_code(change), "~")) != 2:
+    if len(sides := split(formula_code(change), "~")) != 2 or not sides[1]:
         raise refusal(f"{shown(change)} is not a formula.")
     old_left, old_right = map(text_of, split(code_of(old), "~"))
     response = _filled(sides[0], old_left) if sides[0] else old_left

@@ -4,7 +4,7 @@ import re
 from collections.abc import Container
 
 from reportgen.rscript.calls import NAMESAKES, as_call, shown, spans
-from reportgen.rscript.tokens import FUNCTION_WORDS, Code, text_of
+from reportgen.rscript.tokens import FUNCTION_WORDS, Code, code_of, text_of
 
 
 def _names(text: str) -> frozenset[str]:
@@ -94,6 +94,8 @@ def possible_effect(code: Code, redefined: Container[str], also: Container[str] 
         listed = name in REPORTING or name in _OTHERS or name in WRITERS or name in also
         return (listed or bool(_FAMILIES_OF_NAMES.fullmatch(name))) and name not in redefined
 
+    if text_of(code[:4]) == "opts_chunk$set(" and all(token.text != "eval" for token in code):
+        code = (*code_of("list"), *code[3:])
     brackets: list[bool] = []  # whether each open bracket holds arguments
     for before, token, after in zip((None, *code), code, (*code[1:], None), strict=False):
         text, follows_operand = token.text, bool(before and before.ends_operand)

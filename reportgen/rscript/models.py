@@ -96,6 +96,8 @@ class _Reader:
             is_call = (call := as_call(offset)) and call.function == "offset"
             text += f" + {self._text(offset)}" if is_call else f" + offset({self._text(offset)})"
         self.parts["formula"] = read_part(text, self.call.function, self.reading)
+        if self.parts["formula"].left is None:
+            raise refusal("The formula has no response.", "Put it before the ~.")
         offsets = self.parts["formula"].formula.predictors.offsets
         # R adds an offset that is given twice, and mgcv takes only the first in a formula.
         if (offset and len(offsets) < text.count("offset(")) or (

@@ -120,7 +120,9 @@ class _Script:
         self._forget_model(name)
         if fitted:
             self.fitted[name] = fitted
-        is_alias = len(code) == 1 and code[0].kind == "name" and alias not in SWITCHES
+        is_alias = len(code) == 1 and code[0].kind == "name"
+        # In a script that reads no file, an unknown name would be taken for the data.
+        is_new = is_alias and alias not in tables.names and alias not in SWITCHES
         try:
             with at_line(tables.line):
                 if len(split(formula_code(code), "~")) > 1:
@@ -132,7 +134,8 @@ class _Script:
         except InputError as error:
             tables.names[name] = error
         # It may be a function under the name of another.
-        may_be_function = is_alias or any(token.text in FUNCTION_WORDS for token in code)
+        is_unknown = is_new or (is_alias and isinstance(tables.names[name], InputError))
+        may_be_function = is_unknown or any(token.text in FUNCTION_WORDS for token in code)
         if (
             may_be_function
             and not fitted

@@ -86,6 +86,8 @@ class Tables:
     def text(self, code: Code, frame: Frame, *, masked: bool = True) -> str:
         """With `d$x` as `x`. Only `masked` code, as in subset(), can name a column by itself."""
         code = self.filled(code, list(frame.columns) if masked else ())
+        if text_of(code[-4:]).replace(" ", "") == "[,1]" and (call := as_call(code[:-4])):
+            code = code[:-4] if call.function == "scale" else code  # which has one column
         tokens: list[Token] = []
         position = 0
         while position < len(code):

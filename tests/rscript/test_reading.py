@@ -130,6 +130,10 @@ MODEL = "\nlm(cover ~ spp + DOY, d)"
         ('d <- read.csv("salamanders.csv", header = FALSE)' + MODEL, "header"),
         ('d <- read_excel("salamanders.xlsx")' + MODEL, "cannot read"),
         ('d <- read.csv("other.csv"); e <- read.csv("salamanders.csv")' + MODEL, "several files"),
+        ("log <- log10; lm(cover ~ log(sample), d)", "log()"),
+        ("m <- lm(cover ~ DOY, d); update(m, . ~)", "not a formula"),
+        ('lm(cover ~ as_factor(spp, "values"), d)', "one column"),
+        ("glm(~ spp, binomial, d, weights = sample)", "no response"),
         ("log <- function(x) x; lm(cover ~ log(sample), d)", "log()"),
         ("> d <- subset(d, count > 0)\nError: interrupted\n> lm(cover ~ DOY, d)", "an error"),
     ],
@@ -145,6 +149,7 @@ def test_what_cannot_change_the_fit_is_passed_over():
     script = """
     rm(list = ls()); options(scipen = 9, na.action = "na.fail")
     if (!require(emmeans)) install.packages("emmeans")
+    knitr::opts_chunk$set(echo = TRUE)
     select <- dplyr::select
     se <- function(x) { n <- length(x); sd(x) / sqrt(n) }
     d <- read.csv("data/salamanders.csv") |> arrange(desc(count))
@@ -159,6 +164,12 @@ def test_what_cannot_change_the_fit_is_passed_over():
     tell_a_story_about(fit)
     """
     assert model_of(script) == PLAIN
+
+
+@pytest.mark.parametrize("value", ["scale(d$DOY)[, 1]", "as.vector(scale(d$DOY))"])
+def test_ways_to_make_scale_a_plain_column(value):
+    config, _ = translated(f"d$z <- {value}\nlm(cover ~ z, d)")
+    assert config["data"]["derived"]["z"] in ("scale(DOY)", "as.numeric(scale(DOY))")
 
 
 def test_a_name_belongs_to_the_last_model_that_had_it():
