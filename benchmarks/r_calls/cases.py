@@ -437,6 +437,10 @@ ORDINAL_TERMS = (
     "(1 | g) + (1 | site)",
     "(1 | g:arm)",
     "(1 | site / g)",
+    "diag(z | g)",
+    "us(z | g)",
+    's(g, bs = "re")',
+    "0 + arm + (1 | g)",
 )
 WEIGHTED |= {
     f"ordinal {link}, {terms}": Case(

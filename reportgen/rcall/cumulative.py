@@ -8,6 +8,8 @@ from reportgen.rcall import code
 def has_cumulative_call(model: Model) -> bool:
     """clm() and clmm() take fixed terms, offsets and ordinary random terms, and have no REML."""
     design = model.designs["m"]
+    if any(bar.covariance == "diag" for bar in model.spec.formulas()["formula"].predictors.bars):
+        return False
     return not (model.restricted or design.processes or any(t.compound for t in design.random))
 
 

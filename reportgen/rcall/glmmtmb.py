@@ -18,7 +18,7 @@ from reportgen.rcall.terms import FormulaWriter
 _ARGUMENTS = {"z": "ziformula", "d": "dispformula"}
 _RESTRICTED = "# The report's log-likelihood and AIC are those of the fit with REML = FALSE."
 _LAPLACE_ONLY = (
-    "# The report's fit uses quadrature with {points} points, which glmmTMB does not have.\n"
+    "# The report's fit uses quadrature with {points} points, which R does not have for it.\n"
     "# This call gives the fit of `quadrature: 1`, whose estimates differ."
 )
 
@@ -41,7 +41,7 @@ def glmmtmb_call(model: Model, study: Study, fitted: Fitted | None = None) -> st
         return None
     table = Table(model, study.config, study.dataset.of(model.name))
     translator, factors = formula_translator(table)
-    writer = FormulaWriter(translator, model.dot_columns, table.needed)
+    writer = FormulaWriter(translator, model.dot_columns, table.needed, joins_groups=cumulative)
     start = starting_values(fitted) if fitted and needs_start(model.spec) else {}
     # From its own start, glmmTMB misses a range that is far from 1.
     if fitted and not start and any(design.processes for design in model.designs.values()):
@@ -85,7 +85,8 @@ def glmmtmb_call(model: Model, study: Study, fitted: Fitted | None = None) -> st
     lines = preparation(table, [f"{name} <- {text}" for name, text in made.items()])
     lines += lines_before(model)
     lines += [_RESTRICTED] * model.restricted
-    if fitted and not cumulative and (points := fitted.structure.points) > 1:
+    has_quadrature = any(argument.startswith("nAGQ") for argument in arguments)
+    if fitted and not has_quadrature and (points := fitted.structure.points) > 1:
         lines.append(_LAPLACE_ONLY.format(points=points))
     if apart:
         return with_definitions("\n".join(lines + logged.hurdle_calls(response, arguments, zero)))

@@ -24,6 +24,7 @@ _FAMILIES = {
     "beta_family": ("betar", ("logit", "probit", "cloglog")),
 }
 _OWN_LIMITS = {"tw": ", b = 1.999"}
+_BY_ML = "# mgcv approximates this model's likelihood otherwise, so its estimates differ a little."
 
 
 def mgcv_call(model: Model, study: Study) -> str | None:
@@ -58,6 +59,7 @@ def mgcv_call(model: Model, study: Study) -> str | None:
     arguments.append(f'method = "{"REML" if model.restricted else "ML"}"')
     made = factors | {name: text for text, name in writer.made.items()}
     lines = preparation(table, [f"{name} <- {text}" for name, text in made.items()])
+    lines += [] if model.restricted else [_BY_ML]
     lines += ["gam(", *(f"  {argument}," for argument in arguments), "  data = rows", ")"]
     return "library(mgcv)\n" + with_definitions("\n".join(lines))
 

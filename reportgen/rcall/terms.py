@@ -17,12 +17,14 @@ _TERM_OPERATORS = ("+", "-", "*", ":", "/", "^", "%in%")
 @dataclass
 class FormulaWriter:
     """`dots` are the columns that a dot stands for. `made` collects, by code, the names of columns
-    to make first: in a random term, glmmTMB takes no backticks or ::, and no call as a group."""
+    to make first: in a random term, glmmTMB takes no backticks or ::, and no call as a group.
+    One that `joins_groups` also makes a column of `a:b`, which clmm() takes only of factors."""
 
     translator: Translator
     dots: Sequence[str]
     taken: Sequence[str]
     made: dict[str, str] = field(default_factory=dict)
+    joins_groups: bool = False
 
     def response(self, formula: Formula, response: Response) -> str:
         parts = [self.translator.translate(node) for node in formula.response_parts]
@@ -80,7 +82,10 @@ class FormulaWriter:
         terms = [":".join(map(self._effect, term)) for term in bar.effects.terms]
         effects = " + ".join(["1" if bar.effects.intercept else "0", *terms])
         covariance = bar.covariance.removeprefix("us")
-        return f"{covariance}({effects} | {':'.join(map(self._grouping, bar.factors))})"
+        groups = [*map(self._grouping, bar.factors)]
+        if self.joins_groups and len(groups) > 1:
+            groups = [self._column("group", code.call("interaction", *groups, drop="TRUE"))]
+        return f"{covariance}({effects} | {':'.join(groups)})"
 
     def _effect(self, node: Node) -> str:
         text = self._term(node)

@@ -329,7 +329,7 @@ class _Reader:
             method = "REML"
         if method in ("REML", "fREML"):
             return smooth or random or r_family in EXTENDED
-        if smooth or (random and method != "ML") or method not in ("ML", "GCV.Cp"):
+        if smooth or random or method not in ("ML", "GCV.Cp"):
             what = shown(code, "method") if code else 'gam()\'s default, `method = "GCV.Cp"`,'
             raise refusal(f"{what} cannot be followed.", 'Fit it in R with `method = "REML"`.')
         return False

@@ -147,13 +147,7 @@ class Writer:
             elif (kind, dtype) == ("date", "M"):
                 self._set("types", name, "date")
             self._declare_missing(column)
-        if kind not in CATEGORIES:
-            return name
         if not ordered:
-            # A word such as N/A is a level to R, and here only if it is listed.
-            coded = set(_levels(column.values)) & set(MISSING_CODES[1:])
-            if coded and dtype == "O" and name not in self._taken and not self._is_private(column):
-                self._in_place(name, column)
             return name
         if dtype == "M":
             self._set("types", name, "factor")

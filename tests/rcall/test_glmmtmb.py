@@ -9,6 +9,7 @@ from reportgen.families import FAMILIES
 from reportgen.fitting import fit_model
 from reportgen.model.study import prepare
 from reportgen.rcall.glmmtmb import glmmtmb_call, glmmtmb_data
+from reportgen.rcall.mgcv import mgcv_call
 from tests.support import study_of
 
 DATA = {
@@ -218,3 +219,44 @@ def test_the_call_says_when_r_cannot_integrate_as_the_report_did(points):
     model = study.models["m"]
     text = glmmtmb_call(model, study, fit_model(model))
     assert ("quadrature with 7 points" in text) == (points == 7)
+
+
+RATINGS = {
+    "y": [1 + n * n % 7 % 3 for n in range(36)],
+    "x": [n * 7 % 36 / 9 for n in range(36)],
+    "a": [n % 4 for n in range(36)],
+    "b": [n // 12 for n in range(36)],
+    "w": [1 + n % 2 for n in range(36)],
+}
+
+
+@pytest.mark.parametrize(
+    ("terms", "link"),  # the names under which ordinal 2025.12.29 fits clm()'s cloglog
+    [
+        ("(1 | a)", "loglog"),
+        ("(1 | a:b)", "loglog"),
+        ("(1 | a) + (1 | b)", "cloglog"),
+        ("(0 + x | a)", "cloglog"),
+        ("(x | a)", "cloglog"),
+    ],
+)
+def test_clmm_swaps_its_links_only_with_a_single_random_intercept(terms, link):
+    model = {"formula": f"y ~ x + {terms}", "family": "ordinal", "link": "cloglog"}
+    study = study_of(RATINGS, {"m": model})
+    printed = glmmtmb_call(study.models["m"], study)
+    assert f'link = "{link}"' in printed
+    assert "a:b" not in printed  # which clmm() would take for a range of numbers
+
+
+def test_no_gam_is_printed_for_tweedie_weights_which_mgcv_takes_as_frequencies():
+    model = {"formula": "y ~ s(x, k = 4)", "family": "tweedie"}
+    study = study_of(RATINGS, {"plain": model, "weighted": model | {"weights": "w"}})
+    assert "tw(" in mgcv_call(study.models["plain"], study)
+    assert mgcv_call(study.models["weighted"], study) is None
+
+
+def test_a_smooth_by_an_ordered_factor_stays_a_difference_smooth():
+    frame = RATINGS | {"f": pd.Categorical(["lo", "hi"] * 18, ["lo", "hi"], ordered=True)}
+    study = study_of(frame, {"m": {"formula": "y ~ f + s(x, by = f, k = 4)", "family": "poisson"}})
+    printed = mgcv_call(study.models["m"], study)
+    assert "column1 <- ordered(f)" in printed and "by = column1" in printed
