@@ -1,6 +1,8 @@
 """Random valid configs through every step: python -m benchmarks.sweep FIRST LAST"""
 
 import argparse
+import json
+import re
 import time
 import traceback
 from pathlib import Path
@@ -20,6 +22,10 @@ def main() -> None:
             try:
                 report, faults = tour(config, frame, Path(folder))
                 outcome = report.verdict if report else "refused"
+                if report and outcome == "error":
+                    faults += set(
+                        re.findall(r'"(?:error|message)": "(.*?)"', json.dumps(report.to_dict()))
+                    )
             except Exception:
                 outcome, faults = "crashed", [traceback.format_exc(limit=-4)]
         seconds, model = time.perf_counter() - start, config["models"]["m"]

@@ -12,6 +12,7 @@ MAX_FORMULA_DEPTH = 50
 MAX_TERMS = 1_000  # after `*`, `^`, `/` and `.` are expanded
 MAX_COLUMNS = 1_000  # of one design matrix
 MAX_CORRELATED_EFFECTS = 20  # of one random term, with a free correlation for each pair
+FEW_RANDOM_EFFECTS = 6  # a term with more must have the levels and the rows for them
 MAX_RANDOM_EFFECTS = 60  # that one formula gives each row
 MAX_BASIS_SIZE = 500  # k, of one smooth
 MAX_DESIGN_CELLS = 200_000_000  # rows times columns

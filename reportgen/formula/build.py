@@ -17,7 +17,12 @@ from reportgen.formula.smooths import matrix_and_smooths
 from reportgen.formula.syntax import Node, unique
 from reportgen.formula.terms import Bar, Predictors, TermList, expand
 from reportgen.formula.values import as_factor, cross, numbers
-from reportgen.limits import MAX_CORRELATED_EFFECTS, MAX_DESIGN_CELLS, MAX_RANDOM_EFFECTS
+from reportgen.limits import (
+    FEW_RANDOM_EFFECTS,
+    MAX_CORRELATED_EFFECTS,
+    MAX_DESIGN_CELLS,
+    MAX_RANDOM_EFFECTS,
+)
 
 
 def build_design(
@@ -166,7 +171,7 @@ def _random_terms(
             )
         effects = model_matrix(bar.effects, frame, {}, seen)
         if seen is None and not frozen:
-            _check_width(bar, len(effects.names), terms)
+            _check_width(bar, effects.values.shape, len(group.levels), terms)
         variables = unique(name for node in bar.factors for name in node.columns)
         term = RandomTerm(
             bar.group, variables, group.levels, group.data[seen:], effects.names, effects.values
@@ -175,18 +180,24 @@ def _random_terms(
     return tuple(terms)
 
 
-def _check_width(bar: Bar, width: int, earlier: Sequence[RandomTerm]) -> None:
-    """A fit handles every pair of a row's effects, once for each variance parameter."""
+def _check_width(
+    bar: Bar, shape: Sequence[int], levels: int, earlier: Sequence[RandomTerm]
+) -> None:
+    """A fit handles every pair of a row's effects, once for each variance parameter. With many
+    effects it takes longest where the rows cannot tell them apart."""
+    (rows, width), correlated = shape, bar.covariance == "us"
     total = width + sum(len(term.names) for term in earlier)
-    correlated = bar.covariance == "us" and width > MAX_CORRELATED_EFFECTS
-    if not correlated and total <= MAX_RANDOM_EFFECTS:
-        return
-    left = bar.effects.text.removeprefix("1 + ")
-    if correlated:
-        what = f"each level of '{bar.group}' {width:,} correlated effects"
+    each = f"each of the {levels:,} levels of '{bar.group}' {width:,} effects"
+    if correlated and width > MAX_CORRELATED_EFFECTS:
+        what = f"{each}, all correlated; the limit is {MAX_CORRELATED_EFFECTS}"
+    elif total > MAX_RANDOM_EFFECTS:
+        what = f"each row {total:,} random effects in all; the limit is {MAX_RANDOM_EFFECTS}"
+    elif width > FEW_RANDOM_EFFECTS and correlated and width > levels:
+        what = f"{each}, whose correlations so few levels cannot show"
+    elif width > FEW_RANDOM_EFFECTS and width * levels > 2 * rows:
+        what = f"{each}, which is over twice as many in all as the {rows:,} rows"
     else:
-        what = f"the model {total:,} random effects in all"
-    limit = MAX_CORRELATED_EFFECTS if correlated else MAX_RANDOM_EFFECTS
+        return
     fix = "Use fewer random terms."
     if len(variables := bar.effects.variables) == 1 and width > 2:
         name = variables[0].text
@@ -194,7 +205,8 @@ def _check_width(bar: Bar, width: int, earlier: Sequence[RandomTerm]) -> None:
             f"The grouping belongs after the bar: write (1 | {name}) for an effect of each of its "
             f"levels, or (1 | {bar.group}:{name}) for one of each combination."
         )
-    raise FormulaError(f"({left} | {bar.group}) gives {what}; the limit is {limit}.", fix)
+    left = bar.effects.text.removeprefix("1 + ")
+    raise FormulaError(f"({left} | {bar.group}) gives {what}.", fix)
 
 
 def _structured(term: RandomTerm, covariance: str) -> list[RandomTerm]:

@@ -87,9 +87,12 @@ def test_the_advice_for_packed_months_gives_their_steps():
     assert steps_of(series(range(202301, 202313))) == STEPS.tolist()
 
 
-@pytest.mark.parametrize("term", ["(a | b)", "(a || b)", "cs(0 + a | b)"])
-def test_a_grouping_before_the_bar_is_refused_by_name(term):
-    rng = np.random.default_rng(0)
-    frame = {name: [f"{name}{k}" for k in rng.integers(300, size=900)] for name in "ab"}
+@pytest.mark.parametrize(
+    ("term", "a", "b"),
+    [("(a | b)", 300, 300), ("cs(0 + a | b)", 300, 3), ("(a | b)", 15, 3), ("diag(a | b)", 30, 99)],
+)
+def test_a_grouping_before_the_bar_is_refused_by_name(term, a, b):
+    rng, sizes = np.random.default_rng(0), {"a": a, "b": b}
+    frame = {name: [f"{name}{k}" for k in rng.integers(sizes[name], size=900)] for name in sizes}
     with pytest.raises(reportgen.InputError, match=r"(?s)a \| b\) gives.*\(1 \| a\)"):
         fit(frame | {"y": rng.poisson(2, 900)}, f"y ~ {term}")

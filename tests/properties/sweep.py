@@ -75,7 +75,7 @@ def draw_config(seed):
         model["cluster"] = "h"
     if model["family"] == "gaussian" and sometimes(0.5):
         model["estimation"] = "reml"
-    config = analysis.config | {"models": {"m": model}, "seed": seed}
+    config = analysis.config | {"models": {"m": model}, "seed": seed, "replicates": 24}
     if sometimes():
         config["models"]["null"] = model | {"formula": model["formula"].split("~")[0] + "~ 1"}
     if sometimes(0.35):
