@@ -318,7 +318,8 @@ def _split(terms: _Terms) -> tuple[_Terms, _Terms]:
     """A chain of terms, each nested in the next, and the terms that are crossed with it."""
     chain: _Terms = []
     border: _Terms = []
-    for term, part in sorted(terms, key=lambda own: (-len(own[0].levels), own[0].group)):
+    # Not in the formula's order, which the replicates would then follow.
+    for term, part in sorted(terms, key=lambda t: (-len(t[0].levels), t[0].group, t[0].names)):
         inside = not chain or Grouping(chain[-1][0].codes).within(Grouping(term.codes))
         (chain if inside else border).append((term, part))
     return chain, border

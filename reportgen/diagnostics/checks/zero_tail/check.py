@@ -110,7 +110,8 @@ class ZeroTail(Check):
         if column:
             cluster = subject.factor(column)
             return cluster if cluster.size > 1 else None
-        for term in subject.designs["m"].random if subject.designs else ():
+        terms = subject.designs["m"].random if subject.designs else ()
+        for term in sorted(terms, key=lambda term: (-len(term.levels), term.group)):
             if len(term.levels) < len(subject.y):
                 levels = subject.shown_levels(term.levels, term.codes)
                 return from_codes(
