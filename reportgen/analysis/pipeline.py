@@ -8,7 +8,7 @@ from functools import partial
 from reportgen.analysis import model_result
 from reportgen.analysis.draft import Draft
 from reportgen.analysis.frozen_result import frozen_result
-from reportgen.analysis.remedies import Remedies
+from reportgen.analysis.remedies import Remedies, with_offsets_logged
 from reportgen.claims import with_claims
 from reportgen.comparison import RatioTest, compare, line_up, plan_ratio_tests
 from reportgen.conclusions import Mended, headlines, mended_mean, with_conclusions, work_out_effects
@@ -92,6 +92,12 @@ def _run(study: Study, workers: Workers, progress: Progress) -> Results:
     for name in filter(None, (each.recommendation.values.get("start") for each in comparisons)):
         results[name], best = Remedies(study, results[name], fits[name], workers, progress).found()
         remedied |= {name: best} if best else {}
+    for lineup, comparison in zip(lineups, comparisons, strict=True):
+        if study.config.remedies and comparison.recommendation.code == "none_checked":
+            first = lineup.models[0]
+            results[first.name] = with_offsets_logged(
+                study, results[first.name], first, workers, progress
+            )
     mended = {name: result() for name, result in mending.items()}
     results |= with_conclusions(study, lineups, results, estimates, biased, remedied, mended)
     results |= {name: with_statements(results[name]) for name in estimates}

@@ -10,14 +10,16 @@ from reportgen.analysis import model_result
 from reportgen.conclusions import work_out_effects
 from reportgen.diagnostics.subject import subject_of
 from reportgen.diagnostics.verdict import run_checks
-from reportgen.errors import FitError
-from reportgen.fitting import Fitted
+from reportgen.errors import FitError, InputError
+from reportgen.fitting import Fitted, fit_model
 from reportgen.inference.estimates import Estimates
-from reportgen.model.exposures import has_single_events, person_time_columns
+from reportgen.model import Model, build_model
+from reportgen.model.exposures import has_single_events, looks_unlogged, person_time_columns
 from reportgen.model.study import Study
 from reportgen.parallel import Workers
 from reportgen.parallel.progress import Progress
 from reportgen.remedies.allowance import Allowance, work_of_a_row
+from reportgen.remedies.moves.move import Keys, Move, logging_offset
 from reportgen.remedies.record import free_name, remedy_of, with_leading_fault
 from reportgen.remedies.search import Search, Step, offsets_logged
 from reportgen.remedies.trials import Trials
@@ -33,15 +35,36 @@ class _Checked(NamedTuple):
     estimates: Callable[[], Estimates | None]
 
 
+def with_offsets_logged(
+    study: Study, failed: ModelResult, model: Model, workers: Workers, progress: Progress
+) -> ModelResult:
+    """An exposure that lacks its logarithm often leaves no fit or no verdict to search from. The
+    search then starts from the model that has it."""
+    offsets = [offset for offset in model.designs["m"].offsets if looks_unlogged(model, offset)]
+    if not (moves := [logging_offset(offset.expression) for offset in offsets]):
+        return failed
+    keys: Keys = {"formula": model.spec.formula}
+    for move in moves:
+        keys = move.applied_to(keys) or keys
+    spec, dataset = model.spec.model_copy(update=keys), study.dataset.of(model.name)
+    try:
+        fitted = fit_model(build_model(model.name, spec, study.config, dataset, model.tree))
+    except (InputError, FitError):
+        return failed
+    return Remedies(study, failed, fitted, workers, progress, moves).found()[0]
+
+
 @dataclass(frozen=True)
 class Remedies:
-    """For the `flagged` model, which is `fitted`."""
+    """For the `flagged` model, which is `fitted`. One that could be fitted only after some moves
+    has those as `already_made`."""
 
     study: Study
     flagged: ModelResult
     fitted: Fitted
     workers: Workers
     progress: Progress
+    already_made: Sequence[Move] = ()
 
     def found(self) -> tuple[ModelResult, Estimates | None]:
         """The flagged model's result with its remedies, and the estimates of the best."""
@@ -81,7 +104,8 @@ class Remedies:
     def _checked_paths(self, search: Search) -> list[_Checked]:
         """The best first. A remedy that is flagged gives new clues, and is stepped on from once.
         Logging an offset is checked by itself, and is not counted as that first remedy."""
-        logged = offsets_logged(search.trials)
+        made = [Step(move, search.trials.first) for move in self.already_made]
+        logged = made or offsets_logged(search.trials)
         search.tried |= dict.fromkeys(step.move for step in logged)
         if not (path := logged or self._extended(search, [], self.flagged)):
             return []

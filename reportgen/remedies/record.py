@@ -79,7 +79,8 @@ def _steps(trials: Trials, path: Sequence[Step]) -> Iterator[RemedyStep]:
     before = trials.first
     for step in path:
         after, gain = step.trial, None
-        if _same_measure(before.fitted.model, after.fitted.model):
+        # The first is its own step where the user's model could not be fitted.
+        if after is not trials.first and _same_measure(before.fitted.model, after.fitted.model):
             gain = before.fitted.aic - after.fitted.aic
         yield RemedyStep(step.move.kind, step.move.subject, after.fitted.aic, gain)
         before = after

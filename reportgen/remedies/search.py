@@ -152,6 +152,8 @@ class Search:
         last = steps[-1].trial
         own = self.trials.scouted(last.keys, last) if len(steps) > 1 else None
         for index in reversed(range(len(steps) - 1)):
+            if steps[index].move.kind == "logged_offset":  # it mends a slip, and is no guess
+                continue
             moves = [step.move for step in (*steps[:index], *steps[index + 1 :])]
             keys = list(self._keys_along(moves))
             without = self.trials.scouted(keys[-1], last) if len(keys) == len(moves) else None

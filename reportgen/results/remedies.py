@@ -36,7 +36,7 @@ BearingKind = Literal["reversed", "lost", "gained", "resized", "alike", "not_com
 class RemedyStep:
     """One change, whose `subject` is the new term, family or link. `aic` is the model's after it.
     `gain` is the fall in AIC. It is None where the step goes between a density and probabilities,
-    whose AICs do not compare."""
+    whose AICs do not compare, or starts from a model that could not be fitted."""
 
     kind: StepKind
     subject: str

@@ -76,6 +76,7 @@ def test_the_remedies_that_are_checked_with_the_best_first(verdicts, logged, ord
     monkeypatch.setattr(remedies, "offsets_logged", lambda trials: [step] * logged)
     searcher = SimpleNamespace(
         flagged=None,
+        already_made=(),
         _allowance=SimpleNamespace(share=lambda work: 0),
         _work=len,
         _extended=lambda search, path, result: [*path, step][: len(verdicts)],

@@ -50,6 +50,27 @@ def test_an_exposure_of_any_size_is_logged_and_nothing_else(rng, name, most):
     )
 
 
+def test_an_exposure_too_large_for_any_fit_is_logged_too(rng, tmp_path):
+    x, holders = rng.normal(size=100), rng.integers(50, 4000, 100)
+    data = pd.DataFrame({"x": x, "holders": holders})
+    data["y"] = rng.poisson(holders / 100 * np.exp(0.3 * x))
+    model, page = written(tmp_path, data, "y ~ x + offset(holders)", "poisson")
+    (remedy,) = model["remedies"]
+    assert (model["verdict"], remedy["verdict"]) == ("error", "pass")
+    assert remedy["definition"]["formula"] == "y ~ x + offset(log(holders))"
+    assert remedy["aic"] == pytest.approx(
+        smf.poisson("y ~ x", data, exposure=holders).fit(disp=0).aic
+    )
+    assert "m_remedy: {" in page and "default link" not in page
+
+
+def test_a_further_step_does_not_hide_the_logging(rng):
+    holders = rng.integers(50, 4000, 100)
+    data = {"holders": holders, "y": rng.negative_binomial(2, 2 / (2 + holders / 100))}
+    remedy = remedied(data, "y ~ offset(holders)").remedies[0]
+    assert [step.kind for step in remedy.steps] == ["logged_offset", "wider_family"]
+
+
 def test_an_offset_that_is_a_logarithm_already_is_not_logged_again(rng):
     x, size = rng.normal(size=200), rng.uniform(7, 11, 200)
     data = {"x": x, "log_pop": size, "y": rng.poisson(np.exp(0.3 * x + 0.2 * size))}
