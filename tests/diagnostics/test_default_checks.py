@@ -180,7 +180,8 @@ def test_rows_line_up_when_a_predictor_has_gaps():
     rng, frame = design()
     frame = frame.assign(y=rng.normal(8 * frame.x**2, 0.05))
     frame.loc[::7, "x"] = np.nan
-    points = checked(frame, "y ~ x", "gaussian").checks["trend"].figures[0].panels[1].layers[0]
+    result = checked(frame, "y ~ x", "gaussian", report={"identifiers": "show"})
+    points = result.checks["trend"].figures[0].panels[1].layers[0]
     assert sorted(points.x) == sorted(frame.x.dropna())
     assert stats.spearmanr(np.abs(points.x), points.y).statistic > 0.95
 
