@@ -17,8 +17,8 @@ def bearings(flagged: ModelResult, remedied: Sequence[Effect]) -> Iterator[Beari
         if after is None or (estimate := _on_scale_of(before, after)) is None:
             yield Bearing(before.label, "not_compared", before.scale, before.estimate)
         else:
-            kind = _kind(before, after, estimate)
-            yield Bearing(before.label, kind, before.scale, before.estimate, estimate)
+            kind, clear = _kind(before, after, estimate), _clear_intervals(after) == 2
+            yield Bearing(before.label, kind, before.scale, before.estimate, estimate, clear)
     yield from (Bearing(label, "not_compared") for label in flagged.effects_unavailable)
 
 

@@ -55,6 +55,7 @@ class Bearing:
     scale: Literal["ratio", "difference"] | None = None
     before: float | None = None
     after: float | None = None
+    clear: bool = False  # under the remedy, in both intervals
 
 
 @dataclass(frozen=True)

@@ -168,7 +168,7 @@ def test_a_law_gets_a_curve_in_time_and_its_reversal_is_said(rng, tmp_path):
     before, after = (fit.params["law"] for fit in fits)
     assert before < 0 < after and bearing["kind"] == "reversed"
     assert (bearing["before"], bearing["after"]) == pytest.approx((before, after), rel=0.05)
-    assert "is reversed" in page and "changes no average effect" not in page
+    assert "is reversed (a difference of" in page and "changes no average effect" not in page
 
 
 def test_a_change_of_slope_is_still_found_where_no_curve_serves(rng):
