@@ -15,16 +15,18 @@ from reportgen.data import Dataset
 from reportgen.formula import Formula, factor_codes
 from reportgen.formula.functions import FACTORS
 from reportgen.formula.labels import underlying
+from reportgen.formula.syntax import Node
+from reportgen.formula.terms import expand
 from reportgen.model.frequencies import source_rows
 from reportgen.privacy import FEWEST_SHARING, Coarsening
 
-# The last word of a column's name, as in patient, Subject.ID or lastName.
+# As in patient, Subject.ID or lastName, but not treatment_id or species_name.
 _PERSON = re.compile(
-    r"(^|[\W_]|(?-i:(?<=[a-z])(?=[A-Z])))"
-    r"(patient|subject|participant|person|respondent|pupil|student|surname|id|mrn)"
-    r"([\W_]?(id|no|nr|number|code|name))?$|^((full|first|last|family)[\W_]?)?name$",
+    r"(^|[\W_])(patient|subject|participant|person|respondent|pupil|student)"
+    r"([\W_]?(id|no|nr|number|code|name))?$|^(id|mrn|((full|first|last|family|sur)[\W_]?)?name)$",
     re.IGNORECASE,
 )
+_FEWEST_PEOPLE = 4  # with fewer levels, a column named student says who is one
 _MANY_LEVELS = 8  # more than the days of a week
 _YEAR = re.compile(r"(19|20)\d\d")
 
@@ -55,10 +57,11 @@ def hidden_columns(config: Config, dataset: Dataset | None = None) -> set[str]:
         return set()
     hidden = _groupings(config)
     if dataset is not None:
-        labels = (use.name for use in config.column_uses() if _names_levels(use.keys, use.need))
+        labels = [use.name for use in config.column_uses() if _names_levels(use.keys, use.need)]
+        # Under `y ~ . - who`, the column is read, though no term has it.
+        labels += [name for name in dataset.dot_columns if dataset.frame[name].dtype == "category"]
         hidden.update(name for name in labels if _could_be_subjects(name, config, dataset))
-    fixed = (node.columns for each in _formulas(config) for node in each.predictors.fixed.variables)
-    return hidden.difference(*fixed)
+    return hidden.difference(*(node.columns for node in _fixed_variables(config, dataset)))
 
 
 def subject_factors(config: Config, dataset: Dataset) -> set[str]:
@@ -66,25 +69,19 @@ def subject_factors(config: Config, dataset: Dataset) -> set[str]:
     that are also a grouping. A factor that `effects` names is asked for."""
     if config.report.identifiers == "show":
         return set()
-    frame, formulas = dataset.frame, list(_formulas(config))
-    factors = {name for name in dataset.dot_columns if frame[name].dtype == "category"}
+    frame, factors = dataset.frame, set[str]()
     other_uses = {*config.effects, config.data.id if config.data else None}
-    for formula in formulas:
-        other_uses.update(
-            c for p in formula.predictors.processes for n in p.call.axes for c in n.columns
-        )
-        for node in formula.predictors.fixed.variables:
-            plain = underlying(node).kind == "name"
-            for name in set(node.columns).intersection(frame):
-                if frame[name].dtype == "category" or (plain and node.bare.is_call(*FACTORS)):
-                    factors.add(name)
-                else:
-                    other_uses.add(name)
+    processes = (process for each in _formulas(config) for process in each.predictors.processes)
+    other_uses.update(*(axis.columns for process in processes for axis in process.call.axes))
+    for node in _fixed_variables(config, dataset):
+        made_factor = underlying(node).kind == "name" and node.bare.is_call(*FACTORS)
+        for name in set(node.columns).intersection(frame):
+            (factors if frame[name].dtype == "category" or made_factor else other_uses).add(name)
     groupings = _groupings(config, alone=True)
 
     def holds_subjects(name: str) -> bool:
         levels = _levels(name, dataset)
-        if _PERSON.search(name):
+        if _names_people(name, len(levels)):
             return True
         many = name in groupings and len(levels) >= _MANY_LEVELS
         return many and not all(map(_YEAR.fullmatch, levels))
@@ -131,7 +128,8 @@ def coarsening(config: Config, frame: pd.DataFrame, values: ArrayLike) -> Coarse
     subjects, so a value is kept only if many levels of each one share it."""
     if config.report.identifiers == "show":
         return Coarsening.none()
-    labels = {use.name for use in config.column_uses() if _PERSON.search(use.name)}
+    named = (name for name in frame if _PERSON.search(name))
+    labels = {name for name in named if _names_people(name, frame[name].nunique())}
     codes = (pd.factorize(frame[name])[0] for name in (_groupings(config) | labels) & set(frame))
     each = [
         Coarsening.of(values, subjects) for subjects in codes if subjects.max() + 1 < len(frame)
@@ -143,6 +141,14 @@ def coarsening(config: Config, frame: pd.DataFrame, values: ArrayLike) -> Coarse
 
 def _formulas(config: Config) -> Iterator[Formula]:
     return (formula for spec in config.models.values() for formula in spec.formulas().values())
+
+
+def _fixed_variables(config: Config, dataset: Dataset | None) -> Iterator[Node]:
+    for formula in _formulas(config):
+        predictors = formula.predictors
+        if dataset is not None and formula.has_dot:
+            predictors = expand(formula.right, formula.text, dataset.dot_columns)
+        yield from predictors.fixed.variables
 
 
 def _groupings(config: Config, *, alone: bool = False) -> set[str]:
@@ -182,7 +188,11 @@ def _could_be_subjects(name: str, config: Config, dataset: Dataset) -> bool:
     if name not in dataset.frame or (config.data and name in config.data.levels):
         return False
     levels = _levels(name, dataset)
-    if not _PERSON.search(name) and all(map(_YEAR.fullmatch, levels)):
-        return False
+    if _names_people(name, len(levels)):
+        return True
     thin = len(dataset.frame) < FEWEST_SHARING * len(levels)
-    return bool(_PERSON.search(name)) or len(levels) >= _MANY_LEVELS or thin
+    return (len(levels) >= _MANY_LEVELS or thin) and not all(map(_YEAR.fullmatch, levels))
+
+
+def _names_people(name: str, levels: int) -> bool:
+    return levels >= _FEWEST_PEOPLE and bool(_PERSON.search(name))
