@@ -1,10 +1,12 @@
 """Settings under which today's code gives the fits of a report from an earlier method revision."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from reportgen.config import Config
 from reportgen.formula import quote_name
+from reportgen.model.identifiers import subject_factors
+from reportgen.model.study import Study
 from reportgen.output.records import method_revision
 from reportgen.verification.topics import Record
 
@@ -21,9 +23,6 @@ def with_earlier_fits(config: Config, parts: Sequence[Record]) -> Config:
 
     `parts` are the stored results: one, or one for each group.
     """
-    if method_revision(parts[0]) < 3:  # every fixed factor's levels were named
-        report = config.report.model_copy(update={"identifiers": "show"})
-        config = config.model_copy(update={"report": report})
     if method_revision(parts[0]) > 1:
         return config
     reasons = (entry["reason"] for part in parts for entry in part["data"]["dropped"])
@@ -35,6 +34,14 @@ def with_earlier_fits(config: Config, parts: Sequence[Record]) -> Config:
         settings = {"filter": shared_rows or None, "quadrature": 1 if mixed else None}
         models[name] = _where_unset(spec, settings)
     return config.model_copy(update={"models": models})
+
+
+def with_earlier_names(config: Config, stored: Record, studies: Iterable[Study]) -> Config:
+    """Revisions 1 and 2 named a fixed factor's levels even where they were subjects."""
+    if method_revision(stored) > 2 or not any(subject_factors(config, s.dataset) for s in studies):
+        return config
+    report = config.report.model_copy(update={"identifiers": "show"})
+    return config.model_copy(update={"report": report})
 
 
 def with_earlier_reading(config: Config, parts: Sequence[Record]) -> Config:

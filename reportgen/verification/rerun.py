@@ -28,6 +28,7 @@ from reportgen.verification import topics
 from reportgen.verification.earlier_methods import (
     with_earlier_defaults,
     with_earlier_fits,
+    with_earlier_names,
     with_earlier_reading,
 )
 from reportgen.verification.fits import fits_topic
@@ -80,6 +81,10 @@ def verify(
         if not same_methods:
             loaded = _as_it_was_run(loaded, data, stored, found)
         planned = _plan(loaded, data, _first_part(stored), found)
+        every = planned.values() if isinstance(planned, Mapping) else [planned]
+        studies = [study for study in every if isinstance(study, Study)]
+        if (named := with_earlier_names(loaded, _first_part(stored), studies)) is not loaded:
+            loaded, planned = named, _plan(named, data, _first_part(stored), found)
     except InputError as error:
         if Verification(found).reproduces:
             raise
@@ -225,7 +230,7 @@ def _confirmations(planned: Plan, new: Record) -> Iterator[tuple[str, Any]]:
     studies = planned.values() if isinstance(planned, Mapping) else [planned]
     for study, (prefix, results) in zip(studies, _parts(new).items(), strict=True):
         if results and not isinstance(study, InputError):
-            for name, confirmation in confirm_fits(study, results).items():
+            for name, confirmation in confirm_fits(with_subjects_by_row(study), results).items():
                 yield f"{prefix}{name}", confirmation
 
 
