@@ -11,7 +11,7 @@ from reportgen.formula.parser import parse_value
 from reportgen.formula.syntax import Node, name_node, unique
 from reportgen.formula.terms import expand
 from reportgen.model import Model
-from reportgen.model.identifiers import subject_factors
+from reportgen.model.identifiers import hidden_columns, subject_factors
 from reportgen.rcall import code, columns, levels
 from reportgen.rcall.expressions import Piece
 
@@ -101,7 +101,8 @@ class Table:
             if underlying(node).kind == "name"
         }
         private = {*self.sources(groups), self.spec.id or ""} - shown
-        return private.union(self.sources(subject_factors(self.config, self.dataset)))
+        hidden = hidden_columns(self.config, self.dataset)
+        return private.union(hidden, self.sources(subject_factors(self.config, self.dataset)))
 
     def conversion(self, name: str) -> Iterator[str]:
         column = self.recodings[name]

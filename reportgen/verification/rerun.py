@@ -12,6 +12,7 @@ from reportgen.analysis.planning import Plan, carry_out, plan
 from reportgen.config import Config, load_config
 from reportgen.config.origin import Origin
 from reportgen.errors import InputError, Problem
+from reportgen.model.study import Study, with_subjects_by_row
 from reportgen.output.inputs import RunInputs
 from reportgen.output.lock import locked
 from reportgen.output.records import (
