@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import special
 
 from reportgen.analysis import model_result
+from reportgen.config import Config
 from reportgen.diagnostics.check import table_of
 from reportgen.diagnostics.subject import frozen_subject
 from reportgen.diagnostics.verdict import run_checks
@@ -21,11 +22,11 @@ from reportgen.inference.landmarks import data_landmarks
 from reportgen.model import frozen_names
 from reportgen.model.frozen import FrozenModel
 from reportgen.model.frozen_levels import ABSENT_REFERENCE
+from reportgen.model.identifiers import coarsening
 from reportgen.model.study import Study
 from reportgen.model.traits import family_traits
 from reportgen.parallel import Workers
 from reportgen.parallel.progress import Progress
-from reportgen.privacy import Coarsening
 from reportgen.results import Coefficient, DroppedRows, ModelResult, Note, Part
 from reportgen.results.frozen import FrozenResult, OutOfRange, UnseenLevel
 from reportgen.risk import RISK, risk_probes, risk_result
@@ -60,7 +61,7 @@ def _defined(study: Study, frozen: FrozenModel) -> ModelResult:
     model, stored = frozen.model, frozen.stored
     references = {k: v for d in model.designs.values() for k, v in d.reference_levels.items()}
     unseen = [_unseen(entry) for entry in frozen.unscored]
-    outside = list(_out_of_range(frozen, study.config.report.identifiers == "show"))
+    outside = list(_out_of_range(frozen, study.config))
     response = model.spec.formulas()["formula"].response_parts[0].text
     firsts = {text: frozen.learnt.levels[text][0] for text in frozen.implied if text != response}
     return ModelResult(
@@ -135,12 +136,12 @@ def _absent_levels(frozen: FrozenModel) -> Iterator[tuple[str, list[str]]]:
                 yield node.text, absent
 
 
-def _out_of_range(frozen: FrozenModel, exact: bool) -> Iterator[OutOfRange]:
+def _out_of_range(frozen: FrozenModel, config: Config) -> Iterator[OutOfRange]:
     frame, training = frozen.model.frame, frozen.stored.training
     for column, value, lower, upper in frozen.ranged():
         below, above = int(np.sum(value.data < lower)), int(np.sum(value.data > upper))
         if below or above:
-            coarse = Coarsening.none() if exact else Coarsening.of(value.data)
+            coarse = coarsening(config, frame, value.data)
             ends = lower, upper, *coarse.outward(value.data.min(), value.data.max())
             shown = [_date(end) if value.kind == "date" else float(end) for end in ends]
             notable = _is_notable(max(below, above), len(frame), training.rows)

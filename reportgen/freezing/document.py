@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,13 @@ from reportgen.config.suggest import listing, quote, suggest
 from reportgen.config.yaml_text import Document
 from reportgen.errors import FitError, InputError, Problem, breakdown_as_fit_error
 from reportgen.fitting import Fitted, fit_model
-from reportgen.formula import FormulaError
+from reportgen.formula import FormulaError, quote_name
 from reportgen.freezing.settings import Settings
 from reportgen.freezing.values import FitValues
 from reportgen.limits import MAX_CONFIG_BYTES
 from reportgen.model import Model
 from reportgen.model.frozen import build_frozen, lacking_a_predictor
+from reportgen.model.identifiers import coarsening, subject_factors
 from reportgen.model.study import Study
 from reportgen.replication.frozen_parameters import FrozenParameters
 from reportgen.version import __version__
@@ -80,21 +82,25 @@ def freeze(config: Config, planned: Study | Mapping[str, Study | InputError]) ->
     studies = {group: own for group, own in everything.items() if isinstance(own, Study)}
     settings = Settings(config, [study.dataset for study in studies.values()])
     models, fits = dict[str, Any](), []
-    remarks, shown = settings.remarks, config.report.identifiers == "show"
+    remarks = settings.remarks
     for name in config.models:
         own = {
             g: m for g, study in studies.items() if isinstance(m := study.models.get(name), Model)
         }
         first = next(iter(own.values()))
-        if problems := list(_obstacles(first, config)):
+        subjects = set().union(*(subject_factors(config, studies[g].dataset) for g in own))
+        if problems := list(_obstacles(first, config, subjects)):
             raise InputError(*problems)
         keys, groups = settings.of_model(first), dict[str, Any]()
         for group, model in own.items():
             who = f"Model {quote(name)}" + (f" for {config.by} {group}" if config.by else "")
-            dataset = studies[group].dataset.of(name)
+            dataset, coarsen = (
+                studies[group].dataset.of(name),
+                partial(coarsening, config, model.frame),
+            )
             try:
                 with breakdown_as_fit_error():
-                    values = FitValues(fitted := fit_model(model), shown=shown, ids=dataset.ids)
+                    values = FitValues(fitted := fit_model(model), coarsen)
             except FormulaError as error:
                 message = f"{who} cannot be frozen: {error.message}"
                 raise InputError(
@@ -127,8 +133,15 @@ def freeze(config: Config, planned: Study | Mapping[str, Study | InputError]) ->
     return Freezing(text, list(models), remarks)
 
 
-def _obstacles(model: Model, config: Config) -> Iterator[Problem]:
+def _obstacles(model: Model, config: Config, subjects: set[str]) -> Iterator[Problem]:
     name, place = quote(model.name), config.place("models", model.name)
+    for column in sorted(subjects & {c for d in model.designs.values() for c in d.factors}):
+        yield Problem(
+            f"Model {name} cannot be frozen. Its coefficients for {quote(column)} would name "
+            "subjects, which the file must not do.",
+            place,
+            f"Use (1 | {quote_name(column)}) in its place, or set `report: {{identifiers: show}}`.",
+        )
     for design in model.designs.values():
         for process in design.processes:
             yield Problem(

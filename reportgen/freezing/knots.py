@@ -23,6 +23,7 @@ from reportgen.formula.values import Value
 from reportgen.model import Model
 from reportgen.privacy import Coarsening
 
+Coarsen = Callable[[Array], Coarsening]  # for values of which each row has one
 Settings = Mapping[str, Sequence[float]]
 
 _TOLERANCE = 1e-8  # in the columns of a basis, which run from about 0 to 1
@@ -33,16 +34,16 @@ _SHOW = "Or set `report: {identifiers: show}`."
 
 
 class Personal:
-    """Which numbers could be one person's value in `x`. None is, if all may be `shown`."""
+    """Which numbers could be one person's value in `x`."""
 
-    def __init__(self, x: Array, subjects: Array | None, shown: bool = False) -> None:
-        self.distinct, self.coarse, self._shown = np.unique(x), Coarsening.of(x, subjects), shown
+    def __init__(self, x: Array, coarsen: Coarsen) -> None:
+        self.distinct, self.coarse = np.unique(x), coarsen(x)
 
     def __call__(self, values: Array) -> Array:
         distinct, slack = self.distinct, 1e-9 * np.ptp(self.distinct)
         nearest = distinct[np.searchsorted(distinct, values - slack).clip(max=len(distinct) - 1)]
         held = np.abs(nearest - values) <= slack
-        return held & ~self.coarse.keeps(nearest) & (not self._shown)
+        return held & ~self.coarse.keeps(nearest)
 
     def avoided(self, points: Array, nudge: Array | float) -> Array:
         return points + self(points) * nudge
@@ -52,7 +53,7 @@ class Personal:
         return self.coarse.outward(self.distinct[0], self.distinct[-1])
 
 
-def impersonal(node: Node, learnt: Learnt, model: Model, subjects: Array | None) -> Settings:
+def impersonal(node: Node, learnt: Learnt, model: Model, coarsen: Coarsen) -> Settings:
     """The settings of a call that learns, for the same columns. Raises FormulaError if none can
     give those without someone's value."""
     settings, frame = learnt.transforms[node.text], model.frame
@@ -60,7 +61,9 @@ def impersonal(node: Node, learnt: Learnt, model: Model, subjects: Array | None)
     if node.symbol not in ("min", "max", "median", "cut", "ns", "bs"):
         return settings
     x = compute(argument, frame).data
-    personal = Personal(x, subjects)
+    personal = Personal(x, coarsen)
+    if personal.coarse.exact:
+        return settings
     if node.symbol == "cut":
         return {"breaks": _round_breaks(np.array(settings["breaks"]), personal.distinct)}
     if "value" in settings:

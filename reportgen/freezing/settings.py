@@ -31,7 +31,7 @@ class Settings:
         """`datasets` has one for each group."""
         self._config, self._data = config, config.data or DataSpec()
         self._plain = config.to_dict()
-        self._private = hidden_columns(config)
+        self._private = set().union(*(hidden_columns(config, each) for each in datasets))
         by_model = (each for dataset in datasets for each in dataset.by_model.values())
         self._datasets = [each for each in by_model if isinstance(each, Dataset)]
         self._recodings = [pair for dataset in self._datasets for pair in dataset.recodings.items()]

@@ -7,7 +7,6 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from reportgen.arrays import Array
 from reportgen.families.jets import SHAPES
@@ -17,7 +16,7 @@ from reportgen.formula.frozen import Expanded, FrozenCurve
 from reportgen.formula.learnt import Learnt, learn, learns
 from reportgen.formula.values import from_series
 from reportgen.freezing.curves import tabulated
-from reportgen.freezing.knots import Personal, impersonal
+from reportgen.freezing.knots import Coarsen, Personal, impersonal
 from reportgen.freezing.skewed import gradients_of, quantiles
 from reportgen.inference.coefficients import PART_NAMES, coefficient_gradients, gradients_by_term
 from reportgen.inference.covariance import estimate_count, estimates_of, moves_freely
@@ -26,7 +25,7 @@ from reportgen.inference.thresholds import thresholds
 from reportgen.inference.variances import blocks_in_formula_order
 from reportgen.model import Model
 from reportgen.model import frozen_names as names
-from reportgen.risk import cluster_codes
+from reportgen.privacy import Coarsening
 
 _PARTS = {name: part for part, name in PART_NAMES.items()}
 _NEARLY_NORMAL = 0.03  # a standard error below this share of a notable change needs no profile
@@ -37,20 +36,18 @@ _BOUNDARY = 4.0  # on a log or logit scale, where the likelihood begins to level
 
 class FitValues:
     """`keys` go into the config. `unbounded` names the coefficients that have no finite estimate,
-    and whose uncertainty could not be kept. No value is one person's, unless those may be `shown`.
-    `ids` name the subjects of the source's rows. Raises FormulaError where a term needs one."""
+    and whose uncertainty could not be kept. No value is one that `coarsen` would round. Raises
+    FormulaError where a term needs such a value."""
 
-    def __init__(
-        self, fitted: Fitted, *, shown: bool = False, ids: pd.Series | None = None
-    ) -> None:
-        self._shown, self._subjects = shown, _subjects(fitted.model, ids)
+    def __init__(self, fitted: Fitted, coarsen: Coarsen = Coarsening.of) -> None:
+        self._coarsen = coarsen
         self._fitted, self._structure, self._model = fitted, fitted.structure, fitted.model
         self._small = small_sample(fitted)
         self._estimates = estimates_of(fitted.structure, fitted.fit.parameters, fitted.fit.modes)
         self._gradients: dict[str, Array] = {}
         self._quantiles: dict[str, list[float]] = {}
         self.unbounded: list[str] = []
-        learnt = _learnt(fitted.model, self._subjects, shown)
+        learnt = _learnt(fitted.model, coarsen)
         keys = {
             **self._coefficients(),
             "parameters": dict(self._parameters()),
@@ -170,7 +167,7 @@ class FitValues:
     def _smooths(self) -> Iterator[tuple[str, dict[str, Any]]]:
         for block in self._structure.random.smooths if self._structure.random else ():
             curve = block.term.curve
-            personal = Personal(curve.points[:, 0], self._subjects, self._shown)
+            personal = Personal(curve.points[:, 0], self._coarsen)
             found = tabulated(self._fitted, block, self._small.covariance, personal)
             name = names.in_part(block.part, block.term.name)
             keys = {
@@ -198,7 +195,7 @@ class FitValues:
                 }
         columns = dict.fromkeys(name for own in model.designs.values() for name in own.numerics)
         ranges = {
-            name: list(Personal(from_series(model.frame[name]).data, self._subjects).outward())
+            name: list(Personal(from_series(model.frame[name]).data, self._coarsen).outward())
             for name in columns
         }
         return {"rows": len(model.frame), "ranges": ranges, "aliases": aliases}
@@ -225,14 +222,7 @@ class FitValues:
         return _without_empty(keys)
 
 
-def _subjects(model: Model, ids: pd.Series | None) -> Array | None:
-    """Whose each row is: by `ids`, or by the finest grouping, which may be of people."""
-    if ids is not None:
-        return pd.factorize(ids.reindex(model.source_rows))[0]
-    return max(cluster_codes(model).values(), key=np.max, default=None)
-
-
-def _learnt(model: Model, subjects: Array | None, shown: bool) -> Learnt:
+def _learnt(model: Model, coarsen: Coarsen) -> Learnt:
     frame, roots, factors = model.frame, [], []
     for formula in model.spec.formulas().values():
         own = Expanded.of(formula, frame, model.dot_columns)
@@ -243,9 +233,7 @@ def _learnt(model: Model, subjects: Array | None, shown: bool) -> Learnt:
             factors.append(parts[0])
     learnt = learn(roots, factors, frame)
     calls = {node.text: node for root in roots for node in root.walk() if learns(node)}
-    restated = {
-        text: impersonal(n, learnt, model, subjects) for text, n in calls.items() if not shown
-    }
+    restated = {text: impersonal(n, learnt, model, coarsen) for text, n in calls.items()}
     return replace(learnt, transforms={**learnt.transforms, **restated})
 
 

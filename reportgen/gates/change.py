@@ -20,7 +20,7 @@ from reportgen.gates.snapshot import (
     GroupState,
     ModelState,
     Snapshot,
-    fixed_factors,
+    naming,
     parts_of,
     snapshot,
 )
@@ -93,9 +93,9 @@ def find_changes(
     earlier: Sequence[Baseline], results: Record, rows: Rows, config: Config
 ) -> Changes:
     """Compare `results` with the last of the `earlier` runs. The others add their flags."""
-    factors = fixed_factors(results)
-    now = snapshot(results, {}, factors)
-    runs = [snapshot(run.results, run.fingerprints, factors) for run in earlier]
+    names = naming(results)
+    now = snapshot(results, {}, names)
+    runs = [snapshot(run.results, run.fingerprints, names) for run in earlier]
     last, quiet = runs[-1], earlier[-1].memory and earlier[-1].memory.last_quiet
     pair = _Pair(last, now, rows, config)
     alarms, undone = pair.alarms(), list[Alarm]()

@@ -149,6 +149,7 @@ def _level_from_coefficients(before: ModelState, now: ModelState) -> Estimate | 
     centre = {coefficient_key("mean", term): at for term, at in now.landmarks["centre"].items()}
     if (
         now.landmarks["learnt"]
+        or coefficient_key("mean", "(Intercept)") not in centre
         or not centre.keys() <= before.estimates.keys() & now.estimates.keys()
     ):
         return None

@@ -37,15 +37,15 @@ class Spread:
     design_effect: float | None = None
 
     @classmethod
-    def of(cls, values: Array, groupings: list[Array]) -> "Spread":
-        ordered, coarse = np.sort(values), Coarsening.of(values)
+    def of(cls, values: Array, coarse: Coarsening, groupings: list[Array]) -> "Spread":
+        ordered, median = np.sort(values), np.median(values)
         cuts = np.unique(coarse.nearest(np.quantile(ordered, _CUT_AT, method="lower")))
         cuts = cuts[(cuts >= ordered[0]) & (cuts < ordered[-1])]
         return cls(
             len(values),
             *coarse.outward(ordered[0], ordered[-1]),
-            coarse.outward(coarse.median, coarse.median),
-            coarse.whole,
+            coarse.outward(median, median),
+            not (values % 1).any(),
             cuts.tolist(),
             np.searchsorted(ordered, cuts, "right").tolist(),
             int(np.sum(values == 0)),
@@ -64,7 +64,9 @@ class Spread:
             (pd.Timestamp(summary[end]).tz_localize(None) - epoch) / day if dated else summary[end]
             for end in ("min", "max")
         )
-        median, whole = summary.get("median"), column["kind"] == "integer"
+        # Where even the mean is rounded, as that of coordinates is, the median is too rough.
+        median = None if "mean" in column.get("rounded", ()) else summary.get("median")
+        whole = column["kind"] == "integer"
         centre = (low + high) / 2 if median is None else median
         nearer = min(centre - low, high - centre) / 2
         # An extreme that is the median as well belongs to half of the rows.

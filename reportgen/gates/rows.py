@@ -1,8 +1,8 @@
 """A model's rows in the source's order, as a comparison between runs needs them."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -13,10 +13,11 @@ from reportgen.gates.chance import design_effect, ranks
 from reportgen.gates.fingerprint import Fingerprint, RowHashes
 from reportgen.gates.profile import Coding, Profile, Repeats, Spread
 from reportgen.model import Model
-from reportgen.model.identifiers import hidden_columns
+from reportgen.model.identifiers import coarsening, hidden_columns, subject_factors
 from reportgen.model.study import Study
 from reportgen.model.supplied import SuppliedModel
 from reportgen.model.time_columns import time_columns
+from reportgen.privacy import Coarsening
 from reportgen.risk import cluster_codes
 
 _MOST_CODES = 6  # whole numbers with so few values may well be codes for categories
@@ -39,13 +40,17 @@ class ModelRows:
     times: Collection[str]
     response: Sequence[str]
     records: RowHashes | None
+    coarsening: Callable[[Array], Coarsening]
 
     def fingerprint(self) -> Fingerprint:
         return replace(self.hashes.fingerprint(), profile=self.profile)
 
     @cached_property
     def profile(self) -> Profile:
-        spreads = {name: Spread.of(x, self.groupings) for name, x in self.numbers.items()}
+        spreads = {
+            name: Spread.of(x, self.coarsening(x), self.groupings)
+            for name, x in self.numbers.items()
+        }
         repeats = _repeats(self.records) if self.records else None
         return Profile(spreads, self.codings(slice(None)), repeats)
 
@@ -84,10 +89,11 @@ class ModelRows:
 def rows_by_model(study: Study) -> dict[str, ModelRows]:
     """Models with one filter and one response watch each column, and each set of rows, once."""
     models = {**study.models, **{name: frozen.model for name, frozen in study.frozen.items()}}
-    hidden, rows = hidden_columns(study.config), {}
+    config, rows = study.config, {}
+    hidden = hidden_columns(config, study.dataset) | subject_factors(config, study.dataset)
     watched: dict[tuple[str | None, str], set[str]] = {}
     for name, model in models.items():
-        spec = study.config.models[name]
+        spec = config.models[name]
         seen = watched.setdefault((spec.filter, model.response.name), set())
         designs = model.designs.values()
         factors = {column for design in designs for column in design.factors}
@@ -106,7 +112,7 @@ def _model_rows(
 ) -> ModelRows:
     response, index = model.response, model.frame.index.to_numpy()
     order, ids = np.argsort(index, kind="stable"), study.dataset.of(name).ids
-    hashes = RowHashes.of(model.frame, response.values)
+    frame, hashes = model.frame.iloc[order], RowHashes.of(model.frame, response.values)
     groupings = (
         [codes[order] for codes in cluster_codes(model).values()]
         if isinstance(model, Model)
@@ -124,13 +130,14 @@ def _model_rows(
     outcome = (response.values / (1 if response.trials is None else response.trials))[order]
     return ModelRows(
         hashes,
-        model.frame[columns].iloc[order],
+        frame[columns],
         outcome,
         groupings,
         factors,
         time_columns(study.config, model.frame, model.designs).difference(response.variables),
         response.variables,
         RowHashes.in_order(records[is_first], outcome[is_first]) if columns else None,
+        partial(coarsening, study.config, frame),
     )
 
 

@@ -12,7 +12,7 @@ from scipy import special
 
 from reportgen.diagnostics.checks import CHECKS
 from reportgen.gates.adjusted import Record, tail_p_value
-from reportgen.gates.estimates import Estimate, estimates_in
+from reportgen.gates.estimates import LEVEL, Estimate, coefficient_key, estimates_in
 from reportgen.gates.fingerprint import Fingerprint
 from reportgen.gates.profile import Spread
 
@@ -90,21 +90,30 @@ def parts_of(results: Record) -> dict[str, Record | None]:
     return {name: group["results"] for name, group in results["groups"].items()}
 
 
-def fixed_factors(results: Record) -> set[str]:
-    """The columns whose levels these results name anyway."""
+@dataclass(frozen=True)
+class Naming:
+    """The `factors` whose levels some results name anyway, and the columns of `subjects`, which
+    those call by row. An earlier run may have named them, or had others in the same rows."""
+
+    factors: Collection[str]
+    subjects: Collection[str]
+
+
+def naming(results: Record) -> Naming:
     parts = list(filter(None, parts_of(results).values()))
     models = [model for part in parts for model in part["models"].values()]
-    columns = (column for part in parts for column in part["data"]["columns"])
+    columns = [column for part in parts for column in part["data"]["columns"]]
     categorical = {column["name"] for column in columns if column["kind"] in ("factor", "logical")}
     responses = categorical.intersection(model["response"] for model in models)
-    return responses.union(*((*m["reference_levels"], *_level_counts(m)) for m in models))
+    factors = responses.union(*((*m["reference_levels"], *_level_counts(m)) for m in models))
+    subjects = {column["name"] for column in columns if column.get("by_row")}
+    return Naming(factors - subjects, subjects)
 
 
-def snapshot(results: Record, fingerprints: Fingerprints, factors: Collection[str]) -> Snapshot:
-    """`factors` are the columns whose levels may be named."""
+def snapshot(results: Record, fingerprints: Fingerprints, names: Naming) -> Snapshot:
     parts, by = parts_of(results), results.get("by")
     groups = {
-        name: _group(part, by, fingerprints.get(name, {}), factors) if part else GroupState()
+        name: _group(part, by, fingerprints.get(name, {}), names) if part else GroupState()
         for name, part in parts.items()
     }
     if not (first := next(filter(None, parts.values()), None)):
@@ -127,20 +136,22 @@ def _group(
     results: Record,
     by: str | None,
     fingerprints: Mapping[str, Fingerprint],
-    factors: Collection[str],
+    names: Naming,
 ) -> GroupState:
     data, models = results["data"], results["models"]
     fewest_first = sorted(models.values(), key=lambda model: model["n"])
     counts = {c: own for model in fewest_first for c, own in _level_counts(model).items()}
     columns = {
         column["name"]: _column(
-            column, data["rows_used"], counts.get(column["name"]), column["name"] in factors
+            column, data["rows_used"], counts.get(column["name"]), column["name"] in names.factors
         )
         for column in data["columns"]
         if column["name"] != by
     }
     incomplete = sum(rows for column, rows in _incomplete(results).items() if column != by)
-    states = {name: _model(own, fingerprints.get(name)) for name, own in models.items()}
+    states = {
+        name: _model(own, fingerprints.get(name), names.subjects) for name, own in models.items()
+    }
     return GroupState(data["rows_used"] + incomplete, columns, states)
 
 
@@ -161,13 +172,26 @@ def _column(
     return ColumnState(kind, column["missing"], counts=counts)
 
 
-def _model(model: Record, fingerprint: Fingerprint | None) -> ModelState:
+def _model(model: Record, fingerprint: Fingerprint | None, subjects: Collection[str]) -> ModelState:
     checks = {
         name: Evidence(finding["status"] == "flag", strength(finding))
         for name, finding in model["checks"].items()
         if finding["p_value"] is not None or (name in CHECKS and CHECKS[name].certain)
     }
     landmarks = model.get("landmarks") or {}
+    estimates, references = estimates_in(model), model["reference_levels"]
+    if tied := [set(e.columns) for e in estimates.values() if set(e.columns) & set(subjects)]:
+        # The intercept, and whatever interacts with the subjects, is that of the first of them.
+        estimates = {
+            key: each
+            for key, each in estimates.items()
+            if each.part in (LEVEL, "spread") or not any(term >= set(each.columns) for term in tied)
+        }
+        references = {k: v for k, v in references.items() if not any(c in k for c in subjects)}
+        if landmarks:
+            centre = landmarks["centre"].items()
+            rest = {term: at for term, at in centre if coefficient_key("mean", term) in estimates}
+            landmarks = {**landmarks, "centre": rest}
     kept = ("centre", "learnt", "learnt_sd", "terms", "divisor")
     return ModelState(
         model["definition"],
@@ -177,9 +201,9 @@ def _model(model: Record, fingerprint: Fingerprint | None) -> ModelState:
         failed=bool(model["error"]),
         flagged=model["verdict"] == "flag",
         outcomes=[*filter(None, [model["event"]]), *model.get("categories", ())],
-        references=model["reference_levels"],
+        references=references,
         by_quadrature=(model.get("quadrature_points") or 1) > 1,
-        estimates=estimates_in(model),
+        estimates=estimates,
         checks=checks,
         landmarks={key: landmarks[key] for key in kept} if landmarks else None,
         fingerprint=fingerprint,

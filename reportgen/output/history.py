@@ -76,13 +76,16 @@ def compare_runs(
     old, new = before["provenance"], now["provenance"]
     config_changes = changed_settings(old["config"], config)
     version_changes = differences(old["versions"], new["versions"], ("versions",))
+    # Earlier method revisions gave people's exact values, and named some subjects.
+    unrounded = method_revision(before) < 3
+    subjects = {column["name"] for column in now["data"]["columns"] if column.get("by_row")}
     tables = {
         "history_runs": list(_run_rows(runs)),
         "history_verdicts": list(_verdict_rows(before["models"], now["models"])),
-        "history_data": list(_data_rows(before["data"], now["data"])),
+        "history_data": list(_data_rows(before["data"], now["data"], unrounded)),
         "history_settings": [_setting_row(each) for each in (*config_changes, *version_changes)],
         "history_estimates": sorted(
-            _estimate_rows(before["models"], now["models"]),
+            _estimate_rows(before["models"], now["models"], subjects),
             key=lambda row: -abs(float(row["shift"] or 0)),
         ),
     }
@@ -125,7 +128,7 @@ def _run_rows(runs: Sequence[tuple[str, Record]]) -> Rows:
         }
 
 
-def _data_rows(before: Record, now: Record) -> Rows:
+def _data_rows(before: Record, now: Record, unrounded: bool) -> Rows:
     for key in ("rows_read", "rows_used"):
         if before[key] != now[key]:
             yield {"column": None, "summary": key, "before": before[key], "now": now[key]}
@@ -141,7 +144,9 @@ def _data_rows(before: Record, now: Record) -> Rows:
             }
             old = {key: old[key] for key in new}
         for key in {**old, **new}:
-            if old.get(key) != new.get(key):
+            if old.get(key) != new.get(key) and not (
+                unrounded and key in column.get("rounded", ())
+            ):
                 yield {
                     "column": column["name"],
                     "summary": key,
@@ -188,11 +193,17 @@ def _status_row(
     }
 
 
-def _estimate_rows(before: Mapping[str, Record], now: Mapping[str, Record]) -> Rows:
+def _estimate_rows(
+    before: Mapping[str, Record], now: Mapping[str, Record], subjects: set[str]
+) -> Rows:
     """The coefficients that moved, came or went. `shift` is in the earlier standard errors."""
     for name in (name for name in now if name in before):
         old, new = (
-            {(row["part"], row["term"]): row for row in models[name]["coefficients"]}
+            {
+                (row["part"], row["term"]): row
+                for row in models[name]["coefficients"]
+                if subjects.isdisjoint(row.get("columns", ()))
+            }
             for models in (before, now)
         )
         for key, row in (old | new).items():
