@@ -35,14 +35,16 @@ def ranks(values: Array) -> Array:
     return (pd.Series(values).rank().to_numpy() - 0.5) / len(values)
 
 
-def design_effect(scores: Array, groupings: list[Array]) -> float:
+def design_effect(scores: Array, groupings: list[Array], doubt: float = 1) -> float:
     """How many times more the mean of `scores` varies than it would over independent rows, under
-    whichever of the `groupings` makes that largest."""
+    whichever of the `groupings` makes that largest. One counts only if its p-value is at most
+    `doubt`."""
     centred, effects = scores - scores.mean(), [1.0]
     for codes in groupings:
         df = np.count_nonzero(np.bincount(codes)) - 1
         if df and (total := centred @ centred) > 1e-12:
             sums = np.bincount(codes, centred)
             ratio = sums @ sums * (df + 1) / df / total
-            effects.append(1 + (ratio - 1) * df / special.chdtri(df, 1 - _TOO_LOW))
+            if special.chdtrc(df, df * ratio) <= doubt:
+                effects.append(1 + (ratio - 1) * df / special.chdtri(df, 1 - _TOO_LOW))
     return float(max(effects))

@@ -17,10 +17,6 @@ _FAR = 2  # times as far from the median as the earlier extreme
 _COLLAPSE = 10  # a tail has all but gone when its share falls by this factor
 _LEAST_HEAP = 0.05  # of the rows, that gather at one value
 _BESIDE_THE_MEDIAN = 0.6  # the most rows that lie on one side of a median that was rounded
-_ALIKE = 3  # the factor within which two stretches of time are of one length
-_GAP = 0.25  # of a stretch of time, which rounded ends can add or hide
-_EVEN = 0.65  # the middle 80% of even values cover 0.8 of their range, and of normal ones 0.5
-_DAYS_OFF = 7
 
 
 class Sign(NamedTuple):
@@ -126,51 +122,3 @@ def _past_the_median(before: Spread, now: Tonight, limits: ChangeSpec) -> Iterat
         if count / rows >= _BESIDE_THE_MEDIAN + limits.values:
             values = {"how": "shift", "above": side > 0, "at": at, "before": None, "now": count}
             yield Sign(shares_differ(most, before.rows, count, rows, now.effect), values)
-
-
-def moves_on(before: Spread, values: Array, *, timed: bool, dated: bool, shared: bool) -> bool:
-    """Whether all of tonight's `values`, in the source's order, are a later stretch of time.
-
-    Args:
-        before: The earlier values.
-        values: Tonight's.
-        timed: Whether the column's use or name says that it may tell the time.
-        dated: Whether it holds dates.
-        shared: Whether some of the rows were in the earlier run.
-    """
-    low, high = float(values.min()), float(values.max())
-    span, step = before.upper - before.lower, float(before.whole)
-    slack = _GAP * max(span, high - low) + step
-    if low < before.lower or high <= before.upper - slack:
-        return False
-    changes = np.diff(values)
-    in_order = bool((changes >= 0).all() or (changes <= 0).all())
-    if shared and in_order and high - before.upper <= _ALIKE * span + step:
-        return True
-    if high - low > _ALIKE * (span + step) + _DAYS_OFF * dated:
-        return False
-    if dated:
-        return True
-    if not _is_even(values) or (not timed and high - low == 1 == span):
-        return False
-    if shared and high <= before.upper + 2 * slack and len(np.unique(values)) > 2:
-        return True
-    if timed and high > before.upper - (0 if low > before.lower else slack):
-        return low > before.lower + _GAP * span or high <= before.upper + 2 * slack
-    follows = low >= before.upper - slack + step and high > before.upper
-    return (
-        follows
-        and span <= _ALIKE * (high - low + step)
-        and (in_order or low <= before.upper + slack)
-    )
-
-
-def _is_even(values: Array) -> bool:
-    """Time passes at a steady rate, while a measurement thins out towards its ends."""
-    distinct = np.unique(values)
-    if len(distinct) < 3:
-        return True
-    steps = np.diff(distinct)
-    inner = np.quantile(values, [0.1, 0.9])
-    covered = (inner[1] - inner[0] + steps.min()) / (distinct[-1] - distinct[0] + steps.min())
-    return bool(covered >= _EVEN)

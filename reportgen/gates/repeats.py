@@ -52,19 +52,18 @@ def _in_order(before: Repeats, now: Repeats, least: float, effect: float) -> Ite
     so do the copies that a join makes."""
     if now.recurring >= max(least, 1) + 2 * before.recurring * now.rows / before.rows:
         yield Sign(0.0, {"how": "stretch", "before": before.recurring, "now": now.recurring})
-    old, new = before.adjacent / before.rows, now.adjacent / now.rows
-    by_chance = sum(
-        rows * (int(copies) / before.rows) ** 2 for copies, rows in before.copies.items()
-    )
-    was_unsorted = old <= _RISE * by_chance
+    # Rows in a planned order, such as a, b, a, b, have fewer equal neighbours than by chance.
+    was = max(before.adjacent, round(_equal_by_chance(now) * before.rows))
+    excess = now.adjacent - was * now.rows / before.rows
+    was_unsorted = before.adjacent <= _RISE * _equal_by_chance(before) * before.rows
     is_sorted = now.rows - now.adjacent < _RISE * sum(now.copies.values())
-    if (
-        was_unsorted
-        and not is_sorted
-        and (new - old) * now.rows >= max(least, _MANY / 2 * now.rows)
-    ):
-        p_value = shares_differ(before.adjacent, before.rows, now.adjacent, now.rows, effect) / 2
+    if was_unsorted and not is_sorted and excess >= max(least, _MANY / 2 * now.rows):
+        p_value = shares_differ(was, before.rows, now.adjacent, now.rows, effect) / 2
         yield Sign(p_value, {"how": "adjacent", "before": before.adjacent, "now": now.adjacent})
+
+
+def _equal_by_chance(run: Repeats) -> float:
+    return sum(rows * (int(copies) / run.rows) ** 2 for copies, rows in run.copies.items())
 
 
 def _repeated(run: Repeats) -> int:

@@ -22,7 +22,8 @@ from reportgen.risk import cluster_codes
 
 _MOST_CODES = 6  # whole numbers with so few values may well be codes for categories
 _STRETCHES = 8  # of a series, whose neighbouring rows are alike
-_FEWEST_BATCHES = 4
+_FEWEST_BATCHES = 12
+_BATCHES_BY_CHANCE = 0.005
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +83,7 @@ class ModelRows:
         size = min(rows, len(others) // _FEWEST_BATCHES)
         if size < 2:
             return 1.0
-        effect = design_effect(others, [np.arange(len(others)) // size])
+        effect = design_effect(others, [np.arange(len(others)) // size], _BATCHES_BY_CHANCE)
         return min(1 + (effect - 1) * (rows - 1) / (size - 1), rows)
 
 

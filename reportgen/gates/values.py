@@ -10,8 +10,9 @@ from reportgen.formula import factor_codes
 from reportgen.gates.alarms import Alarm, Kind, Test
 from reportgen.gates.chance import ranks
 from reportgen.gates.fingerprint import Overlap
-from reportgen.gates.profile import Coding, Level, Profile
-from reportgen.gates.ranges import Sign, Tonight, departure, moves_on
+from reportgen.gates.passing_time import Hint, moves_on
+from reportgen.gates.profile import Coding, Level, Profile, Spread
+from reportgen.gates.ranges import Sign, Tonight, departure
 from reportgen.gates.repeats import duplication
 from reportgen.gates.rows import ModelRows
 from reportgen.gates.snapshot import ColumnState
@@ -53,18 +54,7 @@ class ValueTests:
         rows, batch = self._rows, self._batch
         spreads = {n: old for n, old in self._before.spreads.items() if n in rows.numbers}
         dates = {name for name in spreads if rows.frame[name].dtype.kind == "M"}
-        moving = {
-            name
-            for name, spread in spreads.items()
-            if name not in rows.response
-            and moves_on(
-                spread,
-                rows.numbers[name],
-                timed=name in rows.times,
-                dated=name in dates,
-                shared=self._overlap.shared > 0,
-            )
-        }
+        moving = {name for name, spread in spreads.items() if self._moves_on(name, spread)}
         # The response may follow a time that has moved on. The model's level says if it does.
         later = any(rows.numbers[name].max() > spreads[name].upper for name in moving)
         for name, spread in spreads.items():
@@ -107,6 +97,22 @@ class ValueTests:
             least = self._limits.levels * min(self._fresh, now.rows)
             sign = duplication(before, now, least, effect, self._overlap.shared)
             yield replace(self._test("repeats", None, sign), family="repeats")
+
+    def _moves_on(self, name: str, before: Spread) -> bool:
+        rows, batch = self._rows, self._batch
+        if name in rows.response:
+            return False
+        values = rows.numbers[name]
+        if batch:
+            old, new = np.delete(values, batch), values[batch]
+            reach = (np.ptp(old) + before.whole) * (1 + len(new) / len(old))
+            # Each batch so far has been unlike the others, and this one carries on from the last.
+            in_steps = rows.batch_effect(ranks(values), batch) > len(new) / 2
+            if in_steps and old.max() <= new.min() and new.max() <= old.max() + reach:
+                return True
+        is_date = rows.frame[name].dtype.kind == "M"
+        hint: Hint = "date" if is_date else "time" if name in rows.times else None
+        return moves_on(before, values, hint, grown=self._overlap.shared > 0 and not batch)
 
     def _test(self, kind: Kind, column: str | None, sign: Sign | None) -> Test:
         values = {**sign.values, "added": bool(self._batch and column)} if sign else {}

@@ -28,8 +28,7 @@ def allowed_shares(frozen: FrozenModel, units: Mapping[str, float]) -> dict[str,
     shares = {}
     for part in frozen.model.designs if frozen.stored.uncertainty else ():
         errors = _standard_errors(frozen, part) / units[part]
-        limit = _WILD_IN_MOST_ROWS if np.median(errors) > _WILD_IN_MOST_ROWS else _WILD_IN_ANY_ROW
-        wild = outside | (errors > limit)
+        wild = outside | (errors > _WILD_IN_ANY_ROW) | (np.median(errors) > _WILD_IN_MOST_ROWS)
         usual = 0 if wild.all() else np.quantile(errors[~wild], 0.95)
         most = max(_ALWAYS_ALLOWED, _BEYOND_THE_OTHERS * usual)
         if (over := wild & (errors > most)).any():

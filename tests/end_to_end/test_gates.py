@@ -170,6 +170,57 @@ def test_a_frozen_model_rings_when_a_known_miscalibration_grows(job, project):
     assert "estimate" in job(counts(2, scale=2))
 
 
+def test_a_frozen_model_rings_for_a_tenth_fewer_and_the_size_can_be_set(job, project):
+    """The first fit's error is the same each night, so it hides no move."""
+    model = {
+        "formula": "y ~ x",
+        "family": "poisson",
+        "coefficients": {"(Intercept)": 1.6, "x": 0.4},
+        "uncertainty": {"names": "(Intercept)", "covariance": [[0.04]]},
+    }
+    project.configure({"m": model}, replicates=19, alpha=0.1)
+    job(counts(0, 3000))
+    assert job(counts(1, 3000, scale=0.9)) == {"estimate"}
+    assert "observed to expected moved" in job.result.stderr
+    project.configure({"m": model}, replicates=19, alpha=0.1, change={"calibration": 0.3})
+    assert job(counts(2, 3000, scale=1.1)) == set()
+
+
+@pytest.mark.parametrize(
+    ("edit", "words"),
+    [
+        (lambda t: t.assign(x=12 * t.x), "g g1: The column x has left its earlier range"),
+        (lambda t: t.replace({"a": "c", "c": "a"}), "g g1: The values a and c of f look swapped"),
+        (lambda t: pd.concat([t, t[:30]]), "g g1: 30 of 130 rows repeat"),
+    ],
+)
+def test_a_break_in_one_groups_values_names_the_group_and_column(job, edit, words):
+    job.configure(by="g")
+    job(in_groups(0, range(2), 100))
+    table = in_groups(1, range(2), 100)
+    job(pd.concat([table[:100], edit(table[100:])]))
+    assert words in job.result.stderr
+    assert {alarm["group"] for alarm in job.record["alarms"]} == {"g1"}
+
+
+def test_a_response_under_new_names_rings(job, project):
+    project.configure(
+        {"m": {"formula": "y ~ x", "family": "binomial"}}, replicates=19, remedies=False
+    )
+    first, second = (counts(k).assign(y=lambda t: np.where(t.y > 4, "yes", "no")) for k in (0, 1))
+    job(first)
+    assert "level" in job(second.replace({"yes": "Y", "no": "N"}))
+    assert "The level yes of y is gone" in job.result.stderr
+
+
+def test_subjects_as_a_fixed_factor_are_neither_compared_nor_stored(job, project):
+    job.configure("y ~ x + patient")
+    table = counts(0).assign(patient=lambda t: "name_" + t.f)
+    job(table)
+    assert job(table[::-1]) == set()
+    assert not [path for path in project.out.rglob("*.json") if b"name_" in path.read_bytes()]
+
+
 def test_a_misspelt_column_to_ignore_is_refused(job, project):
     job.configure(change={"ignore": "ff"})
     job(counts(0), code=2)
