@@ -5,7 +5,7 @@ No interval repairs a wrong mean, so an effect of such a model has to survive th
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, combinations, islice
+from itertools import chain, combinations, islice, product
 from typing import NamedTuple
 
 from reportgen.conclusions.rivals import work_out_effects
@@ -96,7 +96,8 @@ def _answerable(model: Model, effects: Sequence[str], term: str) -> str:
     """A law times the date would ask what the law did before it existed. A curve in the date bends
     at the same place, and leaves the law's effect an answer."""
     node = parse_value(term)
-    if not node.is_binary(":") or not lacks_overlap(model, effects, node.columns):
+    pairs = product(*(side.columns for side in node.children)) if node.is_binary(":") else ()
+    if not any(lacks_overlap(model, effects, pair) for pair in pairs):
         return term
     numeric = (column for column in node.columns if column in model.designs["m"].numerics)
     return next((_curve(model, c) for c in numeric if model.frame[c].nunique() > 2), term)

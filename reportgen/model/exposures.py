@@ -28,8 +28,15 @@ def looks_unlogged(model: Model, offset: Offset) -> bool:
         return False
     if np.all(values == np.round(values)):
         return True
-    wide = values.max() > min(_LARGEST_LOG, _WIDEST_RATIO_OF_LOGS * values.min())
-    return bool(wide) and not is_named_as_a_log(offset)
+    if is_named_as_a_log(offset):
+        return False
+    if values.max() > _LARGEST_LOG:
+        return True
+    if has_single_events(model):
+        # No likelihood can confirm it here. Times trail off to the right, and their logarithms to
+        # the left. As logarithms, values up to 1 would leave hardly any range.
+        return bool(values.mean() > np.median(values) or values.max() <= 1)
+    return bool(values.max() > _WIDEST_RATIO_OF_LOGS * values.min())
 
 
 def is_named_as_a_log(offset: Offset) -> bool:
@@ -50,12 +57,10 @@ def person_time_columns(model: Model) -> set[str]:
     if model.spec.link not in _RATE_LINKS or not has_single_events(model):
         return set()
     offsets = [offset for offset in model.designs["m"].offsets if np.ptp(offset.values)]
-    numbers = model.frame.select_dtypes("number").drop(
-        columns=list(model.response.variables), errors="ignore"
-    )
     columns = {name for offset in offsets for name in offset.variables}
+    numbers = model.frame.select_dtypes("number")
+    others = [n for n in numbers if n not in model.response.variables and numbers[n].nunique() > 2]
     for offset in offsets:
-        exposure = pd.Series(offset.values, numbers.index)
-        ranks = numbers.rank().corrwith(exposure.rank())
-        columns.update(ranks.index[ranks.abs() > 0.999])
+        exposure = pd.Series(offset.values, numbers.index).rank()
+        columns.update(n for n in others if abs(numbers[n].rank().corr(exposure)) > 0.999)
     return columns

@@ -1,11 +1,12 @@
 """The path from a flagged model to a better one: take the change that gains most, and go on."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from reportgen.comparison.transformations import origin_of
-from reportgen.model.exposures import looks_unlogged
+from reportgen.model.exposures import has_single_events, looks_unlogged
 from reportgen.parallel import Workers
 from reportgen.remedies.allowance import Allowance
 from reportgen.remedies.moves import Clues, Move, moves_for
@@ -57,7 +58,9 @@ def offsets_logged(trials: Trials) -> list[Step]:
     for offset in model.designs["m"].offsets:
         move = logging_offset(offset.expression)
         trial = trials.after(move, current) if looks_unlogged(model, offset) else None
-        if trial and current.criterion - trial.criterion > _NOTABLE_GAIN:
+        # Person-time that an event ends fits best with no weight at all, so a gain says nothing.
+        needed = -math.inf if has_single_events(model) else _NOTABLE_GAIN
+        if trial and current.criterion - trial.criterion > needed:
             steps.append(Step(move, current := trial))
     return steps
 

@@ -113,6 +113,17 @@ def test_no_term_in_person_time_is_added_under_any_name(rng):
     assert result.effects[0].conclusion == "holds"
 
 
+def test_person_time_is_logged_once_whatever_the_likelihood_prefers(rng):
+    data = survival(rng, 0.5).assign(lt=lambda d: np.log(d.days + 1), span=lambda d: d.years / 2)
+    stored = remedied(data, "event ~ treated + age + offset(lt)")
+    assert stored.checks["offset"].status == "not_applicable"
+    assert stored.remedies and all("log(" not in r.definition["formula"] for r in stored.remedies)
+    plain = remedied(data, "event ~ treated + age + offset(span)")
+    assert plain.checks["offset"].values.worst.unlogged
+    assert all("offset(log(span))" in r.definition["formula"] for r in plain.remedies)
+    assert plain.remedies and plain.mended_with == ["offset(log(span))"]
+
+
 @pytest.mark.parametrize("family", ["binomial", "poisson"])
 def test_zeros_and_ones_get_no_other_distribution(rng, family):
     x = rng.normal(size=300)

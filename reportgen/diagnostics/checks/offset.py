@@ -48,6 +48,8 @@ def _lacks_a_log(subject: Subject, offset: Offset, coefficient: float) -> bool:
     """Whether it could be a plain exposure, whose log would move the coefficient this way."""
     assert subject.fitted is not None
     model, values = subject.fitted.model, offset.values
+    if subject.person_time:  # which is tested only where it looks unlogged
+        return True
     named = is_named_as_a_log(offset) and not looks_unlogged(model, offset)
     if named or not could_be_logged(model, offset):
         return False
