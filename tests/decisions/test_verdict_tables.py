@@ -18,13 +18,14 @@ REPLICATES = 999
 NULL = np.arange(1.0, REPLICATES + 1)
 
 
-def check(p_value, negligible=False, explains=False, shuffle=0):
+def check(p_value, negligible=False, explains=False, certain=False, shuffle=0):
     """One whose unadjusted p-value is as given. With None it only describes."""
     null = np.random.default_rng(shuffle).permutation(NULL)
     evidence = p_value and np.append(REPLICATES + 1.5 - p_value * (REPLICATES + 1), null)
     return SimpleNamespace(
         modelled=False,
         explains=explains,
+        certain=certain,
         evidence=lambda measures: evidence,
         describe=lambda measures: Description(None, negligible),
         locate=lambda: None,
@@ -86,6 +87,11 @@ def test_a_heavier_check_has_more_of_alpha(heavy, light, verdict):
 def test_a_cause_that_only_describes_shares_anothers_flag(p_value, status):
     result = judged({"dropout": check(None, explains=True), "uniformity": check(p_value)})
     assert result.checks["dropout"].status == status
+
+
+@pytest.mark.parametrize(("negligible", "verdict"), [(True, "pass"), (False, "flag")])
+def test_a_certain_fault_needs_no_test(negligible, verdict):
+    assert judged({"coverage": check(None, negligible, certain=True)}).verdict == verdict
 
 
 @pytest.mark.parametrize(
