@@ -234,6 +234,9 @@ class _Script:
         if not (earlier := self.fitted.get(text_of(given.get("object", ())))):
             raise refusal("update() is not given the name of an earlier model.")
         old, model = earlier
+        if old.function == "glmer.nb":
+            message = "update() of a glmer.nb() fit keeps its dispersion fixed."
+            raise refusal(message, "Write the call of glmer.nb() out.")
         names = FUNCTIONS[old.function].parameters.split()
         arguments = dict(old.given)
         for key, code in changes:

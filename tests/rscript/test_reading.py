@@ -130,6 +130,7 @@ MODEL = "\nlm(cover ~ spp + DOY, d)"
         ('d <- read.csv("salamanders.csv", header = FALSE)' + MODEL, "header"),
         ('d <- read_excel("salamanders.xlsx")' + MODEL, "cannot read"),
         ('d <- read.csv("other.csv"); e <- read.csv("salamanders.csv")' + MODEL, "several files"),
+        ("m <- glmer.nb(count ~ (1 | site), d); update(m, ~ . + DOY)", "dispersion fixed"),
         ("log <- log10; lm(cover ~ log(sample), d)", "log()"),
         ("m <- lm(cover ~ DOY, d); update(m, . ~)", "not a formula"),
         ('lm(cover ~ as_factor(spp, "values"), d)', "one column"),
