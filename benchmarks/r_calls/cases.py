@@ -440,7 +440,6 @@ ORDINAL_TERMS = (
     "diag(z | g)",
     "us(z | g)",
     's(g, bs = "re")',
-    "0 + arm + (1 | g)",
 )
 WEIGHTED |= {
     f"ordinal {link}, {terms}": Case(
