@@ -5,7 +5,7 @@ narrow. The modified signed root r* (Barndorff-Nielsen 1986) mends both. It is t
 (1996) form, which needs no canonical link.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -20,6 +20,7 @@ from reportgen.results import Coefficient, Interval
 # Wald's interval stands while the likelihood's own signed root at its ends is this near to it.
 _NEARLY_QUADRATIC = 0.06
 _TOO_SMALL_TO_MODIFY = 0.15  # r* is 0 / 0 at the estimate
+_AT_THE_LIMIT = 0.01
 
 
 def likelihood_intervals(
@@ -32,28 +33,29 @@ def likelihood_intervals(
     )
     if not plain or structure.likelihood.edge or not found:
         return result
-    matrix, critical = np.array(gradients), critical_value(np.inf)
+    matrix = np.array(gradients)
     estimates, errors = np.array([[c.estimate, c.std_error] for c in found], dtype=float).T
     bounded = np.flatnonzero(errors > 0)
     if not len(which := bounded[_is_skewed(fitted, matrix[bounded], errors[bounded])]):
         return result
     profile = Profile(fitted, lambda own, at: (np.vecdot(matrix[own], at), matrix[own]), errors)
 
-    def statistic(chosen: Array, targets: Array) -> tuple[Array, Array]:
+    def modified(chosen: Array, targets: Array) -> tuple[Array, Array]:
         values, roots, parameters = profile.at(chosen, targets)
         pairs = zip(roots, parameters, matrix[chosen], strict=True)
         return values, np.array([_modified(fitted, *own) for own in pairs])
 
-    both = np.tile(which, 2)
-    steps = critical * errors[both] * np.repeat([-1, 1], len(which))
-    ends = limits(statistic, both, estimates[both], steps, critical).reshape(2, -1).T
-    values, at_zero = statistic(which, np.zeros(len(which)))
-    # The spring stops just short of zero.
-    at_zero *= np.divide(
-        estimates[which], estimates[which] - values, where=at_zero != 0, out=0 * values
-    )
-    for k, (lower, upper), size in zip(which, ends.tolist(), at_zero, strict=True):
-        if np.isfinite(lower + upper + size):
+    ends, sizes = _limits_and_sizes(modified, which, estimates[which], errors[which])
+    # Near separation r* can turn back on itself, which the plain signed root never does.
+    if (erratic := ~_agree(ends, sizes, estimates[which])).any():
+        again = which[erratic]
+        ends[erratic], sizes[erratic] = _limits_and_sizes(
+            lambda *asked: profile.at(*asked)[:2], again, estimates[again], errors[again]
+        )
+    for k, (lower, upper), size, sound in zip(
+        which, ends.tolist(), sizes, _agree(ends, sizes, estimates[which]), strict=True
+    ):
+        if sound:
             own = replace(result[k], lower=lower, upper=upper, p_value=two_sided_p(size, np.inf))
             result[k] = replace(
                 own,
@@ -61,6 +63,33 @@ def likelihood_intervals(
                 robust=_shaped_like(own, _expected_error(fitted, own, matrix[k])),
             )
     return result
+
+
+def _limits_and_sizes(
+    statistic: Callable[[Array, Array], tuple[Array, Array]],
+    which: Array,
+    estimates: Array,
+    errors: Array,
+) -> tuple[Array, Array]:
+    """The intervals (k, 2) that a statistic gives, and its value at zero."""
+    critical, sides = critical_value(np.inf), np.repeat([-1, 1], len(which))
+    steps = critical * np.tile(errors, 2) * sides
+    ends = limits(statistic, np.tile(which, 2), np.tile(estimates, 2), steps, critical)
+    ends, (values, sizes) = ends.reshape(2, -1).T, statistic(which, np.zeros(len(which)))
+    # The spring stops just short of zero.
+    sizes *= np.divide(estimates, estimates - values, where=sizes != 0, out=0 * values)
+    # An end is found only roughly. Where it is all but zero, the test says on which side it lies.
+    for k in np.flatnonzero(np.abs(np.abs(sizes) - critical) < _AT_THE_LIMIT):
+        ends[k, int(sizes[k] > 0)] = estimates[k] * (1 - critical / abs(sizes[k]))
+    return ends, sizes
+
+
+def _agree(ends: Array, sizes: Array, estimates: Array) -> Array:
+    """Whether each interval holds its estimate, and leaves out zero just if its test rejects."""
+    lower, upper = ends.T
+    clear = np.abs(sizes) > critical_value(np.inf)
+    sound = np.isfinite(lower + upper + sizes) & (lower < estimates) & (estimates < upper)
+    return sound & (clear == ((lower > 0) | (upper < 0)))
 
 
 @np.errstate(all="ignore")
