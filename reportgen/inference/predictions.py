@@ -12,6 +12,7 @@ from reportgen.fitting import Fitted
 from reportgen.inference.covariance import estimate_count, moves_freely
 from reportgen.inference.intervals import Intervals, critical_values
 from reportgen.inference.new_rows import Linear, expected_response
+from reportgen.model import Model
 
 _STEP = 1e-5
 _NEAREST_EDGE = 1e-12
@@ -25,6 +26,21 @@ def link_gives_the_mean(fitted: Fitted) -> bool:
     family = fitted.model.family
     both_ends = len(family.point_masses) == 2
     return not (fitted.model.zero_part or family.ordered or family.on_log_scale or both_ends)
+
+
+def depends_on_trials(model: Model) -> bool:
+    """Cutting off zeros raises a proportion the more, the fewer trials it has."""
+    return model.family.has_trials and model.zero_part in ("hurdle", "truncated")
+
+
+def _mix_of_trials(model: Model, count: int) -> list[tuple[float, Array]]:
+    """Each number of trials in the data, for `count` rows, with its share of all the trials."""
+    if not depends_on_trials(model):
+        return [(1.0, np.ones(count))]
+    sizes, rows = np.unique(model.trials, return_counts=True)
+    return [
+        (k * n / model.trials.sum(), np.full(count, n)) for n, k in zip(sizes, rows, strict=True)
+    ]
 
 
 @dataclass(frozen=True)
@@ -42,7 +58,7 @@ class IntervalScale:
         low, high = (0, 1) if model.family.has_trials else model.family.support
         if model.family.ordered:
             low, high = 1, len(model.response.categories)
-        elif model.spec.truncated:
+        elif model.spec.truncated and not model.family.has_trials:
             low = 1
         link = fitted.structure.likelihood.link if link_gives_the_mean(fitted) else None
         return cls(link, low, high)
@@ -93,18 +109,21 @@ def predictions(
     fitted: Fitted,
     linear: Mapping[str, Linear],
     spread: Spread | None = None,
+    trials: Array | None = None,
 ) -> Predictions:
-    """For one trial of each row: in a cluster whose effects are zero, or averaged over those with
-    a `spread`."""
+    """In a cluster whose effects are zero, or averaged over those with a `spread`. Where a
+    proportion depends on the number of trials, each row has its `trials`, or the data's mix."""
     structure, scale, count = fitted.structure, IntervalScale.of(fitted), len(linear["m"].matrix)
     parts = {part: own.values for part, own in linear.items()}
     theta = structure.theta(fitted.fit.parameters)
+    mix = _mix_of_trials(fitted.model, count) if trials is None else [(1.0, trials)]
 
     def value(at: Array, **moved: Array) -> Array:
         if spread is None and scale.link:
             return (parts | moved)["m"]
         sds = spread(at) if spread else {}
-        return scale.forward(expected_response(fitted, parts | moved, sds, np.ones(count)))
+        means = (s * expected_response(fitted, parts | moved, sds, each) for s, each in mix)
+        return scale.forward(np.sum(list(means), axis=0))
 
     base, slopes = value(theta), {}
     gradients = np.zeros((count, estimate_count(structure)))

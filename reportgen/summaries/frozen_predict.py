@@ -48,11 +48,12 @@ def predict_frozen(frozen: FrozenModel, new: NewFrame, clusters: Clusters) -> pd
     )
     measured = [column for column in needed if model.frame[column].dtype.kind in "fM"]
     rows = new.typed(measured).assign(**{c: new.values(c) for c in needed if c not in measured})
-    complete = rows.notna().all(axis=1).to_numpy()
+    trials = new.trials(model)
+    complete = rows.notna().all(axis=1).to_numpy() & np.isfinite(trials)
     result = pd.DataFrame(np.nan, rows.index, list(COLUMNS))
     if complete.any():
         built = _designs(frozen, formulas, rows[complete])
-        found = _limits(frozen, built, averaged=clusters != "typical")
+        found = _limits(frozen, built, trials[complete], averaged=clusters != "typical")
         for _, apart in unseen_combinations(built, frozen.stored):
             found[apart] = np.nan
         result.loc[complete] = found
@@ -80,14 +81,14 @@ def _designs(frozen: FrozenModel, formulas: Mapping[str, Expanded], rows: pd.Dat
 
 
 @np.errstate(all="ignore")
-def _limits(frozen: FrozenModel, built: _Built, *, averaged: bool) -> Array:
+def _limits(frozen: FrozenModel, built: _Built, trials: Array, *, averaged: bool) -> Array:
     """By the delta method, along each independent direction of the covariance: (rows, 3)."""
     engine = FrozenParameters(frozen)
     fitted = engine.fitted()
     scale, uncertainty = IntervalScale.of(fitted), frozen.stored.uncertainty
 
     def at(values: Mapping[str, float]) -> Array:
-        return scale.forward(_expected(engine, fitted, built, values, averaged=averaged))
+        return scale.forward(_expected(engine, fitted, built, values, trials, averaged=averaged))
 
     centre = at(frozen.values)
     margin = np.full(len(centre), np.nan)
@@ -108,6 +109,7 @@ def _expected(
     fitted: Fitted,
     built: _Built,
     values: Mapping[str, float],
+    trials: Array,
     *,
     averaged: bool,
 ) -> Array:
@@ -121,7 +123,7 @@ def _expected(
             sds[part] = np.sqrt(sum(_variance(term, part, values) for term in design.random))
     if thresholds := names.threshold_names(fitted.model):  # the engine holds the first at zero
         parts["m"] = parts["m"] - values[thresholds[0]]
-    return expected_response(fitted, parts, sds, np.ones(len(parts["m"])))
+    return expected_response(fitted, parts, sds, trials)
 
 
 def _variance(term: RandomTerm, part: str, values: Mapping[str, float]) -> Array:

@@ -1,16 +1,22 @@
 """A user's table of new rows, typed as the model's own rows were."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
+from reportgen.arrays import Array
 from reportgen.config.suggest import listing, quote, suggest
 from reportgen.data import Dataset
 from reportgen.data.table import fold, tidy
 from reportgen.errors import InputError, Problem
 from reportgen.formula import FormulaError, evaluate, factor_codes, parse_expression
+from reportgen.formula.expression import compute
 from reportgen.formula.learnt import learns
+from reportgen.formula.syntax import Node, unique
+from reportgen.formula.values import numbers
+from reportgen.inference.predictions import depends_on_trials
+from reportgen.model import Model
 
 PLACE = "The new rows"
 
@@ -60,6 +66,35 @@ class NewFrame:
         fix = suggest(column, self._given.columns, "columns") if len(self._given.columns) else ""
         raise InputError(Problem(f"The model needs a column {quote(column)}.", PLACE, fix))
 
+    def trials(self, model: Model) -> Array:
+        """Each row's number of trials, where the prediction depends on it, and otherwise 1."""
+        if not depends_on_trials(model):
+            return np.ones(len(self._given))
+        if model.spec.weights:
+            trials = self.typed([model.spec.weights]).iloc[:, 0].to_numpy(float)
+        else:
+            trials = self._summed(model.spec.formulas()["formula"].response_parts)
+        if np.any((trials < 1) | (trials % 1 > 0)):
+            raise InputError(Problem("A number of trials must be a whole number from 1.", PLACE))
+        return trials
+
+    def _summed(self, parts: Sequence[Node]) -> Array:
+        """In cbind(dead, n - dead), `dead` cancels, so it need not be given."""
+        columns = unique(column for part in parts for column in part.columns)
+        shared = set.intersection(*(set(part.columns) for part in parts))
+        unknown = [c for c in columns if c in shared and not self.has(c)]
+        given = self.typed(column for column in columns if column not in unknown)
+        first, second = (
+            sum(
+                numbers(compute(part, given.assign(**dict.fromkeys(unknown, fill))))
+                for part in parts
+            )
+            for fill in (0.0, 1.0)
+        )
+        if not np.allclose(first, second, equal_nan=True):
+            self.typed(unknown)
+        return np.round(first, 9)
+
     def _computed(self, column: str) -> pd.Series:
         expression = parse_expression(self._derived[column])
         nodes = expression.root.walk()
@@ -84,10 +119,10 @@ class NewFrame:
             dates = pd.to_datetime(known, errors="coerce", format="ISO8601")
             typed, kind = dates.dt.tz_localize(None).astype(own.dtype), "dates, such as 2024-03-31"
         else:
-            numbers = values.where(np.full(len(values), values.dtype.kind not in "Mm")).astype(
+            entries = values.where(np.full(len(values), values.dtype.kind not in "Mm")).astype(
                 object
             )
-            typed, kind = pd.to_numeric(numbers, errors="coerce").astype(float), "finite numbers"
+            typed, kind = pd.to_numeric(entries, errors="coerce").astype(float), "finite numbers"
             typed = typed.where(np.isfinite(typed))
         if len(wrong := values[typed.isna() & values.notna()]):
             message = f"{quote(column)} must hold {kind}, but has {quote(wrong.iloc[0])}."

@@ -41,11 +41,13 @@ def predict(estimates: Estimates, new: NewFrame, clusters: Clusters) -> pd.DataF
     require_choice(clusters)
     fitted = estimates.fitted
     rows = new.typed(_needed_columns(fitted.model))
-    complete = rows.notna().all(axis=1).to_numpy()
+    trials = new.trials(fitted.model)
+    complete = rows.notna().all(axis=1).to_numpy() & np.isfinite(trials)
     codes = [own[complete] for own in _cluster_codes(fitted, new, len(rows), clusters)]
     result = pd.DataFrame(np.nan, rows.index, list(COLUMNS))
     if complete.any():
-        found = _limits(estimates, _designs(fitted.model, rows[complete]), codes, clusters)
+        designs = _designs(fitted.model, rows[complete])
+        found = _limits(estimates, designs, trials[complete], codes, clusters)
         result.loc[complete] = np.transpose(found)
     if codes:
         known = np.array(codes) >= 0
@@ -96,7 +98,11 @@ def _cluster_codes(fitted: Fitted, new: NewFrame, count: int, clusters: Clusters
 
 
 def _limits(
-    estimates: Estimates, designs: Mapping[str, Design], codes: Sequence[Array], clusters: Clusters
+    estimates: Estimates,
+    designs: Mapping[str, Design],
+    trials: Array,
+    codes: Sequence[Array],
+    clusters: Clusters,
 ) -> tuple[Array, Array, Array]:
     fitted, robust = estimates.fitted, estimates.leads_with_robust
     linear = linear_predictors(fitted, {part: columns_of(own) for part, own in designs.items()})
@@ -107,14 +113,14 @@ def _limits(
 
     averaged = clusters != "typical" and any((own < 0).any() for own in codes)
     if (random := fitted.structure.random) is None or not any((own >= 0).any() for own in codes):
-        found = predictions(fitted, linear, spread if averaged else None)
+        found = predictions(fitted, linear, spread if averaged else None, trials)
         return found.limits(estimates.intervals, robust=robust)
     posterior = ClusterPosterior(fitted, random)
     loadings = _loadings(posterior, designs, codes)
     for own in loadings:
         offset = linear[own.part].offset + own.weights * fitted.fit.modes[own.places]
         linear[own.part] = replace(linear[own.part], offset=offset)
-    found = predictions(fitted, linear, spread if averaged else None)
+    found = predictions(fitted, linear, spread if averaged else None, trials)
     drift, variances = posterior.uncertainty(loadings, found.slopes)
     found = replace(found, gradients=found.gradients + drift)
     return found.limits(estimates.intervals, robust=robust, more_variance=variances)
