@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from reportgen.comparison.lineup import Lineup
+from reportgen.conclusions.candidates import Candidate
 from reportgen.conclusions.mended import MEAN_CHECKS, Mended, mean_is_flagged
-from reportgen.conclusions.rivals import Candidate, Judgement
+from reportgen.conclusions.rivals import Judgement
 from reportgen.inference.bias import Biases
 from reportgen.inference.estimates import Estimates
 from reportgen.model.study import Study
@@ -37,6 +38,7 @@ def with_conclusions(
             names = (model.name for model in lineup.related if model.name != name)
             others = [candidates[other] for other in names if other in candidates]
             others += [remedies[model.name] for model in lineup.related if model.name in remedies]
+            others = [other for other in others if other.has_rows_of(own.fitted.model)]
             if larger := mended[name]:
                 result = replace(result, mended_with=larger.terms)
                 others.append(Candidate(name, larger.estimates, passes=False, mended=True))

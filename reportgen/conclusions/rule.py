@@ -9,7 +9,8 @@ fragile  rests_on_one {kind, grouping, level}: without that unit there is no est
          rivals_differ {unclear, opposite, mended} and rivals_only {models, mended}.
          biased {bias}: the refits' own error is enough to account for it.
          unmended: the mean is flagged, and no mended model could be tried.
-         unbounded: it has no finite estimate.
+         unbounded {partly}: it has no finite estimate.
+         robust_test, and no_robust_test: a joint test is clear under the model alone.
 """
 
 from collections.abc import Sequence
@@ -22,10 +23,12 @@ from reportgen.inference.estimates import Estimates, Quantity
 from reportgen.inference.jackknife import Deletions
 from reportgen.inference.units import FEW_UNITS
 from reportgen.results import Conclusion, Interval, Note
+from reportgen.results.effects import JointTest, WholeTest
 
 # One unit carries an effect if it makes this share of the jackknife's variance, and leaving it
 # out takes away this share of the estimate.
 _SHARE_OF_VARIANCE, _SHARE_OF_ESTIMATE = 0.5, 0.2
+_LEVEL = 0.05
 
 UNBOUNDED: tuple[Conclusion, Note] = "fragile", Note("unbounded")
 
@@ -55,17 +58,48 @@ def judge(
     no rival mends it. A `without` is on the quantity's scale."""
     sign, robust = sign_of(quantity.model), sign_of(quantity.robust)
     if not sign:
-        if clear := [rival for rival in rivals if rival.sign]:
-            return "fragile", Note("rivals_only", _named("models", clear))
-        return ("fragile", Note("robust_only")) if robust else ("none", Note("unclear"))
+        return _if_unclear(bool(robust), rivals)
     if not robust:
         return "fragile", _why_not_robust(estimates, quantity)
+    biased = quantity.model.lower <= bias <= quantity.model.upper or bias * sign > abs(
+        quantity.estimate
+    )
+    if biased and all(rival.sign == sign for rival in rivals):
+        return "fragile", Note("biased", {"bias": bias / quantity.model.std_error})
+    return _if_clear(sign, rivals, unmended)
+
+
+def is_clear(test: JointTest | None) -> bool:
+    return test is not None and test.p_value < _LEVEL
+
+
+def judge_whole(
+    test: WholeTest | None, rivals: Sequence[Rival], *, unbounded: bool, unmended: bool
+) -> tuple[Conclusion, Note]:
+    """The same rule for a joint test, which leaves out any part that is `unbounded`. A rival's
+    sign is 1 where it is clear and runs the same way."""
+    if test is None:
+        return UNBOUNDED
+    if unbounded and not is_clear(test.model):
+        return "fragile", Note("unbounded", {"partly": True})
+    if not is_clear(test.model):
+        return _if_unclear(is_clear(test.robust), rivals)
+    if not is_clear(test.robust):
+        return "fragile", Note("robust_test" if test.robust else "no_robust_test")
+    return _if_clear(1, rivals, unmended)
+
+
+def _if_unclear(robust: bool, rivals: Sequence[Rival]) -> tuple[Conclusion, Note]:
+    if clear := [rival for rival in rivals if rival.sign]:
+        return "fragile", Note("rivals_only", _named("models", clear))
+    return ("fragile", Note("robust_only")) if robust else ("none", Note("unclear"))
+
+
+def _if_clear(sign: int, rivals: Sequence[Rival], unmended: bool) -> tuple[Conclusion, Note]:
     if others := [rival for rival in rivals if rival.sign != sign]:
         opposite = [rival.model for rival in others if rival.sign and not rival.mended]
         unclear = _named("unclear", [rival for rival in others if not rival.sign or rival.mended])
         return "fragile", Note("rivals_differ", unclear | {"opposite": opposite})
-    if quantity.model.lower <= bias <= quantity.model.upper or bias * sign > abs(quantity.estimate):
-        return "fragile", Note("biased", {"bias": bias / quantity.model.std_error})
     if unmended:
         return "fragile", Note("unmended")
     return "holds", Note("agree", {"mended": any(rival.mended for rival in rivals)})

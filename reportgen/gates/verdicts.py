@@ -58,15 +58,14 @@ def fragile(results: Results | GroupedResults, alpha: float) -> Iterator[Reason]
     adjusted level."""
     tallies = [(name, m, tally) for name, m in named_models(results) for tally in m.conclusions]
     level = adjusted_level(alpha, sum(t.holds + t.fragile + t.none for *_, t in tallies))
-    for name, model, tally in tallies:
+    for name, model, tally in (each for each in tallies if each[2].is_in_doubt):
         columns = list(tally.columns)
         own: list[Effect | Coefficient] = [e for e in model.effects if [e.column] == columns]
         own += [c for c in model.coefficients if c.stands_alone and list(c.columns) == columns]
-        if p_values := [
-            _least_p_value(each, model) for each in own if each.conclusion == "fragile"
-        ]:
-            text = f"in {name}, the effect of {tally.label} is fragile"
-            yield Reason(text, min(p_values) <= level)
+        p_values = [_least_p_value(each, model) for each in own if each.conclusion == "fragile"]
+        p_values += [tally.test.model.p_value] if tally.test else []
+        text = f"in {name}, the effect of {tally.label} is fragile"
+        yield Reason(text, min(p_values, default=1) <= level)
 
 
 def _least_p_value(own: Effect | Coefficient, model: ModelResult) -> float:

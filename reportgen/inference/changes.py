@@ -8,8 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reportgen.arrays import Array
 from reportgen.formula import Design, Term, factor_codes
+from reportgen.inference.overlap import lie_apart, shared_border
 from reportgen.model import Model
+from reportgen.privacy import Coarsening
 
 # A column, and the value to give it.
 Setting = tuple[str, Any]
@@ -34,11 +37,17 @@ class Change:
     """`column` moves from the value `before` to that `after`, with others `held`."""
 
     column: str
-    label: str
+    name: str
     before: Any
     after: Any
+    texts: tuple[str, str]  # the two values, as a reader sees them
     held: tuple[Setting, ...] = ()
-    texts: tuple[str, ...] = ()  # the two values, as the label writes them
+    where: str = ""  # what is held, in words
+
+    @property
+    def label(self) -> str:
+        before, after = self.texts
+        return f"{self.name}: {after} against {before}" + f", where {self.where}" * bool(self.held)
 
     @property
     def ends(self) -> list[tuple[Setting, ...]]:
@@ -50,31 +59,50 @@ def _designs(model: Model) -> list[Design]:
 
 
 def terms_with(model: Model, column: str) -> list[Term]:
-    """The terms through which a column moves the model's expected response."""
-    return [t for design in _designs(model) for t in design.terms if column in t.variables]
+    """The terms through which a predictor moves the model's expected response."""
+    return [term for term in model.ties.terms if column in model.ties.free(term.variables)]
+
+
+def partners(model: Model, column: str) -> list[str]:
+    """The predictors that one interacts with."""
+    shared = (model.ties.free(term.variables) for term in terms_with(model, column))
+    return list(dict.fromkeys(other for each in shared for other in each if other != column))
 
 
 def is_curved(model: Model, column: str) -> bool:
     """Whether a number's effect can turn, by a smooth or by several columns of its own."""
     for design in _designs(model):
-        own = [k for term in design.terms if term.variables == (column,) for k in term.columns]
-        if column in design.numerics and (column in design.smoothed or len(own) > 1):
+        terms = (term for term in design.terms if model.ties.free(term.variables) == (column,))
+        size = sum(len(term.columns) for term in terms)
+        if column in design.numerics and (column in design.smoothed or size > 1):
             return True
     return False
 
 
+def is_settable(model: Model, column: str) -> bool:
+    """Whether a predictor can be given two values in turn, with the rest of the row possible."""
+    ties = model.ties
+    unknown = any(each.rule is None for each in ties.following([column]))
+    return not (column in ties.nested or column in ties.reference_dummies or unknown)
+
+
 class PredictorColumns:
-    """The columns of some `models`, over the source `rows` that they all have."""
+    """The predictors of some `models`, over the source `rows` that they all have."""
 
     def __init__(self, models: Sequence[Model], rows: pd.Index, labels: Mapping[str, str]) -> None:
         self._models, self._labels = models, labels
         designs = [design for model in models for design in _designs(model)]
         self._factors = {column for design in designs for column in design.factors}
         self._references = {k: v for d in reversed(designs) for k, v in d.reference_levels.items()}
+        self._sizes = pd.Series(models[0].ties.sizes, models[0].frame.index).loc[rows].to_numpy()
         self.columns: dict[str, pd.Series] = {}
         for model in models:
-            for column in (c for d in _designs(model) for t in d.terms for c in t.variables):
-                if column in model.frame and column not in self.columns:
+            for column in model.ties.free(c for term in model.ties.terms for c in term.variables):
+                if (
+                    column in model.frame
+                    and column not in self.columns
+                    and is_settable(model, column)
+                ):
                     self.columns[column] = model.frame[column].loc[rows]
 
     def changes(self) -> list[Change]:
@@ -82,57 +110,92 @@ class PredictorColumns:
         return [change for column in self.columns for change in self._steps(column, 0.25, 0.75)]
 
     def telling_changes(self) -> list[Change]:
-        """The same, but in two halves for a curve, whose quartiles can straddle a hump."""
-        found = []
-        for column, values in self.columns.items():
-            curved = self._is_number(column) and any(is_curved(m, column) for m in self._models)
-            if curved and values.quantile([0.1, 0.5, 0.9], interpolation="nearest").is_unique:
-                found += [*self._steps(column, 0.1, 0.5), *self._steps(column, 0.5, 0.9)]
-            else:
-                found += self._steps(column, 0.25, 0.75)
-        return found
+        """The same, but in two halves for a curve, whose quartiles can straddle a hump, and level
+        by level where a factor cuts a number's range into pieces."""
+        return [change for column in self.columns for change in self._telling(column)]
+
+    def _telling(self, column: str) -> list[Change]:
+        model = self._models[0]
+        apart = [other for other in partners(model, column) if lie_apart(model, column, other)]
+        if len(apart) == 1 and apart[0] in self.columns:
+            if not model.ties.is_categorical(column):
+                return list(self._by_level(column, apart[0]))
+            if (border := shared_border(model, column, apart[0])) is not None:
+                ends = self._values(apart[0], 0.25, 0.75)
+                text = written_value(border, list(ends), isinstance(border, pd.Timestamp))
+                return self._where(self._steps(column, 0.25, 0.75), {apart[0]: (border, text)})
+        if self._is_number(column) and any(is_curved(m, column) for m in self._models):
+            halves = [*self._steps(column, 0.1, 0.5), *self._steps(column, 0.5, 0.9)]
+            if len(set(self._quantiles(column, [0.1, 0.5, 0.9]))) == 3:
+                return halves
+        return self._steps(column, 0.25, 0.75)
+
+    def _by_level(self, column: str, factor: str) -> Iterator[Change]:
+        for level, text in self._values(factor, 0, 1).items():
+            rows = (self.columns[factor] == level).to_numpy()
+            yield from self._where(self._steps(column, 0.25, 0.75, rows), {factor: (level, text)})
 
     def finer_changes(self) -> Iterator[Change]:
         """Where the models differ in a curve or an interaction, which an average could hide: the
         two halves of a number's range, and each change at set values of the other columns."""
         for column in self.columns:
-            own = [terms for model in self._models if (terms := terms_with(model, column))]
-            curves = {frozenset(t.name for t in terms if len(t.variables) == 1) for terms in own}
+            having = [model for model in self._models if terms_with(model, column)]
+            terms = [
+                {
+                    t.name: sorted({*m.ties.free(t.variables)} - {column})
+                    for t in terms_with(m, column)
+                }
+                for m in having
+            ]
+            curves = {frozenset(name for name in each if not each[name]) for each in terms}
             if len(curves) > 1 and self._is_number(column):
                 yield from self._steps(column, 0.1, 0.5)
                 yield from self._steps(column, 0.5, 0.9)
-            partners = [{tuple(sorted({*t.variables} - {column})) for t in terms} for terms in own]
-            for others in sorted(set.union(*partners) - set.intersection(*partners) - {()}):
+            crossed = [{tuple(others) for others in each.values()} for each in terms]
+            for others in sorted(set.union(*crossed) - set.intersection(*crossed) - {()}):
                 yield from self._within(column, [name for name in others if name in self.columns])
 
     def _within(self, column: str, others: Sequence[str]) -> Iterator[Change]:
         for values in product(*(self._values(name, 0.1, 0.9).items() for name in others)):
-            pairs = list(zip(others, values, strict=True))
-            where = " and ".join(f"{self._label(name)} is {text}" for name, (_, text) in pairs)
-            held = tuple((name, value) for name, (value, _) in pairs)
-            for change in self._steps(column, 0.25, 0.75):
-                yield replace(change, label=f"{change.label}, where {where}", held=held)
+            held = dict(zip(others, values, strict=True))
+            yield from self._where(self._steps(column, 0.25, 0.75), held)
 
-    def _steps(self, column: str, low: float, high: float) -> list[Change]:
-        (before, first), *rest = self._values(column, low, high).items()
-        label = self._label(column)
-        return [
-            Change(column, f"{label}: {text} against {first}", before, after, texts=(first, text))
-            for after, text in rest
-        ]
+    def _where(self, steps: Sequence[Change], held: Mapping[str, tuple[Any, str]]) -> list[Change]:
+        where = " and ".join(f"{self._label(name)} is {text}" for name, (_, text) in held.items())
+        settings = tuple((name, value) for name, (value, _) in held.items())
+        return [replace(step, held=settings, where=where) for step in steps]
 
-    def _values(self, column: str, low: float, high: float) -> dict[Any, str]:
+    def _steps(
+        self, column: str, low: float, high: float, rows: Array | None = None
+    ) -> list[Change]:
+        (before, first), *rest = self._values(column, low, high, rows).items()
+        name = self._label(column)
+        return [Change(column, name, before, after, (first, text)) for after, text in rest]
+
+    def _values(
+        self, column: str, low: float, high: float, rows: Array | None = None
+    ) -> dict[Any, str]:
         """The value and a text for each level, the reference first, or for two quantiles."""
         series = self.columns[column]
         if self._is_number(column):
-            ends = series.quantile([low, high], interpolation="nearest").tolist()
-            if ends[0] == ends[1] and len(rest := series[series != ends[0]]):
-                ends = sorted([ends[0], *rest.quantile([0.5], interpolation="nearest")])
-            return {end: written_value(end, ends, series.dtype.kind == "M") for end in ends}
+            ends = self._quantiles(column, [low, high], rows)
+            rest = (series != ends[0]).to_numpy() & (True if rows is None else rows)
+            if ends[0] == ends[1] and rest.any():
+                ends = sorted([ends[0], *self._quantiles(column, [0.5], rest)])
+            if dated := series.dtype.kind == "M":
+                ends = _round_dates(series, ends)
+            return {end: written_value(end, ends, dated) for end in ends}
         codes, names = factor_codes(series)
         present, first = np.unique(codes, return_index=True)
         levels = zip(series.iloc[first].tolist(), (names[code] for code in present), strict=True)
         return dict(sorted(levels, key=lambda level: level[1] != self._references.get(column)))
+
+    def _quantiles(
+        self, column: str, shares: Sequence[float], rows: Array | None = None
+    ) -> list[Any]:
+        chosen = slice(None) if rows is None else rows
+        series = self.columns[column][chosen]
+        return series.iloc[quantile_rows(series.to_numpy(), self._sizes[chosen], shares)].tolist()
 
     def _is_number(self, column: str) -> bool:
         return column not in self._factors and self.columns[column].dtype.kind in "fM"
@@ -141,12 +204,28 @@ class PredictorColumns:
         return self._labels.get(column, column)
 
 
+def quantile_rows(values: Array, sizes: Array, shares: Sequence[float]) -> Array:
+    """The rows whose values are nearest to these quantiles, where each counts `sizes` times."""
+    order = np.argsort(values, kind="stable")
+    ends = np.cumsum(sizes[order])
+    return order[np.searchsorted(ends, np.round(np.multiply(shares, ends[-1] - 1)), side="right")]
+
+
+def _round_dates(column: pd.Series, dates: Sequence[pd.Timestamp]) -> list[pd.Timestamp]:
+    """A quantile may be one person's birth date, so a round date near it takes its place."""
+    rounding = replace(Coarsening.of(column.to_numpy()), shared=np.empty(0))
+    rounded = rounding.nearest(pd.Series(dates).to_numpy(column.dtype))
+    return list(map(pd.Timestamp, rounded)) if rounded[0] != rounded[-1] else list(dates)
+
+
 def written_value(value: Any, both: Sequence[Any], date: bool) -> str:
-    """With the digits that tell the two ends apart, and never as a power of ten."""
+    """To three digits of the gap between `both`, and never as a power of ten."""
     if date:
         return (
             f"{value:%Y-%m-%d}" if both[0].date() != both[1].date() else f"{value:%Y-%m-%d %H:%M}"
         )
     gap = abs(both[1] - both[0]) or 1
-    places = max(2 - int(np.floor(np.log10(gap))), 0)
+    places = 2 - int(np.floor(np.log10(gap)))
+    if abs(value) > 1e-6 * gap:  # under a logarithm, a small value's own digits matter
+        places = max(places, 1 - int(np.floor(np.log10(abs(value)))))
     return np.format_float_positional(round(value, places) + 0.0, trim="-")

@@ -2,28 +2,30 @@
 
 Coefficients do not: a zero part, a link or a random effect each changes what they measure. So the
 predictor is set to one value in every row and then to another, and the expected response is
-averaged over the rows and over new clusters.
+averaged over the rows.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from itertools import product
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Array
-from reportgen.inference.averages import average_responses
-from reportgen.inference.changes import Change, Setting, terms_with, value_in
-from reportgen.inference.covariance import estimate_count, moves_freely
+from reportgen.formula import FormulaError
+from reportgen.inference.averages import Average, average_responses
+from reportgen.inference.changes import Change, is_settable, partners, terms_with, value_in
+from reportgen.inference.covariance import moves_freely
 from reportgen.inference.intervals import Intervals
 from reportgen.inference.jackknife import Deletions, Linearised
+from reportgen.inference.overlap import lie_apart, outruns_smooth
 from reportgen.model import Model
+from reportgen.model.ties import Mixture
 
 MOST_EFFECTS = 30
-_SPANNED = 0.7  # the share of all rows
-_MOST_ROWS = 2000
-_MOST_CELLS = 20_000_000
+# Where a change makes the outcome certain, its interval treats that as known. One empty cell among
+# many does little harm, but beyond this share of the data the interval would be false.
+_MOST_UNBOUNDED = 0.25
 
 
 def has_ratios(model: Model) -> bool:
@@ -34,11 +36,13 @@ def has_ratios(model: Model) -> bool:
 @dataclass(frozen=True, eq=False)
 class Contrast:
     """The average response before and after a change, (2,), with its gradients (2, estimates).
-    `left_out` has the same averages without each of the jackknife's far units, (2, units)."""
+    `left_out` has the same averages without each of the jackknife's far units, (2, units). Its
+    errors are `widening` times those that these give."""
 
     means: Array
     gradients: Array
     left_out: Mapping[Deletions, Array]
+    widening: float = 1.0
 
     @np.errstate(all="ignore")
     def on_scale(self, as_ratio: bool) -> tuple[float, Linearised]:
@@ -47,54 +51,85 @@ class Contrast:
         slopes = self.gradients / self.means[:, None] if as_ratio else self.gradients
         estimate = float(np.diff(scale(self.means))[0])
         far = {way: np.diff(scale(own), axis=0)[0] - estimate for way, own in self.left_out.items()}
-        return estimate, Linearised(slopes[1] - slopes[0], far)
+        far = {way: self.widening * changes for way, changes in far.items()}
+        return estimate, Linearised(self.widening * (slopes[1] - slopes[0]), far)
 
 
 def contrasts(
     intervals: Intervals, changes: Sequence[Change], rows: pd.Index | None = None
 ) -> dict[Change, Contrast | None] | None:
     """For each change that moves one of the model's terms, averaged over the source `rows` or
-    over all its own. None stands for an effect with no finite estimate, or for the whole where
+    over all its own. None stands for an effect that the data do not settle, or for the whole where
     the model cannot be evaluated at new values."""
-    fitted = intervals.fitted
-    frame, ways = fitted.model.frame, intervals.jackknife.ways if intervals.jackknife else ()
-    wanted = [c for c in changes if terms_with(fitted.model, c.column) and _can_set(frame, c)]
-    if not (settings := list(dict.fromkeys(end for change in wanted for end in change.ends))):
-        return {}
-    sample = frame if rows is None else frame[frame.index.isin(rows)]
-    room = max(_MOST_CELLS // (len(settings) * estimate_count(fitted.structure)), 1)
-    if len(sample) > (count := min(_MOST_ROWS, room)):
-        sample = sample.iloc[np.random.default_rng(0).choice(len(sample), count, replace=False)]
+    fitted, model = intervals.fitted, intervals.fitted.model
+    ways = intervals.jackknife.ways if intervals.jackknife else ()
+    wanted = [c for c in changes if terms_with(model, c.column) and _can_set(model.frame, c)]
+    possible = [c for c in wanted if is_settable(model, c.column) and not beyond_the_data(model, c)]
+    mixtures = {end: _mixture(model, dict(end)) for change in possible for end in change.ends}
+    mixtures = {end: mixture for end, mixture in mixtures.items() if mixture}
     shifts = np.array([shift for way in ways for shift in way.shifts[way.far]])
-    found = average_responses(fitted, _stacked(sample, settings), len(settings), shifts)
-    if found is None:
+    chosen = None if rows is None else np.flatnonzero(model.frame.index.isin(rows))
+    try:
+        values = average_responses(fitted, [*mixtures.values()], shifts, chosen) if mixtures else []
+    except FormulaError:
         return None
-    results: dict[Change, Contrast | None] = {}
-    for change in wanted:
-        pair = [settings.index(end) for end in change.ends]
-        left_out = np.split(
-            found[2][pair], np.cumsum([len(way.far) for way in ways], dtype=int), axis=1
-        )
-        contrast = Contrast(found[0][pair], found[1][pair], dict(zip(ways, left_out, strict=False)))
-        estimate, linearised = contrast.on_scale(has_ratios(fitted.model))
-        gradient = linearised.gradient
-        finite = np.isfinite(estimate + gradient.sum()) and not moves_freely(fitted, gradient[None])
-        results[change] = contrast if finite and not _extrapolates(fitted.model, change) else None
+    averages = dict(zip(mixtures, values, strict=True))
+    results: dict[Change, Contrast | None] = dict.fromkeys(wanted)
+    for change in (change for change in possible if all(end in averages for end in change.ends)):
+        before, after = (averages[end] for end in change.ends)
+        results[change] = _contrast(intervals, before, after, ways)
     return results
 
 
-def _extrapolates(model: Model, change: Change) -> bool:
-    """Whether a level has a curve of its own that its rows hold up over only part of the range."""
-    frame, column = model.frame, change.column
-    smooths = (smooth for design in model.designs.values() for smooth in design.smooths)
-    along = {v for own in smooths if column in own.variables for v in own.variables} - {column}
-    if all(column not in design.factors for design in model.designs.values()):
-        return False
-    for name, level in product(sorted(along), (change.before, change.after)):
-        own = frame[name][frame[column] == value_in(frame[column], level)]
-        if own.dtype.kind in "fM" and frame[name].between(own.min(), own.max()).mean() < _SPANNED:
-            return True
-    return False
+def _contrast(
+    intervals: Intervals, before: Average, after: Average, ways: Sequence[Deletions]
+) -> Contrast | None:
+    fitted = intervals.fitted
+    borders = np.cumsum([len(way.far) for way in ways], dtype=int)
+    left_out = np.split(np.array([before.shifted, after.shifted]), borders, axis=1)
+    contrast = Contrast(
+        np.array([before.value, after.value]),
+        np.array([before.gradient, after.gradient]),
+        dict(zip(ways, left_out, strict=False)),
+    )
+    estimate, linearised = contrast.on_scale(has_ratios(fitted.model))
+    gradient = linearised.gradient
+    finite = np.isfinite(estimate + gradient.sum()) and gradient.any()
+    unbounded = after.shares @ moves_freely(fitted, after.moved - before.moved) >= _MOST_UNBOUNDED
+    if not finite or unbounded or moves_freely(fitted, gradient[None]):
+        return None
+    if not before.without:
+        return contrast
+    error = intervals.small_sample.error_and_df(gradient)[0]
+    return replace(
+        contrast, widening=max(_error_between_clusters(fitted.model, before, after) / error, 1)
+    )
+
+
+def _error_between_clusters(model: Model, before: Average, after: Average) -> float:
+    """Under random slopes, the clusters with the largest means sway a ratio of averages. The
+    coefficient's error takes all clusters alike, so this jackknife of them can be larger."""
+    scale, variance = np.log if has_ratios(model) else np.asarray, 0.0
+    for first, second in zip(before.without, after.without, strict=True):
+        effects = scale(second) - scale(first)
+        variance = max(variance, (len(effects) - 1) * float(np.var(effects)))
+    return float(np.sqrt(variance))
+
+
+def beyond_the_data(model: Model, change: Change) -> list[str]:
+    """The columns over whose range the change would carry a level far past its own rows."""
+    column, held = change.column, dict(change.held)
+    levels = [value_in(model.frame[column], end) for end in (change.before, change.after)]
+    is_factor = any(column in design.factors for design in model.designs.values())
+    return [
+        other
+        for other in partners(model, column)
+        if other not in held
+        and (
+            lie_apart(model, column, other)
+            or (is_factor and any(outruns_smooth(model, column, other, each) for each in levels))
+        )
+    ]
 
 
 def _can_set(frame: pd.DataFrame, change: Change) -> bool:
@@ -102,9 +137,6 @@ def _can_set(frame: pd.DataFrame, change: Change) -> bool:
     return all(value_in(frame[column], value) is not None for column, value in settings)
 
 
-def _stacked(rows: pd.DataFrame, settings: Sequence[Sequence[Setting]]) -> pd.DataFrame:
-    copies = (
-        rows.assign(**{name: value_in(rows[name], value) for name, value in each if name in rows})
-        for each in settings
-    )
-    return pd.concat(copies).astype(rows.dtypes)
+def _mixture(model: Model, values: Mapping[str, object]) -> Mixture:
+    frame = model.frame
+    return model.ties.mixture({c: value_in(frame[c], v) for c, v in values.items() if c in frame})

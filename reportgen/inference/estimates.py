@@ -16,6 +16,7 @@ from reportgen.inference.effects import Contrast, contrasts
 from reportgen.inference.intervals import Intervals
 from reportgen.inference.jackknife import Linearised, jackknife
 from reportgen.inference.units import independent_units
+from reportgen.model import Model
 from reportgen.model.study import Study
 from reportgen.parallel import Workers
 from reportgen.results import Coefficient, Interval
@@ -133,7 +134,9 @@ class Estimates:
         """The one coefficient that is zero exactly when the change has no effect, if any."""
         model, column = self.fitted.model, change.column
         design, terms = model.designs["m"], terms_with(model, column)
-        if len(terms) != 1 or terms[0] not in design.terms or len(terms[0].variables) != 1:
+        if len(terms) != 1 or terms[0] not in design.terms or terms[0].variables != (column,):
+            return None
+        if model.ties.following([column]) or not _moves_alone(model, change):
             return None
         smooths = (smooth.variables for smooth in design.smooths)
         if any(column in own for own in (*smooths, *(o.variables for o in design.offsets))):
@@ -152,6 +155,14 @@ class Estimates:
         if len(own) != 1 or (varies and not self.fitted.structure.is_gaussian):
             return None
         return next((c for c in self.coefficients if (c.part, c.term) == ("mean", names[0])), None)
+
+
+def _moves_alone(model: Model, change: Change) -> bool:
+    """Not so for a factor with another nested in it, or a dummy whose reference is another."""
+    ties = model.ties
+    dummies = (each for group in ties.linked for each in group.dummies if each.reference)
+    outer = (column for columns in ties.nested.values() for column in columns)
+    return change.column not in {*outer, *(column for each in dummies for column in each.high)}
 
 
 def _rescaled(interval: Interval, factor: float, shift: float) -> Interval:

@@ -164,7 +164,8 @@ def _deletions(fitted: Fitted, units: Units, most: int, workers: Workers) -> Del
     if structure.random is None and (units.kind == "row" or units.count > most):
         return Deletions(units, *_one_step(fitted, Grouping(codes)))
     if pooled := units.count > most:
-        codes = (np.random.default_rng(0).permutation(units.count) % _SETS)[codes]
+        sets = np.random.default_rng(0).permutation(units.count) % _SETS
+        codes = sets[Grouping(codes).ranks][codes]
     count, size = int(codes.max()) + 1, structure.batch_size
     batches = [range(start, min(start + size, count)) for start in range(0, count, size)]
     seconds = count * (structure.rows + 100) * 1e-6 * structure.points

@@ -5,7 +5,7 @@ from scipy import special
 
 from reportgen.arrays import Array
 from reportgen.inference.intervals import Intervals, two_sided_p
-from reportgen.results.summaries import JointTest
+from reportgen.results.effects import JointTest
 
 _SINGULAR = 1e-10
 
@@ -27,8 +27,8 @@ def corrected_test(intervals: Intervals, values: Array, gradients: Array) -> Joi
 
 
 def robust_test(intervals: Intervals, values: Array, gradients: Array) -> JointTest | None:
-    """Hotelling's test on the jackknife's covariance. None where there are no more units than
-    quantities, or where one of the quantities rests on a single unit."""
+    """Hotelling's test on the jackknife's covariance, where there are enough units to invert that.
+    None where one of the quantities rests on a single unit."""
     errors, dfs = intervals.errors_and_dfs(gradients, robust=True)
     if intervals.jackknife is None or not (errors > 0).all():
         return None
@@ -43,13 +43,25 @@ def robust_test(intervals: Intervals, values: Array, gradients: Array) -> JointT
         sizes, axes = np.linalg.eigh(scaled @ (way.covariance - shared) @ scaled.T)
         covariance += axes * np.maximum(sizes, 0) @ axes.T
     units = len(fewest.shifts)
-    if units <= count or np.linalg.eigvalsh(covariance)[0] < _SINGULAR:
-        return None
+    if units < 2 * count or np.linalg.eigvalsh(covariance)[0] < _SINGULAR:
+        under_model = scaled @ intervals.small_sample.covariance @ scaled.T
+        return _rescaled_test(values / errors, under_model, covariance, units)
     share = (units - count) / (count * (units - 1))
     return _f_test(share * wald_statistic(values / errors, covariance), count, units - count)
 
 
-def _f_test(f: float, count: int, df: float) -> JointTest:
+def _rescaled_test(values: Array, under_model: Array, robust: Array, units: int) -> JointTest:
+    """The model's Wald statistic, with the second-order correction of Rao and Scott (1984). The F
+    that is given has the same p-value on the term's own df."""
+    ratios = np.linalg.pinv(under_model, hermitian=True) @ robust
+    total, df = float(np.trace(ratios)), units - 1
+    effective = max(total**2 / float(np.trace(ratios @ ratios)), 1)
+    p_value = _f_test(wald_statistic(values, under_model) / total, effective, df).p_value
+    share = special.betaincinv(df / 2, len(values) / 2, p_value)
+    return JointTest(float(df * (1 - share) / (len(values) * max(share, 1e-300))), df, p_value)
+
+
+def _f_test(f: float, count: float, df: float) -> JointTest:
     tail = special.chdtrc(count, count * f) if np.isinf(df) else special.fdtrc(count, df, f)
     p_value = max(float(tail), float(np.finfo(float).tiny))
     return JointTest(f, float(df) if np.isfinite(df) else None, p_value)

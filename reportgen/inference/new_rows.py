@@ -1,6 +1,6 @@
 """A fit's predictors and expected response at rows that it has not seen."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import product
@@ -57,9 +57,13 @@ class Linear:
         places = np.arange(structure.size)[structure.places[part]]
         return cls(fitted, places, structure.bases[part].to_original, np.zeros(1), np.zeros((1, 0)))
 
+    @staticmethod
+    def is_aliased(gaps: Array) -> Array:
+        return np.any(np.abs(gaps) > _ALIAS_TOLERANCE, axis=1)
+
     @property
     def aliased(self) -> Array:
-        return np.any(np.abs(self.gaps) > _ALIAS_TOLERANCE, axis=1)
+        return self.is_aliased(self.gaps)
 
     @property
     def values(self) -> Array:
@@ -92,6 +96,17 @@ def columns_of(design: Design) -> Array:
     """The fixed columns, then the smooths' penalised ones, and then one for each offset."""
     bends = (smooth.matrix for smooth in design.smooths)
     return np.column_stack([design.matrix, *bends, *(each.values for each in design.offsets)])
+
+
+def spans_of(design: Design) -> Iterator[tuple[tuple[str, ...], slice]]:
+    """The data columns behind each run of `columns_of` the design."""
+    for term in (term for term in design.terms if term.columns):
+        yield term.variables, slice(term.columns[0], term.columns[-1] + 1)
+    end = design.matrix.shape[1]
+    for smooth in design.smooths:
+        yield smooth.variables, slice(end, end := end + smooth.matrix.shape[1])
+    for place, offset in enumerate(design.offsets, end):
+        yield offset.variables, slice(place, place + 1)
 
 
 def linear_predictors(fitted: Fitted, columns: Mapping[str, Array]) -> dict[str, Linear]:
@@ -131,7 +146,7 @@ def effect_variances(fitted: Fitted, designs: Mapping[str, Design], theta: Array
     return found
 
 
-def random_sds(fitted: Fitted, variances: list[Array]) -> dict[str, Array]:
+def random_sds(fitted: Fitted, variances: Sequence[Array]) -> dict[str, Array]:
     """For each predictor with newly drawn values, the standard deviation that `variances` make."""
     random, totals = fitted.structure.random, dict[str, Array]()
     parts = [b.part for b in random.blocks] + [p.part for p in random.processes] if random else []

@@ -1,7 +1,8 @@
 """One model of the config, bound to its rows and checked against them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,7 @@ from reportgen.model.orders import orders_of
 from reportgen.model.proportions import with_trials
 from reportgen.model.ranks import rank_problems
 from reportgen.model.row_order import canonical_order
+from reportgen.model.ties import Ties
 
 PART_OF_KEY = {"formula": "m", "zero_inflation": "z", "hurdle": "z", "dispersion": "d"}
 
@@ -41,6 +43,12 @@ class Model:
     dot_columns: Sequence[str]
     tree: Tree | None = None
     orders: Orders = NO_ORDERS
+    derived: Mapping[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def ties(self) -> Ties:
+        sizes = np.broadcast_to(self.trials, len(self.frame))
+        return Ties(self.frame, self.designs, [*self.spec.formulas().values()], self.derived, sizes)
 
     @property
     def family(self) -> Family:
@@ -125,7 +133,8 @@ def build_model(
     if tree:
         designs = {part: _related(own, tree, dataset, frame) for part, own in designs.items()}
     if "m" in designs and (response := designs["m"].response):
-        model = Model(name, spec, frame, response, designs, others, tree, orders)
+        derived = config.data.derived if config.data else {}
+        model = Model(name, spec, frame, response, designs, others, tree, orders, derived)
         unsuited = list(response_problems(model, config, dataset))
         problems += unsuited or _estimation_problems(model, config, dataset)
     for column in (column for column in spec.cluster_columns if frame[column].nunique() < 2):

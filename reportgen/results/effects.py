@@ -27,6 +27,15 @@ class Interval:
 
 
 @dataclass(frozen=True)
+class JointTest:
+    """An F test. With no `denominator_df`, F times its own df is a chi-squared statistic."""
+
+    f: float
+    denominator_df: float | None
+    p_value: float
+
+
+@dataclass(frozen=True)
 class Coefficient:
     """`estimate` and `std_error` are the fit's own. The 95% interval and p-value allow for small
     samples, by `interval_method`: t on `df` or normal, each with `interval_std_error`, or from the
@@ -67,7 +76,7 @@ class Coefficient:
 
 @dataclass(frozen=True)
 class OtherEstimate:
-    """An effect under another model, or under the same one with its mean `mended`."""
+    """An effect under another model of the same rows, or under this one with its mean `mended`."""
 
     model: str
     mended: bool
@@ -104,12 +113,29 @@ class Effect:
     reason: Note
     others: Sequence[OtherEstimate]
     values: Sequence[str] = ()  # of the predictor, before and after
+    where: str = ""  # any other predictor that is held, and its value
+
+
+@dataclass(frozen=True)
+class WholeTest:
+    """That a factor or an interaction has no effect at all, on `df` degrees of freedom. It is a
+    type II test of the terms, unless it is `of_averages` at the factor's levels."""
+
+    df: int
+    model: JointTest
+    robust: JointTest | None
+    of_averages: bool = False
 
 
 @dataclass(frozen=True)
 class Tally:
-    """How many contrasts of one predictor or interaction of interest reach each conclusion.
-    They are a `partial` view of a predictor that has a curve or an interaction."""
+    """The `conclusion` on one predictor or term of interest, and how many of its contrasts reach
+    each conclusion. They are a `partial` view of a predictor that has a curve or an interaction.
+
+    One that is judged as a whole has a `reason`, and a `test` unless nothing of it has a finite
+    estimate. A term of several columns is an `interaction` only if it comes with their own terms.
+    It may instead be the effect of some `within` the levels of the rest, or a plain `term`.
+    """
 
     label: str
     columns: Sequence[str]
@@ -117,6 +143,15 @@ class Tally:
     fragile: int
     none: int
     partial: Literal["curve", "interaction"] | None
+    conclusion: Conclusion = "none"
+    kind: Literal["predictor", "interaction", "within", "term"] = "predictor"
+    reason: Note | None = None
+    test: WholeTest | None = None
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether page one calls it fragile. A curve may be so in one step, and hold in another."""
+        return self.conclusion == "fragile" or (self.reason is None and self.fragile > 0)
 
 
 @dataclass(frozen=True)

@@ -175,6 +175,7 @@ class ModelResult:
     conclusions: Sequence[Tally] = ()
     effects: Sequence[Effect] = ()
     effects_unavailable: Sequence[str] = ()
+    effect_notes: Sequence[Note] = ()
     robust_units: Sequence[RobustUnits] = ()
     cluster_influence: Sequence[ClusterInfluence] = ()
     mended_with: Sequence[str] = ()  # the terms added to a flagged mean, to try its conclusions

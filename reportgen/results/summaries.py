@@ -4,19 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from reportgen.results.effects import Conclusion, Interval, Part
+from reportgen.results.effects import Conclusion, Interval, JointTest, Part
 
 # aliased: it needs a combination that the data lack. unbounded: its estimate has run to infinity.
 NotEstimable = Literal["aliased", "unbounded"]
-
-
-@dataclass(frozen=True)
-class JointTest:
-    """An F test. With no `denominator_df`, F times its own df is a chi-squared statistic."""
-
-    f: float
-    denominator_df: float | None
-    p_value: float
 
 
 @dataclass(frozen=True)
@@ -139,12 +130,12 @@ class RSquared:
 class Statement:
     """What the results paragraph may say of one predictor or interaction of interest.
 
-    `effects` and `test` are places in the model's lists. The `conclusion` is that of its
-    contrasts, but one with several is `unconfirmed` where no joint test bears them out,
-    and `joint_only` where only that test is clear.
+    `effects` and `test` are places in the model's lists. The `conclusion` is its tally's, but
+    `unconfirmed` where some contrasts hold though the whole shows nothing, and `joint_only` where
+    the whole holds and none of them does.
     """
 
-    kind: Literal["single", "curve", "levels", "interaction", "other"]
+    kind: Literal["single", "curve", "pieces", "levels", "interaction", "within", "term", "other"]
     label: str
     columns: Sequence[str]
     conclusion: Conclusion | Literal["unconfirmed", "joint_only"]

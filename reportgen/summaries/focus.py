@@ -33,10 +33,11 @@ class Focus:
 
 def focuses(model: Model, config: Config) -> list[Focus]:
     """Single predictors and then interactions, each in the order of the formulas."""
-    found: dict[frozenset[str], Focus] = {}
+    found, ties = dict[frozenset[str], Focus](), model.ties
     for part in (part for part in "mz" if part in model.designs):
-        terms = [term.variables for term in model.designs[part].terms if term.variables]
-        for columns in [*((column,) for term in terms for column in term), *terms]:
+        terms = [ties.free(term.variables) for term in model.designs[part].terms if term.variables]
+        every = [*((column,) for term in terms for column in term), *terms]
+        for columns in (columns for columns in every if _can_be_set(model, columns)):
             focus = Focus(
                 columns,
                 tuple(config.labels.get(column, column) for column in columns),
@@ -46,6 +47,17 @@ def focuses(model: Model, config: Config) -> list[Focus]:
             )
             found.setdefault(frozenset(columns), focus)
     return sorted(found.values(), key=lambda focus: len(focus.columns))
+
+
+def _can_be_set(model: Model, columns: Sequence[str]) -> bool:
+    """A nested factor stands alone if its levels tell their outer ones, and beside those if not."""
+    ties = model.ties
+    for inner in ties.nested.keys() & columns:
+        outer = ties.nested[inner]
+        tells = len(model.frame.drop_duplicates([inner, *outer])) == model.frame[inner].nunique()
+        if not (set(outer).isdisjoint(columns) if tells else set(outer) <= set(columns)):
+            return False
+    return all(each.rule for each in ties.following(columns))
 
 
 def is_of_interest(columns: Sequence[str], config: Config) -> bool:

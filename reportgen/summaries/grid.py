@@ -2,26 +2,32 @@
 
 The whole grid grows as the product of all the factors' levels. A predictor is a sum of terms, so
 each term is averaged over its own factors alone, which gives the same answer from far fewer rows.
+Columns that are tied to others take only the values that the model's ties allow.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import ChainMap
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import product
+from functools import cached_property, reduce
+from itertools import chain, product
 
 import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Array
+from reportgen.config import Config
 from reportgen.fitting import Fitted
-from reportgen.formula import Design, factor_codes
+from reportgen.formula import factor_codes
 from reportgen.formula.values import Value, from_series, to_series
-from reportgen.inference.changes import written_value
-from reportgen.inference.new_rows import Linear, columns_of, designs_at, linear_predictors
+from reportgen.inference.changes import quantile_rows, written_value
+from reportgen.inference.new_rows import Linear, columns_of, designs_at, linear_predictors, spans_of
+from reportgen.model.identifiers import coarsening
+from reportgen.model.linked_levels import Linked
 
 # A value for each of some columns: a level's place, or a number. Dates are days.
 Setting = Mapping[str, float]
-_Block = tuple[tuple[str, ...], tuple[tuple[str, float], ...]]
+_Block = tuple[tuple[str, ...], tuple[tuple[str, float], ...], bool]
+_CUTS = 0.1, 0.5, 0.9
 
 
 @dataclass(frozen=True)
@@ -35,18 +41,16 @@ class View:
 
 @dataclass(frozen=True)
 class Levels:
-    """A column that is read as categories. `codes` (n,) index its `names`."""
+    """A column that is read as categories. `codes` (n,) index its `names`, and `sizes` count
+    each level's rows or trials."""
 
     names: tuple[str, ...]
     codes: Array
+    sizes: Array
 
     @cached_property
     def first_rows(self) -> Array:
         return np.unique(self.codes, return_index=True)[1]
-
-    @cached_property
-    def shares(self) -> Array:
-        return np.bincount(self.codes) / len(self.codes)
 
 
 @dataclass(frozen=True)
@@ -55,25 +59,23 @@ class Grid:
     factor(round(x)) needs. A number with two values counts as a factor, as in emmeans."""
 
     fitted: Fitted
+    config: Config
     levels: Mapping[str, Levels]
     numbers: Mapping[str, Array]
     observed_only: bool = False
 
     @classmethod
-    def of(cls, fitted: Fitted) -> "Grid":
-        frame, designs = fitted.model.frame, fitted.model.designs.values()
-        factors = {column for design in designs for column in design.factors}
-        used = (c for design in designs for columns, _ in _term_columns(design) for c in columns)
+    def of(cls, fitted: Fitted, config: Config) -> "Grid":
+        frame, ties = fitted.model.frame, fitted.model.ties
+        spans = (span for design in fitted.model.designs.values() for span in spans_of(design))
         levels, numbers = {}, {}
-        for column in dict.fromkeys(used):
-            values = from_series(frame[column])
-            ends = values.data.min(), values.data.max()
-            if column in factors or values.coded or np.isin(values.data, ends).all():
+        for column in ties.free(column for columns, _ in spans for column in columns):
+            if ties.is_categorical(column):
                 codes, names = factor_codes(frame[column])
-                levels[column] = Levels(names, codes)
+                levels[column] = Levels(names, codes, np.bincount(codes, ties.sizes))
             else:
-                numbers[column] = values.data
-        return cls(fitted, levels, numbers)
+                numbers[column] = from_series(frame[column]).data
+        return cls(fitted, config, levels, numbers)
 
     def on_observed_values(self) -> "Grid":
         return replace(self, observed_only=True)
@@ -94,9 +96,21 @@ class Grid:
         if column in self.levels:
             return dict(enumerate(self.levels[column].names))
         values = self.numbers[column]
-        found = np.unique(np.quantile(values, [0.1, 0.5, 0.9], method="nearest"))
-        found = found if len(found) > 1 else np.array([values.min(), values.max()])
-        return {value: self.text(column, value) for value in found.tolist()}
+        cuts = np.unique(values[quantile_rows(values, self.fitted.model.ties.sizes, _CUTS)])
+        if len(cuts) == 1:
+            cuts = np.union1d(cuts, self.rounded(column, np.array([values.min(), values.max()])))
+        elif self.is_date(column):
+            cuts = max(np.unique(self.rounded(column, cuts)), cuts, key=len)
+        return {value: self.text(column, value) for value in cuts.tolist()}
+
+    def rounded(self, column: str, values: Array) -> Array:
+        """Usable values near these, none of which is one person's own."""
+        frame = self.fitted.model.frame
+        rounding = coarsening(self.config, frame, frame[column].to_numpy())
+        if self.is_date(column):
+            dates = pd.Series(rounding.nearest(self._column(column, values).to_numpy()))
+            return self.usable(column, from_series(dates).data)
+        return self.usable(column, rounding.fine.nearest(values))
 
     def is_date(self, column: str) -> bool:
         return self.fitted.model.frame[column].dtype.kind == "M"
@@ -113,53 +127,73 @@ class Grid:
     def predictors(self, views: Sequence[View]) -> list[dict[str, Linear]]:
         """The linear predictors of each view. Raises FormulaError where a term has no value."""
         model, rows = self.fitted.model, list[Setting]()
-        starts: dict[_Block, int] = {}
+        blocks: dict[_Block, tuple[slice, Array]] = {}
 
-        def first_row(variables: tuple[str, ...], setting: Setting) -> int:
-            """Of the block that has this setting with every combination of the other factors."""
-            key = variables, tuple((c, setting[c]) for c in variables if c in setting)
-            if key not in starts:
-                starts[key], free = len(rows), self._free(variables, setting)
-                cells = product(*(range(len(self.levels[c].names)) for c in free))
-                rows.extend(dict(key[1]) | dict(zip(free, cell, strict=True)) for cell in cells)
-            return starts[key]
+        def block_of(variables: tuple[str, ...], setting: Setting, proportional: bool) -> _Block:
+            """This setting, with every possible combination of the term's other factors."""
+            linked = (group.columns for group in self._linked_to(variables))
+            given = {c: setting[c] for c in chain(variables, *linked) if c in setting}
+            key = variables, tuple(given.items()), proportional
+            if key not in blocks:
+                cells, shares = self._cells(variables, given, proportional)
+                blocks[key] = slice(len(rows), len(rows) + len(cells)), shares
+                rows.extend(cells)
+            return key
 
-        def blocks(variables: tuple[str, ...], view: View) -> Array:
-            varies = view.settings[0].keys() & variables
-            return np.array(
-                [first_row(variables, s) for s in view.settings[: None if varies else 1]]
-            )
-
-        terms = [(p, *own) for p, design in model.designs.items() for own in _term_columns(design)]
-        wanted = [[blocks(variables, view) for _, variables, _ in terms] for view in views]
+        terms = [
+            (part, model.ties.free(variables), span)
+            for part, design in model.designs.items()
+            for variables, span in spans_of(design)
+        ]
+        wanted = [
+            [[block_of(term[1], s, view.proportional) for s in view.settings] for term in terms]
+            for view in views
+        ]
         designs = designs_at(model, self._frame(rows))
         columns = {part: columns_of(design) for part, design in designs.items()}
-        found = []
+        linear = []
         for view, by_term in zip(views, wanted, strict=True):
-            own = {p: np.zeros((len(view.settings), each.shape[1])) for p, each in columns.items()}
-            for (part, variables, places), firsts in zip(terms, by_term, strict=True):
-                weights = self._weights(variables, view)
-                block = columns[part][:, places][firsts[:, None] + np.arange(len(weights))]
-                own[part][:, places] = weights @ block
-            found.append(linear_predictors(self.fitted, own))
-        return found
+            means = {p: np.zeros((len(view.settings), c.shape[1])) for p, c in columns.items()}
+            for (part, _, span), keys in zip(terms, by_term, strict=True):
+                averaged = {k: blocks[k][1] @ columns[part][blocks[k][0], span] for k in set(keys)}
+                means[part][:, span] = [averaged[key] for key in keys]
+            linear.append(linear_predictors(self.fitted, means))
+        return linear
+
+    def _linked_to(self, variables: Sequence[str]) -> list[Linked]:
+        linked = self.fitted.model.ties.linked
+        return [group for group in linked if not set(variables).isdisjoint(group.columns)]
+
+    def _cells(
+        self, variables: Sequence[str], given: Setting, proportional: bool
+    ) -> tuple[list[Setting], Array]:
+        """The rows that one term is averaged over, and their shares."""
+        choices: list[tuple[Sequence[Setting], Array]] = []
+        settled = set(given)
+        for group in self._linked_to(variables):
+            chosen = group.matching({c: int(given[c]) for c in group.columns if c in given})
+            if len(chosen):  # otherwise the combination is left to show as aliased
+                shares = group.sizes[chosen] if proportional else group.equal_shares(chosen)
+                choices.append((group.cells.iloc[chosen].to_dict("records"), shares))
+                settled.update(group.columns)
+        for column in (c for c in variables if c in self.levels and c not in settled):
+            shares = self.levels[column].sizes
+            # An exposure with two values is held alike in every view, as the data are scaled to it.
+            by_rows = proportional and column in self._predictors
+            levels = [{column: code} for code in range(len(shares))]
+            choices.append((levels, shares if by_rows else np.ones(len(shares))))
+        cells = [
+            dict(ChainMap(*map(dict, cell), dict(given)))
+            for cell in product(*(c for c, _ in choices))
+        ]
+        shares = reduce(np.kron, (shares for _, shares in choices), np.ones(1))
+        return list(cells), shares / shares.sum()
 
     @cached_property
     def _predictors(self) -> set[str]:
-        designs = self.fitted.model.designs.values()
-        return {column for design in designs for term in design.terms for column in term.variables}
-
-    def _free(self, variables: Sequence[str], setting: Setting) -> list[str]:
-        return [column for column in variables if column in self.levels and column not in setting]
-
-    def _weights(self, variables: Sequence[str], view: View) -> Array:
-        weights: Array = np.ones(1)
-        for column in self._free(variables, view.settings[0]):
-            shares = self.levels[column].shares
-            # An exposure with two values is held alike in every view, as the data are scaled to it.
-            by_rows = view.proportional and column in self._predictors
-            weights = np.kron(weights, shares if by_rows else np.ones(len(shares)))
-        return weights / weights.sum()
+        model = self.fitted.model
+        terms = (term for design in model.designs.values() for term in design.terms)
+        return {column for term in terms for column in model.ties.free(term.variables)}
 
     def _frame(self, rows: Sequence[Setting]) -> pd.DataFrame:
         """Columns that a row does not set matter to other terms alone, and need only be valid."""
@@ -169,7 +203,9 @@ class Grid:
             column: self._column(column, np.array([row.get(column, value) for row in rows])).array
             for column, value in usual.items()
         }
-        return frame.iloc[np.zeros(len(rows), dtype=int)].assign(**columns)
+        ties = self.fitted.model.ties
+        columns |= {c: frame[c].mean() for c, each in ties.followers.items() if each.rule is None}
+        return ties.completed(frame.iloc[np.zeros(len(rows), dtype=int)].assign(**columns), usual)
 
     def _column(self, column: str, values: Array) -> pd.Series:
         source = self.fitted.model.frame[column]
@@ -177,14 +213,3 @@ class Grid:
             return source.iloc[self.levels[column].first_rows[values.astype(int)]]
         value = Value("date" if self.is_date(column) else "number", values)
         return to_series(value, pd.RangeIndex(len(values))).astype(source.dtype)
-
-
-def _term_columns(design: Design) -> Iterator[tuple[tuple[str, ...], slice]]:
-    """The data columns behind each run of `columns_of` the design."""
-    spans = ((term.variables, term.columns) for term in design.terms if term.columns)
-    yield from ((variables, slice(own[0], own[-1] + 1)) for variables, own in spans)
-    end = design.matrix.shape[1]
-    for smooth in design.smooths:
-        yield smooth.variables, slice(end, end := end + smooth.matrix.shape[1])
-    for place, offset in enumerate(design.offsets, end):
-        yield offset.variables, slice(place, place + 1)

@@ -29,7 +29,7 @@ def with_summaries(result: ModelResult, estimates: Estimates, config: Config) ->
         result = replace(result, r_squared=explained.r_squared, icc=explained.icc)
     with suppress(LinAlgError):
         result = replace(result, term_tests=list(term_tests(estimates, config.labels)))
-    grid = Grid.of(estimates.fitted)
+    grid = Grid.of(estimates.fitted, config)
     for attempt in grid, grid.on_observed_values():
         with suppress(FormulaError, LinAlgError):
             return _on_the_grid(result, estimates, attempt, config)
@@ -56,7 +56,7 @@ def _on_the_grid(
     pairs = [pair for _, found in compared for pair in found]
     crowded = (c for c in tabled if any(pair_count(c, f) > MOST_PAIRS for f in c.factors))
     designs = [design for part, design in model.designs.items() if part != "d"]
-    used = {c for d in designs for term in d.terms for c in term.variables}
+    used = {c for term in model.ties.terms for c in model.ties.free(term.variables)}
     exposures = {c for d in designs for offset in d.offsets for c in offset.variables} - used
     held = {c: grid.text(c, value) for c, value in grid.held.items() if c in used | exposures}
     held |= {c: " and ".join(own.names) for c, own in grid.levels.items() if c in exposures}

@@ -91,7 +91,7 @@ def _series(focus: Focus, grid: Grid, along: str, name: str, held: Setting) -> S
         return Series(name, np.arange(len(grid.levels[along].names)), held, rows)
     if not len(values := grid.numbers[along][rows]):
         return Series(name, values, held, rows)
-    even = np.linspace(values.min(), values.max(), _POINTS_OF_A_CURVE if focus.curved else _POINTS)
     # These follow a term such as log(x), which changes fastest where the rows are dense.
-    dense = np.quantile(values, np.linspace(0, 1, _POINTS_AT_QUANTILES))
+    dense = grid.rounded(along, np.quantile(values, np.linspace(0, 1, _POINTS_AT_QUANTILES)))
+    even = np.linspace(dense[0], dense[-1], _POINTS_OF_A_CURVE if focus.curved else _POINTS)
     return Series(name, np.unique(grid.usable(along, np.append(even, dense))), held, rows)

@@ -6,12 +6,13 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from reportgen.conclusions.rivals import Candidate
-from reportgen.conclusions.rule import Rival, judge, sign_of
+from reportgen.conclusions.candidates import Candidate
+from reportgen.conclusions.rule import Rival, judge, judge_whole, sign_of
 from reportgen.inference.estimates import Quantity
 from reportgen.inference.jackknife import Deletions, Jackknife, Linearised
 from reportgen.inference.units import Units
 from reportgen.results import Interval
+from reportgen.results.effects import JointTest, WholeTest
 
 CLEAR, UNCLEAR = (0.5, 1.5), (-0.5, 2.5)
 EVEN_SHIFTS = np.resize([0.1, -0.1], 20)
@@ -131,3 +132,32 @@ def test_an_unchecked_rival_needs_both_intervals(model, robust, mended, directio
     estimates = SimpleNamespace(leading=lambda quantity: quantity.model)
     candidate = Candidate("other", estimates, passes=not mended, mended=mended)
     assert candidate.rival(quantity(model, robust), direction).sign == sign
+
+
+def joint(p_value):
+    return p_value and JointTest(1.0, None, p_value)
+
+
+@pytest.mark.parametrize(
+    ("model", "robust", "rivals", "unbounded", "unmended", "conclusion", "reason"),
+    [
+        (0.04, 0.04, {}, False, False, "holds", "agree"),
+        (0.04, 0.04, {"a": 1, "mended": 1}, False, False, "holds", "agree"),
+        (0.04, 0.04, {}, True, False, "holds", "agree"),
+        (0.04, 0.04, {"a": 0}, False, False, "fragile", "rivals_differ"),
+        (0.04, 0.04, {"a": -1}, False, False, "fragile", "rivals_differ"),
+        (0.04, 0.04, {}, False, True, "fragile", "unmended"),
+        (0.04, 0.06, {}, False, False, "fragile", "robust_test"),
+        (0.04, None, {}, False, False, "fragile", "no_robust_test"),
+        (0.06, 0.04, {}, False, False, "fragile", "robust_only"),
+        (0.06, 0.06, {"a": 1}, False, False, "fragile", "rivals_only"),
+        (0.06, 0.06, {}, True, False, "fragile", "unbounded"),
+        (None, None, {}, True, False, "fragile", "unbounded"),
+        (0.06, 0.06, {"a": 0}, False, True, "none", "unclear"),
+    ],
+)
+def test_a_factor_as_a_whole(model, robust, rivals, unbounded, unmended, conclusion, reason):
+    test = model and WholeTest(2, joint(model), joint(robust))
+    rivals = [Rival(name, sign, name == "mended") for name, sign in rivals.items()]
+    judged, note = judge_whole(test, rivals, unbounded=unbounded, unmended=unmended)
+    assert (judged, note.code) == (conclusion, reason)

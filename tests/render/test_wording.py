@@ -84,8 +84,8 @@ def test_each_kind_of_model_reads_cleanly(case):
 def test_every_note_has_a_sentence():
     source = "".join(path.read_text() for path in Path(reportgen.__file__).parent.rglob("*.py"))
     codes = set(re.findall(r'(?:Note|NotApplicable)\(\s*"(\w+)"', source))
-    pages = "notes.html", "recommendations.html", "conclusions.html", "claims.html"
-    files = [*(BUILT_IN / page for page in pages), *BUILT_IN.glob("checks/*")]
+    pages = "notes", "recommendations", "conclusions", "claims", "effect_notes"
+    files = [*(BUILT_IN / f"{page}.html" for page in pages), *BUILT_IN.glob("checks/*")]
     wording = "".join(file.read_text() for file in files)
     assert len(codes) > 20
     codes -= {"unseen_level", "unseen_combination"}  # reported together, under their plurals

@@ -44,7 +44,9 @@ def test_a_hurdle_is_plotted_with_its_zeros():
 
 def test_effects_choose_the_panels_but_a_curve_always_has_one():
     model = {"formula": "count ~ mined * cover + Wtemp + ns(DOY, 2)", "family": "poisson"}
-    found, _ = summarised("salamanders.csv", model, effects=["mined"])
+    found, _ = summarised(
+        "salamanders.csv", model, effects=["mined"], report={"identifiers": "show"}
+    )
     panels = {own.id: [panel.x.label for panel in own.panels] for own in found.figures}
     assert panels == {"effects": ["mined", "DOY", "cover"], "other_effects": ["cover", "Wtemp"]}
     crossed = layers(found.figures[0].panels[2], Line)

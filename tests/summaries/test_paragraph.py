@@ -60,7 +60,7 @@ def test_a_fragile_effect_and_a_flag_are_not_overstated(results):
     model = results.models["full"]
     fragile = replace(model.effects[0], conclusion="fragile", reason=Note("unmended"))
     model = replace(model, effects=[fragile], verdict="flag", leading=["trend"])
-    model = replace(model, conclusions=[Tally("Dose", ["dose"], 0, 1, 0, None)])
+    model = replace(model, conclusions=[Tally("Dose", ["dose"], 0, 1, 0, None, "fragile")])
     model = replace(model, statements=list(statements(model)))
     alone = replace(results, models={"full": model}, comparisons=[], headlines=[])
     text = paragraph(files_of(alone))
@@ -70,21 +70,20 @@ def test_a_fragile_effect_and_a_flag_are_not_overstated(results):
 
 
 @pytest.mark.parametrize(
-    ("counts", "p_value", "expected"),
+    ("counts", "whole", "expected"),
     [
-        ((1, 0, 1), 0.01, "holds"),
-        ((1, 0, 1), 0.2, "unconfirmed"),
-        ((1, 0, 1), None, "unconfirmed"),
-        ((0, 1, 1), 0.01, "fragile"),
-        ((0, 0, 2), 0.01, "joint_only"),
-        ((0, 0, 2), 0.2, "none"),
+        ((1, 0, 1), "holds", "holds"),
+        ((1, 0, 1), "none", "unconfirmed"),
+        ((1, 0, 1), "fragile", "fragile"),
+        ((0, 1, 1), "holds", "joint_only"),
+        ((0, 0, 2), "holds", "joint_only"),
+        ((0, 0, 2), "none", "none"),
     ],
 )
-def test_levels_differ_only_if_their_joint_test_agrees(results, counts, p_value, expected):
-    model = results.models["full"]
-    test = replace(model.term_tests[2], p_value=p_value)
-    model = replace(model, term_tests=[test], conclusions=[Tally("kind", ["kind"], *counts, None)])
-    assert [own.conclusion for own in statements(model)] == [expected]
+def test_levels_differ_only_if_they_do_as_a_whole(results, counts, whole, expected):
+    tally = Tally("kind", ["kind"], *counts, None, whole, reason=Note("agree"))
+    model = replace(results.models["full"], conclusions=[tally])
+    assert [each.conclusion for each in statements(model)] == [expected]
 
 
 def test_the_models_stand_side_by_side_with_a_curve_as_one_row(results, files):

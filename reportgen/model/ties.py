@@ -1,0 +1,137 @@
+"""Which of a model's columns can be set freely, and what the others then are.
+
+An effect, a marginal mean or a plot sets a predictor to a value. Every one of them asks here what
+that means for the other columns, so that none rests on a row that could not exist.
+"""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.arrays import Array
+from reportgen.formula import Design, Formula, Term, factor_codes
+from reportgen.formula.syntax import unique
+from reportgen.model.followers import Follower, followers
+from reportgen.model.linked_levels import Linked, declared_nesting, linked_levels
+
+# Shares that add up to 1, each with a value for the same columns.
+Mixture = Sequence[tuple[float, Mapping[str, Any]]]
+
+
+@dataclass(frozen=True)
+class Ties:
+    """`sizes` (n,) are the rows' trials. `derived` is the config's."""
+
+    frame: pd.DataFrame
+    designs: Mapping[str, Design]
+    formulas: Sequence[Formula]
+    derived: Mapping[str, str]
+    sizes: Array
+
+    @cached_property
+    def terms(self) -> list[Term]:
+        """Those that move the expected response."""
+        return [t for part in "mz" if part in self.designs for t in self.designs[part].terms]
+
+    @cached_property
+    def _fixed_columns(self) -> list[str]:
+        """Those of any part's terms and offsets."""
+        terms = (term.variables for design in self.designs.values() for term in design.terms)
+        offsets = (each.variables for design in self.designs.values() for each in design.offsets)
+        return [column for variables in (*terms, *offsets) for column in variables]
+
+    @cached_property
+    def slope_columns(self) -> set[str]:
+        bars = (bar for formula in self.formulas for bar in formula.predictors.bars)
+        return {column for bar in bars for node in bar.effects.variables for column in node.columns}
+
+    @cached_property
+    def followers(self) -> dict[str, Follower]:
+        predictors = unique(column for term in self.terms for column in term.variables)
+        used = unique([*self._fixed_columns, *sorted(self.slope_columns)])
+        as_levels = {column for design in self.designs.values() for column in design.factors}
+        numbers = [c for c in used if c not in as_levels or self.frame[c].dtype.kind == "b"]
+        return {
+            each.column: each for each in followers(self.frame, predictors, numbers, self.derived)
+        }
+
+    def free(self, columns: Iterable[str]) -> tuple[str, ...]:
+        """These columns, with each follower replaced by the predictors behind it."""
+        known = self.followers
+        return unique(
+            source
+            for c in columns
+            for source in (self.free(known[c].sources) if c in known else [c])
+        )
+
+    def following(self, columns: Collection[str]) -> list[Follower]:
+        """The followers that move when these columns do, in the order to work them out."""
+        known = self.followers
+        return [known[c] for c in known if not set(self.free([c])).isdisjoint(columns)]
+
+    def completed(self, rows: pd.DataFrame, moved: Collection[str]) -> pd.DataFrame:
+        """`rows`, with the followers of the `moved` columns brought up to date."""
+        for each in self.following(moved):
+            values = each.rule(rows) if each.rule else rows[each.column].to_numpy()
+            logical = self.frame[each.column].dtype.kind == "b"
+            rows = rows.assign(**{each.column: values > 0.5 if logical else values})
+        return rows
+
+    def is_categorical(self, column: str) -> bool:
+        """A number with only two values counts too, as in emmeans."""
+        return column in self._categorical
+
+    @cached_property
+    def _categorical(self) -> list[str]:
+        factors = {column for design in self.designs.values() for column in design.factors}
+        columns = self.free(self._fixed_columns)
+        return [c for c in columns if c in factors or _has_two_values(self.frame[c])]
+
+    @cached_property
+    def linked(self) -> list[Linked]:
+        sets = [set(self.free(term.variables)) for term in self.terms]
+        columns = [c for c in self._categorical if any(c in each for each in sets)]
+        if len(columns) < 2:
+            return []
+        declared = [
+            (outer, inner)
+            for formula in self.formulas
+            for outer, inner in declared_nesting(formula.right)
+            if any(inner in design.factors for design in self.designs.values())
+            and all(outer in each for each in sets if inner in each)
+        ]
+        return linked_levels(self.frame[columns], self.sizes, declared)
+
+    @cached_property
+    def nested(self) -> dict[str, Sequence[str]]:
+        """Each inner factor's outer ones."""
+        return {inner: outer for group in self.linked for inner, outer in group.nested.items()}
+
+    @cached_property
+    def reference_dummies(self) -> set[str]:
+        return {each.reference for g in self.linked for each in g.dummies if each.reference}
+
+    def mixture(self, values: Mapping[str, Any]) -> Mixture:
+        """What it is to give some columns these `values`. A factor takes the levels nested in it,
+        each for its share of the data. Empty where the data have no such combination."""
+        mixture: Mixture = [(1.0, values)]
+        for group in self.linked:
+            if given := [column for column in group.columns if column in values]:
+                cells = group.matching({c: self._code(c, values[c]) for c in given})
+                shares = group.sizes[cells] / group.sizes[cells].sum()
+                rows = self.frame[group.columns].iloc[group.rows[cells]].to_dict("records")
+                pairs = list(zip(shares.tolist(), rows, strict=True))
+                mixture = [(a * b, {**first, **row}) for a, first in mixture for b, row in pairs]
+        return mixture
+
+    def _code(self, column: str, value: Any) -> int:
+        rows = np.flatnonzero(self.frame[column] == value)
+        return int(factor_codes(self.frame[column])[0][rows[0]]) if len(rows) else -1
+
+
+def _has_two_values(column: pd.Series) -> bool:
+    return column.dtype.kind not in "fiuM" or bool(column.isin([column.min(), column.max()]).all())

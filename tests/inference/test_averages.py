@@ -1,0 +1,219 @@
+"""Average effects, marginal means and predictions rest on the right rows, with the right weights.
+
+The tables in cases/ are simulated, and the right values for them are R's.
+"""
+
+import html
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from pytest import approx
+from scipy import special
+
+import reportgen
+
+CASES = Path(__file__).parent / "cases"
+
+
+def analysed(table, formula, family="gaussian", parts=None, **keys):
+    frame = pd.read_csv(CASES / f"{table}.csv") if isinstance(table, str) else pd.DataFrame(table)
+    model = {"formula": formula, "family": family, **(parts or {})}
+    config = {"models": {"m": model}, "replicates": 19, "remedies": False, **keys}
+    return reportgen.analyse(config, frame, jobs=1)
+
+
+def result(*arguments, **keys):
+    return analysed(*arguments, **keys).results.models["m"]
+
+
+def effect(model, label):
+    return next(each for each in model.effects if each.label.startswith(label))
+
+
+def text(report, folder):
+    report.write(folder, formats="html", jobs=1)
+    return " ".join(
+        html.unescape(re.sub(r"<[^>]*>", "", (folder / "report.html").read_text())).split()
+    )
+
+
+def test_rows_count_by_their_trials():
+    formula, levels = "cbind(bought, left) ~ arm * channel", {"levels": {"arm": ["old", "new"]}}
+    arm = effect(result("trials-unweighted", formula, "binomial", data=levels), "arm")
+    assert (arm.before, arm.after, arm.estimate) == approx((0.1067, 0.1196, 1.121), rel=5e-4)
+
+
+def test_every_row_is_averaged_over():
+    g = effect(result("sampled-average", "y ~ g * size + offset(log(e))", "poisson"), "g")
+    assert (g.estimate, g.lower, g.upper) == approx((1.065, 1.008, 1.125), abs=5e-4)
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_a_square_moves_with_its_source(stored):
+    frame = pd.read_csv(CASES / "derived-term.csv")
+    keys = {} if stored else {"data": {"derived": {"age2": "age^2"}}}
+    table = frame.assign(age2=frame.age**2) if stored else frame
+    model = result(table, "score ~ group + age + age2", **keys)
+    twin = smf.ols("score ~ group + age + I(age**2)", frame).fit()
+    assert twin.predict(frame.assign(age=33)).mean() == approx(33.13, abs=0.005)
+    assert [each.column for each in model.effects] == ["group", "age", "age"]
+    for each in model.effects[1:]:
+        expected = [twin.predict(frame.assign(age=float(age))).mean() for age in each.values]
+        assert [each.before, each.after] == approx(expected)
+    line = next(p for p in model.figures[0].panels if p.x.label == "age").layers[-1]
+    assert line.y == approx([twin.predict(frame.assign(age=age)).mean() for age in line.x])
+
+
+def test_the_other_dummies_are_zero():
+    model = result("dummy-columns", "visits ~ north + east + west + x", "poisson")
+    west = effect(model, "west")
+    assert (west.before, west.after) == approx((2.50, 9.87), abs=0.005)
+
+
+def test_a_complete_set_of_dummies_is_compared_with_its_last():
+    frame = pd.read_csv(CASES / "dummy-columns.csv").eval("south = 1 - north - east - west")
+    for formula in "south + north + east + west + x", "0 + north + east + south + west + x":
+        model = result(frame, f"visits ~ {formula}", "poisson")
+        south = effect(model, "south")
+        assert (south.before, south.after) == approx((9.87, 2.50), abs=0.005)
+        assert "west" not in {each.label for each in model.conclusions}
+
+
+@pytest.mark.parametrize("terms", ["genotype / strain", "genotype + strain", "strain + genotype"])
+def test_an_outer_factor_averages_over_its_own_levels(terms, tmp_path):
+    report = analysed("nested-fixed", f"height ~ {terms}")
+    model = report.results.models["m"]
+    (genotype,) = model.effects
+    assert (genotype.estimate, genotype.p_value) == approx((0.6264, 0.1192), abs=1e-4)
+    words = text(report, tmp_path)
+    assert "There is no clear effect of genotype." in words
+    assert "There was an association with strain within genotype (F(2, 96) = 129" in words
+
+
+def test_slopes_within_levels_are_not_called_an_interaction(tmp_path):
+    rng = np.random.default_rng(1)
+    x = rng.normal(size=80)
+    report = analysed({"x": x, "f": ["a", "b"] * 40, "y": x + rng.normal(size=80)}, "y ~ f / x")
+    words = text(report, tmp_path)
+    assert "association with x within f" in words and "There was an interaction" not in words
+
+
+@pytest.mark.parametrize("part", [{"hurdle": "~ 1"}, {"truncated": True}])
+def test_a_proportion_without_zeros_depends_on_its_trials(part):
+    frame = pd.read_csv(CASES / "hurdle-binomial.csv")
+    frame = frame[frame.y > 0] if "truncated" in part else frame
+    frame = frame.assign(m=np.maximum(frame.y, np.resize([4, 20, 9], len(frame))))
+    report = analysed(frame, "cbind(y, m - y) ~ x + f", "binomial", part)
+    model, fit = report.models["m"], report.results.models["m"]
+    intercept, slope, b = (each.estimate for each in fit.coefficients[:3])
+
+    def proportion(eta, trials):
+        p = special.expit(eta)
+        return (frame.y > 0).mean() * p / (1 - (1 - p) ** trials)
+
+    expected = proportion(intercept + slope * frame.x + b * (frame.f == "b"), frame.m)
+    assert model.predict(frame.drop(columns="y")).estimate.tolist() == approx(expected.tolist())
+    at_mean = np.average(proportion(intercept + slope * frame.x.mean(), frame.m), weights=frame.m)
+    assert fit.marginal_means[0].expected.estimate == approx(at_mean)
+    with pytest.raises(reportgen.InputError, match="needs a column 'm'"):
+        model.predict(frame[["x", "f"]])
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        {"x": np.arange(40), "y": np.arange(40) // 20},
+        {"x": [0] * 20 + [1] * 10, "y": [0, 1] * 10 + [1] * 10},
+    ],
+    ids=["complete", "certain at one level"],
+)
+def test_separation_leaves_no_average_effect(table):
+    model = result(table, "y ~ x", "binomial")
+    assert not model.effects
+    assert [each.conclusion for each in model.conclusions] == ["fragile"]
+    assert model.effect_notes[0].values["why"] == "unbounded"
+
+
+def test_near_separation_a_p_value_still_agrees_with_its_interval():
+    for each in result("nearly-separated", "y ~ bs(x, df = 4) * b", "binomial").coefficients:
+        assert (each.p_value < 0.05) != (each.lower <= 0 <= each.upper)
+
+
+def test_a_mixed_models_averages_are_of_the_clusters_at_hand():
+    """New clusters would average several times as much."""
+    rng, site = np.random.default_rng(2), np.repeat(np.arange(12), 10)
+    eta = np.array([-4, -4, -3, 2, 2, 2, 2, 2, 2, 2, 2, 2])[site] + 0.5 * (np.arange(120) % 2)
+    frame = pd.DataFrame({"site": site, "f": ["a", "b"] * 60, "y": rng.poisson(np.exp(eta))})
+    for groupings in "(1 | site)", "(f | site)":
+        (f,) = result(frame, f"y ~ f + {groupings}", "poisson").effects
+        assert [f.before, f.after] == approx(frame.groupby("f").y.mean().tolist(), rel=0.03)
+
+
+def test_an_average_that_misses_the_data_is_said_to(tmp_path):
+    rng = np.random.default_rng(3)
+    x = rng.lognormal(size=200)
+    frame = pd.DataFrame({"x": x, "y": rng.gamma(5, (1 + 3 * x) / 5)})
+    report = analysed(frame, "y ~ x", "gamma")
+    (note,) = report.results.models["m"].effect_notes
+    fitted = report.models["m"].rows.fitted.mean()
+    assert note.values == approx({"observed": frame.y.mean(), "fitted": fitted})
+    assert "so its averages are too high" in text(report, tmp_path)
+
+
+@pytest.mark.parametrize("terms", ["law * t", "t + law + since"])
+def test_a_law_is_compared_where_it_began_and_time_within_each_period(terms):
+    t = np.arange(1, 61)
+    frame = pd.DataFrame({"t": t, "law": 1 * (t > 40), "since": np.maximum(t - 40, 0)})
+    frame["y"] = (
+        0.1 * t - 3 * frame.law + 0.3 * frame.since + np.random.default_rng(4).normal(size=60)
+    )
+    model, twin = result(frame, f"y ~ {terms}"), smf.ols("y ~ t + law + since", frame).fit().params
+    assert {each.label: each.estimate for each in model.effects} == approx(
+        {
+            "law: 1 against 0, where t is 41": twin.law + twin.since,
+            "t: 30 against 11, where law is 0": 19 * twin.t,
+            "t: 55 against 46, where law is 1": 9 * (twin.t + twin.since),
+        }
+    )
+
+
+def test_levels_far_apart_in_what_they_interact_with_are_not_compared():
+    x = np.r_[np.linspace(0, 1, 20), np.linspace(5, 6, 20)]
+    y = x + np.random.default_rng(5).normal(size=40)
+    model = result({"x": x, "f": np.repeat(["a", "b"], 20), "y": y}, "y ~ f * x")
+    assert model.effects_unavailable == ["f: b against a"]
+    assert "f" not in {each.label for each in model.conclusions}
+
+
+def test_a_term_that_the_others_determine_gets_no_conclusion():
+    rng = np.random.default_rng(6)
+    site = np.repeat(np.arange(6), 10)
+    height = rng.normal(size=6)[site]
+    table = {"site": site, "height": height, "y": 2 * height + rng.normal(size=60)}
+    model = result(table, "y ~ height + factor(site)")
+    assert [each.label for each in model.conclusions] == ["site"]
+
+
+@pytest.mark.parametrize("terms", ["0 + f", "0 + f:g", "f * g"])
+def test_levels_are_compared_with_each_other_and_not_with_zero(terms):
+    table = {"f": list("abc") * 20, "g": np.repeat(["p", "q"], 30)}
+    y = 100 + np.repeat(np.random.default_rng(7).normal(size=20), 3)
+    model = result(table | {"y": y + np.random.default_rng(8).normal(0, 0.1, 60)}, f"y ~ {terms}")
+    assert {each.conclusion for each in model.conclusions} == {"none"}
+
+
+def test_a_factor_whose_order_another_model_reverses_is_fragile():
+    rng, level = np.random.default_rng(9), np.repeat([0, 1, 2], 60)
+    z = level + rng.normal(size=180)
+    frame = pd.DataFrame({"f": np.array(list("abc"))[level], "z": z})
+    frame["y"] = 3 * z - level + rng.normal(size=180)
+    models = {name: {"formula": f"y ~ {name}", "family": "gaussian"} for name in ("f", "f + z")}
+    config = {"models": {"plain": models["f"], "adjusted": models["f + z"]}, "replicates": 19}
+    fits = reportgen.analyse(config, frame, jobs=1).results.models
+    assert fits["adjusted"].verdict == "pass"
+    (whole,) = fits["plain"].conclusions
+    assert (whole.conclusion, whole.reason.values["opposite"]) == ("fragile", ["adjusted"])
