@@ -146,7 +146,7 @@ def _formulas(config: Config) -> Iterator[Formula]:
 def _fixed_variables(config: Config, dataset: Dataset | None) -> Iterator[Node]:
     for formula in _formulas(config):
         predictors = formula.predictors
-        if dataset is not None and formula.has_dot:
+        if dataset is not None and dataset.dot_columns and formula.has_dot:
             predictors = expand(formula.right, formula.text, dataset.dot_columns)
         yield from predictors.fixed.variables
 

@@ -71,6 +71,8 @@ def test_a_models_result_is_the_same_alone_and_in_any_company(seed, tmp_path):
     models = MODELS | {"supplied": supplied | {"replication": "unconditional"}}
     company = {str(name): models[name] for name in rng.permutation(list(models))[:5]}
     options = {"checks": {"trend": "z"}} if seed else {}
+    # What is hidden follows every model's groupings, since any of them may be the subjects.
+    options["report"] = {"identifiers": "show"}
     together = results_of(frame, company, 19, **options)
     for name, definition in company.items():
         alone = results_of(frame, {name: definition}, 19, **options)
