@@ -17,11 +17,11 @@ from reportgen.formula import FormulaError, quote_name
 from reportgen.formula.editing import with_terms
 from reportgen.formula.parser import parse_value
 from reportgen.inference.estimates import Estimates
+from reportgen.inference.overlap import lacks_overlap
 from reportgen.model import Model, build_model
 from reportgen.model.exposures import person_time_columns
 from reportgen.model.study import Study
 from reportgen.parallel import Workers
-from reportgen.remedies.overlap import lacks_overlap
 from reportgen.remedies.search import offsets_logged
 from reportgen.remedies.trials import Trials
 from reportgen.results import ModelResult

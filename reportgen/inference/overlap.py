@@ -4,7 +4,8 @@ If they do not, as with a law and the date, an average over all rows would carry
 into the other's part of the range, where no row of that level exists.
 """
 
-from itertools import combinations
+from collections.abc import Sequence
+from itertools import combinations, permutations
 from typing import Any
 
 import numpy as np
@@ -50,6 +51,24 @@ def outruns_smooth(model: Model, factor: str, number: str, level: Any) -> bool:
     values = model.frame[number]
     within = values[model.frame[factor] == level]
     return bool(values.between(within.min(), within.max()).mean() < _SPANNED)
+
+
+def lacks_overlap(model: Model, effects: Sequence[str], pair: Sequence[str]) -> bool:
+    """For an interaction that could be added, where less than `lie_apart` is reason to hold back:
+    whether one of the `pair` is an effect of interest with levels, and the other has a level, or
+    most of its values, outside those that some level is seen with."""
+    frame, factors = model.frame, model.designs["m"].factors
+    for column, other in permutations(pair, 2):
+        has_levels = column in factors or frame[column].nunique() == 2
+        if not has_levels or (effects and column not in effects):
+            continue
+        by_level = frame.groupby(column, observed=True)[other]
+        if other in factors or frame[other].dtype == "category" or frame[other].nunique() == 2:
+            if by_level.nunique().min() < frame[other].nunique():
+                return True
+        elif frame[other].between(by_level.min().max(), by_level.max().min()).mean() < 0.5:
+            return True
+    return False
 
 
 def _has_own_smooth(model: Model, factor: str, number: str) -> bool:

@@ -11,10 +11,10 @@ from reportgen.formula import quote_name
 from reportgen.formula.editing import as_term
 from reportgen.formula.functions import bind
 from reportgen.formula.syntax import format_number
+from reportgen.inference.overlap import lacks_overlap
 from reportgen.model.exposures import could_be_logged, has_single_events
 from reportgen.remedies.moves.clues import SUSPECT, Clues, Predictor
 from reportgen.remedies.moves.move import Move, adding, logging_offset, replacing
-from reportgen.remedies.overlap import lacks_overlap
 
 _MOST_CURVED, _MOST_SMOOTHED, _MOST_PAIRS = 8, 3, 21
 _VALUES_FOR_A_SMOOTH = 10
