@@ -15,7 +15,8 @@ _OTHER_KINDS = ("not_comparable", "other_point_masses", "not_both_ordinal", "no_
 def headlines(
     comparisons: Sequence[Comparison], results: Mapping[str, ModelResult]
 ) -> Iterator[Headline]:
-    """The model is the recommended one, or else the best by AIC."""
+    """The model is the recommended one, or else the best by AIC. One that filters its own rows, as
+    a subgroup's does, leads only if they all do."""
     for comparison in comparisons:
         fitted = [
             name
@@ -30,6 +31,9 @@ def headlines(
             fitted, key=lambda name: (results[name].verdict == "error", aics.get(name, np.inf))
         )
         name = comparison.recommendation.values.get("model") or ranked[0]
+        unfiltered = [each for each in ranked if not results[each].definition.get("filter")]
+        if unfiltered and name not in unfiltered:
+            name = min(unfiltered, key=lambda each: results[each].verdict != "pass")
         shown = _most_telling(results[name].effects)
         effects = [results[name].effects[k] for k in shown]
         others = sorted(ranked, key=lambda other: results[other].verdict != "pass")

@@ -151,9 +151,10 @@ def test_the_unit_of_the_response_only_scales_the_answer(seed):
 @seeded
 def test_a_model_of_other_rows_changes_nothing(seed):
     analysis = draw(seed, fixed=[terms for terms in FIXED_TERMS if "b" not in terms], extras=False)
-    models = {"m": analysis.model, "some": analysis.model | {"filter": "e > 2.2"}}
+    models = {"some": analysis.model | {"filter": "e > 2.2"}, "m": analysis.model}
     both = analysis.with_keys(models=models).report().to_dict()
     assert_same_answer(result_of(analysis), both["models"]["m"])
+    assert "m" in [each["model"] for each in both["headlines"]]
 
 
 @seeded
