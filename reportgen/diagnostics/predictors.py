@@ -58,9 +58,9 @@ def mean_predictors(subject: Subject) -> list[Predictor]:
 
 def _predictors(subject: Subject) -> Iterator[Predictor]:
     design = subject.designs["m"]
-    for name in dict.fromkeys(map(subject.predictor_of, [*design.numerics, *design.factors])):
-        mains = [t for t in design.terms if [*map(subject.predictor_of, t.variables)] == [name]]
-        if name in subject.indicators or name not in design.numerics:
+    for name in subject.predictors_in([*design.numerics, *design.factors]):
+        mains = [t for t in design.terms if subject.predictors_in(t.variables) == (name,)]
+        if name in subject.indicators or name not in subject.numerics:
             factor = subject.factor(name)
             if 1 < factor.size <= _MOST_LEVELS and mains:
                 yield Predictor(

@@ -1,6 +1,6 @@
 """What the checks know about the model that they check."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -167,12 +167,20 @@ class Subject:
         named = any(column in d.numerics or column in d.factors for d in self.designs.values())
         return named or column in self.indicators
 
+    def _free(self, columns: Iterable[str]) -> tuple[str, ...]:
+        return self.fitted.model.ties.free(columns) if self.fitted else tuple(columns)
+
+    @cached_property
+    def numerics(self) -> list[str]:
+        """The numeric predictors. A stored square or product is a term in those behind it."""
+        columns = (column for design in self.designs.values() for column in design.numerics)
+        return [column for column in dict.fromkeys(columns) if self._free([column]) == (column,)]
+
     @cached_property
     def indicators(self) -> dict[str, tuple[tuple[str, ...], Array]]:
         """Numeric predictors with two values are checked as the factors that they stand for. Each
         has its columns and codes, under the column's name or, for several, their sum's."""
-        numerics = {column for design in self.designs.values() for column in design.numerics}
-        sets = indicator_sets({column: as_numbers(self.frame[column]) for column in numerics})
+        sets = indicator_sets({column: as_numbers(self.frame[column]) for column in self.numerics})
         return {
             names[0] if len(names) == 1 else f"({' + '.join(map(quote_name, names))})": (names, c)
             for names, c in sets.items()
@@ -181,7 +189,11 @@ class Subject:
     def columns_of(self, predictor: str) -> tuple[str, ...]:
         return self.indicators[predictor][0] if predictor in self.indicators else (predictor,)
 
-    def predictor_of(self, column: str) -> str:
+    def predictors_in(self, columns: Iterable[str]) -> tuple[str, ...]:
+        """What a term in these columns depends on, however the columns were prepared."""
+        return tuple(dict.fromkeys(map(self._predictor_of, self._free(columns))))
+
+    def _predictor_of(self, column: str) -> str:
         """The column itself, or the factor of which it is one level."""
         return next((k for k, (names, _) in self.indicators.items() if column in names), column)
 
@@ -215,8 +227,7 @@ class Subject:
 
     def numeric_covariates(self, extra: Sequence[str] = ()) -> list[Covariate]:
         """The model's numeric predictors and offsets, then the `extra` columns."""
-        own = [column for design in self.designs.values() for column in design.numerics]
-        own = [column for column in own if self.predictor_of(column) not in self.indicators]
+        own = [name for name in self.numerics if self._predictor_of(name) not in self.indicators]
         found = [self._covariate(column, "numeric") for column in dict.fromkeys([*own, *extra])]
         found = [covariate for covariate in found if covariate.name not in self.person_time]
         found += () if self.person_time else self.offsets

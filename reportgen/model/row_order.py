@@ -34,7 +34,7 @@ def canonical_order(
         return name in factors or frame[name].dtype.kind not in "fiuM" or ranks[name].max() < 2
 
     free = [name for name in ranks if name not in response and name not in grouped]
-    # A stored square or product has no more values than its source, so it comes too late to count.
+    # A stored square has no more values than its source, so it comes too late to count.
     free.sort(key=lambda name: -ranks[name].max())
     numbers, labels, other_numbers, other_labels = (
         [ranks[name] for name in free if (name in predictors, is_label(name)) == kind]

@@ -65,6 +65,21 @@ def test_names_levels_units_order_and_dummies_change_no_p_value(family, formula,
     assert p_values(result(dummies, formula.replace("f", "(is_a + is_c)"), family)) == expected
 
 
+def test_a_stored_square_or_product_is_checked_as_its_term_is():
+    frame = table("gaussian")
+    stored = frame.assign(x2=frame.x**2, xz=frame.x * frame.z)
+    inline = result(frame, "y ~ x + z + I(x^2) + f", "gaussian")
+    assert p_values(result(stored, "y ~ x + z + x2 + f", "gaussian")) == p_values(inline)
+    # A stored product changes the rows' order, and so the draws, but not what is tested.
+    inline, product = (
+        result(stored, formula, "gaussian")["checks"]
+        for formula in ("y ~ x * z + f", "y ~ x + z + xz + f")
+    )
+    for check in ("trend", "spread", "interaction", "robust_variance"):
+        assert len(product[check]["tables"][check]) == len(inline[check]["tables"][check])
+    assert product["collinearity"]["values"]["interactions"] == ["xz"]
+
+
 def test_the_sandwich_ratio_of_a_factor_is_that_of_its_worst_contrast():
     frame = table("gaussian")
     frame["y"] *= np.where(frame.f == "c", 3, 1)

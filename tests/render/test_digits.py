@@ -1,12 +1,14 @@
 """Printed figures show an effect and its interval, whatever the predictor's unit."""
 
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import reportgen
+from reportgen.render.findings import width_ratios
 from reportgen.render.formatting import exponential, interval, p_value
 
 
@@ -48,3 +50,12 @@ def test_a_report_shows_the_effect_of_one_unit_of_income(tmp_path):
     assert "10³⁰⁴" not in page and "(1.00, 1.00)" not in page
     assert re.search(r"1\.0000\d+ \(1\.0000\d+, 1\.0000\d+\)", page)
     assert re.search(r"exp\(1\d\d,\d{3}\)", page)
+
+
+def test_intervals_are_compared_by_their_printed_widths():
+    """On 2 degrees of freedom against 47, twice the standard error gives about the same width."""
+    robust = SimpleNamespace(lower=0.0247, upper=0.749)
+    ratio = SimpleNamespace(scale="ratio", lower=0.0260, upper=0.710, robust=robust, widening=2.1)
+    alone = SimpleNamespace(scale="difference", lower=0.0, upper=1.0, robust=None)
+    expected = np.log(0.749 / 0.0247) / np.log(0.710 / 0.0260)
+    assert width_ratios([ratio, alone]) == pytest.approx([expected])

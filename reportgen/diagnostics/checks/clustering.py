@@ -50,7 +50,7 @@ def _named(subject: Subject) -> Iterator[tuple[Source, tuple[str, ...]]]:
     yield from (("cluster", (column,)) for column in subject.fitted.model.spec.cluster_columns)
     for first, second in combinations(dict.fromkeys(t.variables for t in design.random), 2):
         yield "crossing", tuple(dict.fromkeys([*first, *second]))
-    for column in sorted(design.numerics):
+    for column in sorted({*design.numerics} & {*subject.numerics}):
         if not _ties_by_chance(as_numbers(subject.frame[column])):
             yield "value", (column,)
 

@@ -28,8 +28,11 @@ from reportgen.replication.runner import Measures
 from reportgen.replication.sources import Conditional
 
 
-def _is_interaction(term: Term, terms: Sequence[Term]) -> bool:
-    return ":" in term.name and any(set(t.variables) < set(term.variables) for t in terms)
+def _is_interaction(subject: Subject, term: Term, terms: Sequence[Term]) -> bool:
+    """A stored product is one too."""
+    whole = set(subject.predictors_in(term.variables))
+    product = ":" in term.name or len(whole) > len(term.variables)
+    return product and any(set(subject.predictors_in(t.variables)) < whole for t in terms)
 
 
 def _correlations(fitted: Fitted, basis: Basis) -> Array:
@@ -72,12 +75,12 @@ class Collinearity(Check):
             raise NotApplicable("needs_fit")
         design, estimated = subject.designs["m"], subject.fitted.structure.bases["m"].kept
         terms = [term for term in design.terms if term.variables and term.columns]
-        self.interactions = [term.name for term in terms if _is_interaction(term, terms)]
+        self.interactions = [term.name for term in terms if _is_interaction(subject, term, terms)]
         self.aliased = [term.name for term in terms if not set(term.columns) & set(estimated)]
         blocks: dict[frozenset[str], list[Term]] = {}
         for term in terms:
             if term.name not in (*self.interactions, *self.aliased):
-                blocks.setdefault(frozenset(term.variables), []).append(term)
+                blocks.setdefault(frozenset(subject.predictors_in(term.variables)), []).append(term)
         owners = {c: k for k, own in enumerate(blocks.values()) for t in own for c in t.columns}
         columns = sorted(owners)
         # A constant goes first even where the model has none, so that a mean is never an overlap.

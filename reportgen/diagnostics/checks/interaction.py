@@ -68,8 +68,8 @@ class InteractionValues:
 
 def _unjoined(subject: Subject, predictors: Sequence[Predictor]) -> Iterator[tuple[int, int]]:
     design = subject.designs["m"]
-    joined = [{*map(subject.predictor_of, term.variables)} for term in design.terms]
-    joined += [{*map(subject.predictor_of, smooth.variables)} for smooth in design.smooths]
+    joined = [{*subject.predictors_in(term.variables)} for term in design.terms]
+    joined += [{*subject.predictors_in(smooth.variables)} for smooth in design.smooths]
     for (j, first), (k, second) in combinations(enumerate(predictors), 2):
         if not any({first.name, second.name} <= variables for variables in joined):
             yield j, k
@@ -93,7 +93,7 @@ class Interaction(Check):
         self.left_out = len(everything) - len(kept)
         design = subject.designs["m"]
         order = [name for term in design.terms for name in term.variables] + [*design.smoothed]
-        order = [*map(subject.predictor_of, order)]
+        order = [*subject.predictors_in(order)]
         kept.sort(key=lambda predictor: order.index(predictor.name))
         self.columns = np.vstack([predictor.columns() for predictor in kept])
         places = [slice(*ends) for ends in pairwise(np.cumsum([0, *(p.width for p in kept)]))]

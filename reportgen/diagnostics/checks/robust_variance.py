@@ -182,7 +182,7 @@ class RobustVariance(Check):
                 term.name,
                 " × ".join(
                     " / ".join(map(self.subject.label, self.subject.columns_of(predictor)))
-                    for predictor in dict.fromkeys(map(self.subject.predictor_of, term.variables))
+                    for predictor in self.subject.predictors_in(term.variables)
                 ),
                 int(place.stop - place.start),
                 reference.observed,

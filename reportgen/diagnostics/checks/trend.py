@@ -202,7 +202,8 @@ class Trend(Check):
 
     def _columns_of(self, name: str) -> int:
         terms = self.subject.designs["m"].terms if self.subject.designs else ()
-        return sum(len(term.columns) for term in terms if term.variables == (name,))
+        alone = (term for term in terms if self.subject.predictors_in(term.variables) == (name,))
+        return sum(len(term.columns) for term in alone)
 
     def _has_other_link(self) -> bool:
         subject = self.subject

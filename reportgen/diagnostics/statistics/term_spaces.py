@@ -27,7 +27,7 @@ def term_groups(subject: Subject) -> list[TermGroup]:
     for term in subject.designs["m"].terms:
         if not (term.variables and term.columns):
             continue
-        predictors = frozenset(map(subject.predictor_of, term.variables))
+        predictors = frozenset(subject.predictors_in(term.variables))
         earlier = groups.get(predictors, TermGroup("", predictors, (), ()))
         groups[predictors] = TermGroup(
             f"{earlier.name} + {term.name}" if earlier.name else term.name,
