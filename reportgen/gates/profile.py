@@ -39,6 +39,8 @@ class Spread:
     @classmethod
     def of(cls, values: Array, coarse: Coarsening, groupings: list[Array]) -> "Spread":
         ordered, median = np.sort(values), np.median(values)
+        if coarse.exact:  # the run that quotes these may not be one that shows identifiers
+            coarse = Coarsening.of(values)
         cuts = np.unique(coarse.nearest(np.quantile(ordered, _CUT_AT, method="lower")))
         cuts = cuts[(cuts >= ordered[0]) & (cuts < ordered[-1])]
         return cls(

@@ -76,8 +76,8 @@ def compare_runs(
     old, new = before["provenance"], now["provenance"]
     config_changes = changed_settings(old["config"], config)
     version_changes = differences(old["versions"], new["versions"], ("versions",))
-    # Earlier method revisions gave people's exact values, and named some subjects.
-    unrounded = method_revision(before) < 3
+    # The earlier run may have given people's exact values, and named subjects.
+    unrounded = method_revision(before) < 3 or old["config"]["report"]["identifiers"] == "show"
     subjects = {column["name"] for column in now["data"]["columns"] if column.get("by_row")}
     tables = {
         "history_runs": list(_run_rows(runs)),
