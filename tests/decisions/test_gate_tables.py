@@ -23,7 +23,8 @@ from reportgen.gates.ranges import Tonight, departure
 from reportgen.gates.repeats import duplication
 from reportgen.gates.snapshot import ColumnState, Evidence, GroupState, ModelState, Snapshot
 from reportgen.gates.swaps import swap
-from reportgen.results import Coefficient, Finding, Interval
+from reportgen.results import Coefficient, Finding, Interval, Note
+from reportgen.results.effects import Tally, WholeTest
 
 LIMITS, ALPHA = ChangeSpec(), 0.05
 FRESH = Overlap(100, 100)
@@ -75,7 +76,7 @@ def concluded(conclusion, p_value, robust=1.0, intervals="model", rows=50, separ
     settings = {"columns": ["f"], "stands_alone": True, "robust": Interval(0.5, 0, 2, robust)}
     tally = {name: int(name == conclusion) for name in ("holds", "fragile", "none")}
     return SimpleNamespace(
-        conclusions=[SimpleNamespace(columns=["f"], label="f", **tally)],
+        conclusions=[Tally("f", ["f"], **tally, partial=None, conclusion=conclusion)],
         effects=[],
         coefficients=[replace(coefficient, conclusion=conclusion, **settings)],
         definition={"intervals": intervals},
@@ -104,6 +105,25 @@ def concluded(conclusion, p_value, robust=1.0, intervals="model", rows=50, separ
 @pytest.mark.parametrize("beside", ["holds", "none"])
 def test_the_fragile_gate_shares_alpha_among_all_effects(gate, model, others, beside, rings):
     assert gate("fragile", model, *[concluded(beside, 0.5)] * others) == rings
+
+
+@pytest.mark.parametrize(
+    ("whole", "joint_p_value", "contrast", "others", "rings"),
+    [
+        ("fragile", 0.03, "none", 0, [True]),
+        ("fragile", 0.03, "none", 1, [False]),
+        ("fragile", 0.3, "none", 0, [False]),
+        ("holds", 0.001, "fragile", 0, []),
+        ("none", 0.3, "fragile", 0, []),
+    ],
+)
+def test_a_factor_that_is_judged_as_a_whole(gate, whole, joint_p_value, contrast, others, rings):
+    model = concluded(contrast, 0.001)
+    test = WholeTest(2, SimpleNamespace(p_value=joint_p_value), None)
+    model.conclusions = [
+        replace(model.conclusions[0], conclusion=whole, reason=Note("any"), test=test)
+    ]
+    assert gate("fragile", model, *[concluded("none", 0.5)] * others) == rings
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,7 @@ def alarms(strengths, shared):
     seen, rung = None, []
     for night, z in enumerate(strengths):
         p = stats.norm.sf(z)
-        own = {"adjusted_p_value": 4 * p, "weight": 0.25, "symptom": False}
+        own = {"p_value": p, "adjusted_p_value": 4 * p, "weight": 0.25, "symptom": False}
         now = Evidence(4 * p <= 0.05, max(z, 0))
         model = {
             "leading": ["c"] * int(now.flagged),
