@@ -77,6 +77,8 @@ def linked_levels(
     dummies = list(_dummies(coded))
     nested: dict[str, list[str]] = {}
     for outer, inner in permutations(codes, 2):
+        if (inner, outer) in declared:  # the formula decides, where the rows allow the reverse
+            continue
         if (outer, inner) in declared or _lies_within(coded[inner][0], coded[outer][0]):
             nested.setdefault(inner, []).append(outer)
     groups: list[set[str]] = []

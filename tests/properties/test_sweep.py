@@ -13,6 +13,12 @@ def test_a_random_config_goes_through_every_step(seed, tmp_path):
     assert not faults
 
 
+def test_a_factor_that_is_nested_in_the_formula_but_coarser_in_the_rows():
+    analysis = draw(0, families=["poisson"], fixed=["f / b"], random=[""], extras=False, rows=42)
+    frame = analysis.frame.assign(b=analysis.frame.f.map({"a": "no", "b": "yes", "c": "no"}))
+    assert analysis.with_frame(frame).report().verdict != "error"
+
+
 @pytest.mark.parametrize(("detail", "voice"), STYLES)
 def test_a_model_that_fails_is_reported_in_every_style(detail, voice, tmp_path):
     analysis = draw(0, families=["poisson"], extras=False, rows=24)
