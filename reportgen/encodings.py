@@ -11,6 +11,8 @@ _COMMON = (
     *("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256"),
     *("cp932", "gb18030", "euc_kr"),
 )
+# Most files with a code page are Western, so a near tie, as between £5 and Ł5, goes that way.
+_PRIOR: dict[str | None, float] = {"cp1252": 1.25}
 # The words that are added, in bytes, do not much outweigh the lines that they help to read.
 _LINE, _OPENING = 100, 2000
 
@@ -18,9 +20,15 @@ _LINE, _OPENING = 100, 2000
 def encoding_of(content: bytes) -> str:
     """Raises UnicodeError if the content is not text."""
     sample = _letters(content)
-    encoding = chardet.detect(
-        sample, max_bytes=len(sample) + 1, include_encodings=_COMMON, compat_names=False
-    )["encoding"]
+    guesses = chardet.detect_all(
+        sample,
+        max_bytes=len(sample) + 1,
+        include_encodings=_COMMON,
+        compat_names=False,
+        ignore_threshold=True,
+    )
+    best = max(guesses, key=lambda each: each["confidence"] * _PRIOR.get(each["encoding"], 1))
+    encoding = best["encoding"]
     if encoding is None:
         raise UnicodeError("not text in a common encoding")
     return encoding
