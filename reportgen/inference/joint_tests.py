@@ -54,8 +54,9 @@ def _rescaled_test(values: Array, under_model: Array, robust: Array, units: int)
     """The model's Wald statistic, with the second-order correction of Rao and Scott (1984). The F
     that is given has the same p-value on the term's own df."""
     ratios = np.linalg.pinv(under_model, hermitian=True) @ robust
-    total, df = float(np.trace(ratios)), units - 1
+    total = float(np.trace(ratios))
     effective = max(total**2 / float(np.trace(ratios @ ratios)), 1)
+    df = effective * (units - 1)  # Thomas and Rao (1987)
     p_value = _f_test(wald_statistic(values, under_model) / total, effective, df).p_value
     share = special.betaincinv(df / 2, len(values) / 2, p_value)
     return JointTest(float(df * (1 - share) / (len(values) * max(share, 1e-300))), df, p_value)
