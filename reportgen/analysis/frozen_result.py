@@ -52,7 +52,10 @@ def frozen_result(
         own = replace(
             result.frozen, observed=observed, expected=expected, observed_over_expected=ratio
         )
-        return replace(model_result.with_checks(result, check_run), frozen=own, risk=risk)
+        checked = model_result.with_checks(result, check_run)
+        # No other seed could lift a flag for coverage.
+        borderline = checked.borderline and "coverage" not in checked.leading
+        return replace(checked, borderline=borderline, frozen=own, risk=risk)
     except FitError as error:
         return replace(result, error=str(error))
 

@@ -56,7 +56,7 @@ def test_in_a_handful_of_rows_an_outlier_or_a_few_gaps_do_not():
 def test_a_model_that_fits_the_rest_is_flagged_and_fails_the_gate(edit, columns):
     results = checked(edit(visits(2)))
     model = results.models["m"]
-    assert (model.verdict, model.leading) == ("flag", ["coverage"])
+    assert (model.verdict, model.leading, model.borderline) == ("flag", ["coverage"], False)
     assert model.checks["coverage"].values.columns == columns
     assert [reason.rings for reason in GATES["flag"](results, 0.05)] == [True]
 
