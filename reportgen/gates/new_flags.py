@@ -15,6 +15,8 @@ from reportgen.gates.snapshot import Evidence
 
 # Beside a fault, a general sign of misfit follows the few wildest rows, and varies twice as much.
 _SYMPTOM_SPREAD = 2
+# This follows the one wildest row, so no margin holds it. `outliers` still sees a gross value.
+_OF_ONE_ROW = "influence"
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ def new_flags(
         # A strength is about normal with variance 1, whatever the size of the fault.
         margin = -math.sqrt(2) * float(special.ndtri(level * share))
         if finding["symptom"] and lately.intersection(model["leading"]) - {name}:
-            margin *= _SYMPTOM_SPREAD
+            margin *= math.inf if name == _OF_ONE_ROW else _SYMPTOM_SPREAD
         if now[name].strength > before.strength + margin:
             yield name
 

@@ -326,6 +326,23 @@ def test_which_flags_are_new(check, p_value, strength, seen, new):
 
 
 @pytest.mark.parametrize(
+    ("check", "symptom", "strength", "new"),
+    [
+        ("trend", False, 5, True),
+        ("outliers", True, 5, False),
+        ("outliers", True, 12, True),
+        ("influence", True, 12, False),
+    ],
+)
+def test_which_flags_are_new_beside_a_known_one(check, symptom, strength, new):
+    finding = {"p_value": 1e-4, "adjusted_p_value": 1e-4, "weight": 0.1, "symptom": symptom}
+    checks = dict.fromkeys(["dispersion", check], finding)
+    model = {"leading": list(checks), "checks": checks, "replicates": {"used": 9999}}
+    now, seen = dict.fromkeys(checks, Evidence(True, strength)), {"dispersion": Seen(9, True, 0)}
+    assert list(new_flags(model, now, seen, 0.0125)) == [check] * new
+
+
+@pytest.mark.parametrize(
     ("unlike_last", "unlike_quiet", "last_failed", "outcome"),
     [
         (True, True, False, (1, 0)),

@@ -215,7 +215,7 @@ def test_a_response_under_new_names_rings(job, project):
 
 def test_subjects_as_a_fixed_factor_are_neither_compared_nor_stored(job, project):
     job.configure("y ~ x + patient")
-    table = counts(0).assign(patient=lambda t: "name_" + t.f)
+    table = counts(0).assign(patient=[f"name_{k % 12}" for k in range(150)])
     job(table)
     assert job(table[::-1]) == set()
     assert not [path for path in project.out.rglob("*.json") if b"name_" in path.read_bytes()]
@@ -255,5 +255,5 @@ def test_a_rare_level_with_only_zeros_does_not_fail_the_fragile_gate(project):
     table = counts(0, slope=0, scale=0.3)
     for rows, code in (2, 0), (25, 1):
         zeros = pd.DataFrame({"y": 0, "f": ["z"] * rows})
-        pd.concat([table[table.f != "b"], zeros]).to_csv(project.data, index=False)
+        pd.concat([table[table.f == "a"], zeros]).to_csv(project.data, index=False)
         assert "effect of f is fragile" in project.run("--fail-on=fragile", code=code).output
