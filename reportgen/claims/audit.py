@@ -148,5 +148,7 @@ def _same_contrast(
         gap = abs(abs(estimate) - abs(theirs.estimate)) + abs(error - theirs.std_error)
         if candidate.part == theirs.part and gap < _SAME * theirs.std_error:
             names_its_level = candidate is named and all(v.level for v in changed)
+            if candidate is named and not names_its_level and estimate * theirs.estimate < 0:
+                return None  # the source has the other reference level, or else the wrong sign
             return candidate, estimate if names_its_level else theirs.estimate
     return None

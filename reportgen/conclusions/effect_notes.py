@@ -5,8 +5,8 @@ unknown_function {column, sources}: the same, but it could not be worked out at 
 dummies {columns, reference}: the 0/1 columns of one factor.
 nested {column, outer}: its levels move with those of the outer factors.
 level_apart {column, observed, fitted}: the model's average is far from the data's.
-withheld {effects, why, columns}: `why` is apart (from the `columns`), unbounded, aliased, limit or
-unknown.
+withheld {effects, why, columns}: `why` is apart (from the `columns`), unbounded, aliased, limit,
+one_row or unknown.
 """
 
 from collections import defaultdict
@@ -21,6 +21,7 @@ from reportgen.inference.averages import fitted_average
 from reportgen.inference.changes import Change
 from reportgen.inference.effects import beyond_the_data, has_ratios
 from reportgen.inference.estimates import Estimates
+from reportgen.model import Model
 from reportgen.results import Note
 
 _FAR = 0.1  # as a share of the data's mean, or else of its standard deviation
@@ -46,11 +47,22 @@ def effect_notes(
             yield Note("nested", {"column": inner, "outer": list(outer)})
     withheld = defaultdict(list)
     for change in missing:
-        withheld[_why_withheld(estimates, change, tried)].append(change.label)
+        single = is_of_one_row(config, estimates.fitted.model, change)
+        withheld[("one_row",) if single else _why_withheld(estimates, change, tried)].append(
+            change.label
+        )
     for (why, *columns), labels in withheld.items():
         yield Note("withheld", {"effects": labels, "why": why, "columns": columns})
     if shown:
         yield from _level_note(estimates)
+
+
+def is_of_one_row(config: Config, model: Model, change: Change) -> bool:
+    """Whether one of its averages is of a level with one row, and so could be that row's value."""
+    if config.report.identifiers == "show" or not model.ties.is_categorical(change.column):
+        return False
+    ends = (model.frame[change.column] == end for end in (change.before, change.after))
+    return any(model.ties.sizes[rows].sum() == 1 for rows in ends)
 
 
 def _why_withheld(

@@ -15,8 +15,8 @@ _OTHER_KINDS = ("not_comparable", "other_point_masses", "not_both_ordinal", "no_
 def headlines(
     comparisons: Sequence[Comparison], results: Mapping[str, ModelResult]
 ) -> Iterator[Headline]:
-    """The model is the recommended one, or else the best by AIC. One that filters its own rows, as
-    a subgroup's does, leads only if they all do."""
+    """The model is the recommended one, or else the best by AIC. A subgroup's model never
+    leads in the place of one that has its rows and more."""
     for comparison in comparisons:
         fitted = [
             name
@@ -31,15 +31,21 @@ def headlines(
             fitted, key=lambda name: (results[name].verdict == "error", aics.get(name, np.inf))
         )
         name = comparison.recommendation.values.get("model") or ranked[0]
-        unfiltered = [each for each in ranked if not results[each].definition.get("filter")]
-        if unfiltered and name not in unfiltered:
-            name = min(unfiltered, key=lambda each: results[each].verdict != "pass")
+        filtered = {each: _filtered_rows(results[each]) for each in ranked}
+        widest = [n for n in ranked if not any(rows < filtered[n] for rows in filtered.values())]
+        if name not in widest:
+            name = min(widest, key=lambda each: results[each].verdict != "pass")
         shown = _most_telling(results[name].effects)
         effects = [results[name].effects[k] for k in shown]
         others = sorted(ranked, key=lambda other: results[other].verdict != "pass")
         others[:0] = [remedy.name for remedy in results[name].remedies[:1]]
         figures = [_figure(name, effects, others)] if effects else []
         yield Headline(comparison.response, name, shown, figures)
+
+
+def _filtered_rows(result: ModelResult) -> set[int]:
+    dropped = (each for each in result.dropped if each.reason.code.startswith("filter"))
+    return {row for each in dropped for row in each.rows}
 
 
 def _is_superseded(comparison: Comparison, results: Mapping[str, ModelResult]) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from reportgen.comparison.nesting import same_response
 from reportgen.conclusions.candidates import Candidate, direction
-from reportgen.conclusions.effect_notes import effect_notes
+from reportgen.conclusions.effect_notes import effect_notes, is_of_one_row
 from reportgen.conclusions.rule import UNBOUNDED, Rival, judge
 from reportgen.conclusions.scale import Scale
 from reportgen.conclusions.tallies import Tallies, is_of_interest, term_of
@@ -73,8 +73,11 @@ class Judgement:
             for c in result.coefficients
         ]
         wanted = [c for c in self._all_changes if is_of_interest([c.column], self.config)]
-        shown = {change: effects[change] for change in wanted if change in effects}
-        missing = [change for change in wanted if change not in effects]
+        given = (
+            c for c in wanted if c in effects and not is_of_one_row(self.config, self.model, c)
+        )
+        shown = {change: effects[change] for change in given}
+        missing = [change for change in wanted if change not in shown]
         voters = [other for other in self.others if other.passes or other.mended]
         tallies = Tallies(self.config, self.estimates, self.changes, voters, self.unmended)
         coefficients = tallies.standing_alone(coefficients, shown, missing)

@@ -19,7 +19,6 @@ from reportgen.inference.effects import Contrast
 from reportgen.inference.estimates import Estimates
 from reportgen.inference.hypotheses import Hypotheses
 from reportgen.model import Model
-from reportgen.model.followers import is_product
 from reportgen.results import Coefficient, Conclusion, Effect, Tally
 
 _STRONGEST_FIRST: tuple[Conclusion, ...] = "holds", "fragile", "none"
@@ -96,7 +95,7 @@ class Tallies:
         for each in members.values():
             tally = self._counted(each)
             if not self._needs_joint_test(tally, each):
-                yield tally
+                yield self._with_curve_test(tally) if tally.partial == "curve" else tally
             elif judged := self._judged(tally):
                 yield judged
 
@@ -132,6 +131,12 @@ class Tallies:
         )
         aliased = Hypotheses(self.estimates.fitted, _PARTS[first.part]).are_aliased(term.columns)
         return len(members) > 1 or contained or aliased
+
+    def _with_curve_test(self, tally: Tally) -> Tally:
+        """Of all its terms together. A smooth has a test of its own."""
+        smoothed = any(tally.columns[0] in d.smoothed for d in self._model.designs.values())
+        whole = None if smoothed else whole_of(self.estimates, tally.columns, {})
+        return replace(tally, test=whole.test) if whole and not whole.unbounded else tally
 
     def _judged(self, tally: Tally) -> Tally | None:
         contrasts = self._contrasts(self.estimates, tally.columns)
@@ -194,10 +199,7 @@ class Tallies:
                 return "within", f"{crossed(columns)} within {crossed(outer)}"
             return "predictor", crossed(columns)
         assert term is not None
-        follower = ties.followers.get(term.variables[0])
-        if len(term.nodes) == 1 and not (
-            is_product(term.nodes[0]) or (follower and follower.is_product)
-        ):
+        if len(term.nodes) == len(ties.multiplied(term.nodes[0])) == 1:
             return "term", variable_label(term.nodes[0], labels)
         inner = [column for column in columns if self._has_margin({*columns} - {column})]
         outer = [column for column in columns if column not in inner]

@@ -63,7 +63,7 @@ def fragile(results: Results | GroupedResults, alpha: float) -> Iterator[Reason]
         own: list[Effect | Coefficient] = [e for e in model.effects if [e.column] == columns]
         own += [c for c in model.coefficients if c.stands_alone and list(c.columns) == columns]
         p_values = [_least_p_value(each, model) for each in own if each.conclusion == "fragile"]
-        p_values += [tally.test.model.p_value] if tally.test else []
+        p_values += [tally.test.model.p_value] if tally.test and tally.reason else []
         text = f"in {name}, the effect of {tally.label} is fragile"
         yield Reason(text, min(p_values, default=1) <= level)
 

@@ -69,6 +69,11 @@ def partners(model: Model, column: str) -> list[str]:
     return list(dict.fromkeys(other for each in shared for other in each if other != column))
 
 
+def apart_from(model: Model, column: str) -> list[str]:
+    """Those of its partners with which it does not overlap."""
+    return [other for other in partners(model, column) if lie_apart(model, column, other)]
+
+
 def is_curved(model: Model, column: str) -> bool:
     """Whether a number's effect can turn, by a smooth or by several columns of its own."""
     for design in _designs(model):
@@ -116,7 +121,7 @@ class PredictorColumns:
 
     def _telling(self, column: str) -> list[Change]:
         model = self._models[0]
-        apart = [other for other in partners(model, column) if lie_apart(model, column, other)]
+        apart = apart_from(model, column)
         if len(apart) == 1 and apart[0] in self.columns:
             if not model.ties.is_categorical(column):
                 return list(self._by_level(column, apart[0]))

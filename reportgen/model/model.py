@@ -20,6 +20,7 @@ from reportgen.families.ordinal import Ordinal
 from reportgen.formula import Design, FormulaError, Response, build_design
 from reportgen.formula.orders import NO_ORDERS, Orders
 from reportgen.model.frequencies import expanded, source_rows
+from reportgen.model.kept_gaps import gap_problems
 from reportgen.model.orders import orders_of
 from reportgen.model.proportions import with_trials
 from reportgen.model.ranks import rank_problems
@@ -119,6 +120,8 @@ def build_model(
     name: str, spec: ModelSpec, config: Config, dataset: Dataset, tree: Tree | None = None
 ) -> Model:
     """`tree` is the one that the spec names, for its phylo() terms."""
+    if gaps := list(gap_problems(name, spec, config, dataset)):
+        raise InputError(*gaps)
     frame, others = rows_of(spec, dataset)
     designs, problems, ordered = {}, [], FAMILIES[spec.family].ordered
     orders = orders_of(config, dataset)

@@ -14,8 +14,8 @@ import pandas as pd
 
 from reportgen.arrays import Array
 from reportgen.formula import Design, Formula, Term, factor_codes
-from reportgen.formula.syntax import unique
-from reportgen.model.followers import Follower, followers
+from reportgen.formula.syntax import Node, name_node, unique
+from reportgen.model.followers import Follower, followers, is_product
 from reportgen.model.linked_levels import Linked, declared_nesting, linked_levels
 
 # Shares that add up to 1, each with a value for the same columns.
@@ -67,6 +67,15 @@ class Ties:
             for c in columns
             for source in (self.free(known[c].sources) if c in known else [c])
         )
+
+    def multiplied(self, node: Node) -> set[str]:
+        """What one variable of a term is the product of, which is mostly just itself."""
+        if is_product(node):
+            return {member for c in node.columns for member in self.multiplied(name_node(c))}
+        follower = self.followers.get(node.symbol) if node.kind == "name" else None
+        if follower and follower.is_product:
+            return {member for c in follower.sources for member in self.multiplied(name_node(c))}
+        return {node.text}
 
     def following(self, columns: Collection[str]) -> list[Follower]:
         """The followers that move when these columns do, in the order to work them out."""

@@ -133,8 +133,9 @@ class Tally:
     each conclusion. They are a `partial` view of a predictor that has a curve or an interaction.
 
     One that is judged as a whole has a `reason`, and a `test` unless nothing of it has a finite
-    estimate. A term of several columns is an `interaction` only if it comes with their own terms.
-    It may instead be the effect of some `within` the levels of the rest, or a plain `term`.
+    estimate. A curve has its joint test too. A term of several columns is an `interaction` only if
+    it comes with their own terms. It may instead be the effect of some `within` the levels of the
+    rest, or a plain `term`.
     """
 
     label: str

@@ -7,7 +7,8 @@ from typing import Literal
 from reportgen.results.effects import Conclusion, Interval, JointTest, Part
 
 # aliased: it needs a combination that the data lack. unbounded: its estimate has run to infinity.
-NotEstimable = Literal["aliased", "unbounded"]
+# one_row: it is withheld, since it could be one person's value.
+NotEstimable = Literal["aliased", "unbounded", "one_row"]
 
 
 @dataclass(frozen=True)

@@ -195,7 +195,8 @@ def _means(drawn: _Drawn, grid: Grid, observed: Observed, styles: _Styles) -> It
         shift = (k - (len(plan.series) - 1) / 2) * slot
         x, y = observed.by_level(codes, own.rows, 0.8 * slot)
         yield Points(x + shift, y, "backdrop", series=series)
-        estimate, lower, upper = limits
+        alone = [grid.is_one_person({**own.held, plan.column: code}) for code in own.x]
+        estimate, lower, upper = np.where(alone, np.nan, limits)
         yield Ranges(own.x + shift, lower, upper, estimate, False, "summary", own.name, series)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from reportgen.config import Config
-from reportgen.inference.changes import is_curved
+from reportgen.inference.changes import apart_from, is_curved
 from reportgen.model import Model
 
 
@@ -50,13 +50,16 @@ def focuses(model: Model, config: Config) -> list[Focus]:
 
 
 def _can_be_set(model: Model, columns: Sequence[str]) -> bool:
-    """A nested factor stands alone if its levels tell their outer ones, and beside those if not."""
+    """A nested factor stands alone if its levels tell their outer ones, and beside those if not.
+    A factor and a number that do not overlap are shown only together."""
     ties = model.ties
     for inner in ties.nested.keys() & columns:
         outer = ties.nested[inner]
         tells = len(model.frame.drop_duplicates([inner, *outer])) == model.frame[inner].nunique()
         if not (set(outer).isdisjoint(columns) if tells else set(outer) <= set(columns)):
             return False
+    if any(other not in columns for column in columns for other in apart_from(model, column)):
+        return False
     return all(each.rule for each in ties.following(columns))
 
 

@@ -19,7 +19,7 @@ from reportgen.config import Config
 from reportgen.fitting import Fitted
 from reportgen.formula import factor_codes
 from reportgen.formula.values import Value, from_series, to_series
-from reportgen.inference.changes import quantile_rows, written_value
+from reportgen.inference.changes import apart_from, quantile_rows, written_value
 from reportgen.inference.new_rows import Linear, columns_of, designs_at, linear_predictors, spans_of
 from reportgen.model.identifiers import coarsening
 from reportgen.model.linked_levels import Linked
@@ -84,6 +84,17 @@ class Grid:
     def held(self) -> dict[str, float]:
         return {c: float(self.usable(c, own.mean())) for c, own in self.numbers.items()}
 
+    @cached_property
+    def held_by_level(self) -> dict[str, tuple[str, Array]]:
+        """A number whose range a factor cuts into pieces: that factor, and its mean in each."""
+        held = {}
+        for column, values in self.numbers.items():
+            for factor in apart_from(self.fitted.model, column)[:1]:
+                codes = self.levels[factor].codes
+                means = np.bincount(codes, values) / np.bincount(codes)
+                held[column] = factor, self.usable(column, means)
+        return held
+
     def usable(self, column: str, values: Array | float) -> Array:
         """The `values` themselves, or under `observed_only` the nearest that the data have."""
         if not self.observed_only:
@@ -111,6 +122,13 @@ class Grid:
             dates = pd.Series(rounding.nearest(self._column(column, values).to_numpy()))
             return self.usable(column, from_series(dates).data)
         return self.usable(column, rounding.fine.nearest(values))
+
+    def is_one_person(self, setting: Setting) -> bool:
+        """Whether just one row has these levels, so that their mean could be its very value."""
+        if self.config.report.identifiers == "show" or not setting.keys() <= self.levels.keys():
+            return False
+        rows = np.all([self.levels[c].codes == code for c, code in setting.items()], axis=0)
+        return bool(self.fitted.model.ties.sizes[rows].sum() == 1)
 
     def is_date(self, column: str) -> bool:
         return self.fitted.model.frame[column].dtype.kind == "M"
@@ -141,7 +159,7 @@ class Grid:
             return key
 
         terms = [
-            (part, model.ties.free(variables), span)
+            (part, self._with_pieces(model.ties.free(variables)), span)
             for part, design in model.designs.items()
             for variables, span in spans_of(design)
         ]
@@ -159,6 +177,10 @@ class Grid:
                 means[part][:, span] = [averaged[key] for key in keys]
             linear.append(linear_predictors(self.fitted, means))
         return linear
+
+    def _with_pieces(self, variables: tuple[str, ...]) -> tuple[str, ...]:
+        factors = (self.held_by_level[c][0] for c in variables if c in self.held_by_level)
+        return tuple(dict.fromkeys([*variables, *factors]))
 
     def _linked_to(self, variables: Sequence[str]) -> list[Linked]:
         linked = self.fitted.model.ties.linked
@@ -186,6 +208,9 @@ class Grid:
             dict(ChainMap(*map(dict, cell), dict(given)))
             for cell in product(*(c for c, _ in choices))
         ]
+        for column in (self.held_by_level.keys() & variables) - settled:
+            factor, means = self.held_by_level[column]
+            cells = [cell | {column: means[int(cell[factor])]} for cell in cells]
         shares = reduce(np.kron, (shares for _, shares in choices), np.ones(1))
         return list(cells), shares / shares.sum()
 

@@ -1,7 +1,7 @@
 """The marginal means of a factor, or of the cells of an interaction."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -16,7 +16,7 @@ from reportgen.inference.predictions import link_gives_the_mean, predictions
 from reportgen.inference.thresholds import thresholds
 from reportgen.results.summaries import Limits, MarginalMean, NotEstimable
 from reportgen.summaries.focus import Focus
-from reportgen.summaries.grid import Grid, View
+from reportgen.summaries.grid import Grid, Setting, View
 from reportgen.summaries.scales import MeanScale
 
 MOST_MEANS = 200
@@ -29,11 +29,14 @@ class Cells:
     focus: Focus
     cuts: Sequence[Mapping[float, str]]
     factors: Sequence[str]
+    is_one_person: Callable[[Setting], bool]
 
     @classmethod
     def of(cls, focus: Focus, grid: Grid) -> "Cells":
         factors = [column for column in focus.columns if column in grid.levels]
-        return cls(focus, [grid.cuts(column) for column in focus.columns], factors)
+        return cls(
+            focus, [grid.cuts(column) for column in focus.columns], factors, grid.is_one_person
+        )
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -75,10 +78,10 @@ def marginal_means(
     ends, robust = limits(corrected, dfs), limits(*intervals.errors_and_dfs(gradients, robust=True))
     means, expected = scale.means(values).tolist(), _expected(estimates, scale, linear)
     reasons = why_not_estimable(linear["m"], gradients)
-    for k, names in enumerate(cells.names):
+    for k, (names, setting) in enumerate(zip(cells.names, cells.view.settings, strict=True)):
         name = focus.term, focus.label, focus.columns, ", ".join(names)
-        if reasons[k]:
-            yield MarginalMean(*name, not_estimable=reasons[k])
+        if reasons[k] or cells.is_one_person(setting):
+            yield MarginalMean(*name, not_estimable=reasons[k] or "one_row")
             continue
         yield MarginalMean(
             *name,

@@ -43,7 +43,8 @@ def _on_the_grid(
     model = estimates.fitted.model
     if not (found := focuses(model, config)):
         return result
-    every = [own for f in found if f.in_mean and (own := Cells.of(f, grid)).factors]
+    crossed = (f for f in found if f.in_mean and grid.held_by_level.keys().isdisjoint(f.columns))
+    every = [cells for focus in crossed if (cells := Cells.of(focus, grid)).factors]
     tabled = [cells for cells in every if cells.count <= MOST_MEANS]
     figures = in_figures([plan for focus in found for plan in panel_plans(focus, grid)])
     plans = [plan for own in figures.values() for plan in own]
@@ -59,6 +60,10 @@ def _on_the_grid(
     used = {c for term in model.ties.terms for c in model.ties.free(term.variables)}
     exposures = {c for d in designs for offset in d.offsets for c in offset.variables} - used
     held = {c: grid.text(c, value) for c, value in grid.held.items() if c in used | exposures}
+    held |= {
+        c: f"within each level of {config.labels.get(f, f)}"
+        for c, (f, _) in grid.held_by_level.items()
+    }
     held |= {c: " and ".join(own.names) for c, own in grid.levels.items() if c in exposures}
     reference = ReferenceValues(
         averaged=[column for column in grid.levels if column in used],

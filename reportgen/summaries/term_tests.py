@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import compress
 
 from reportgen.arrays import Array
 from reportgen.formula import Term
@@ -17,27 +18,24 @@ from reportgen.results.summaries import TermTest
 
 def term_tests(estimates: Estimates, labels: Mapping[str, str]) -> Iterator[TermTest]:
     """A smooth has a test of its own, among the model's smooths."""
+    ties = estimates.fitted.model.ties
     for part, design in estimates.fitted.model.designs.items():
         terms = [term for term in design.terms if term.nodes and not is_smooth(term.nodes[0])]
         hypotheses = Hypotheses(estimates.fitted, part)
-        for term in terms:
-            above = [
-                k for other in terms if _members(term) < _members(other) for k in other.columns
-            ]
+        members = [{m for node in term.nodes for m in ties.multiplied(node)} for term in terms]
+        for term, factors in zip(terms, members, strict=True):
+            containing = compress(terms, (factors < others for others in members))
+            above = [k for other in containing for k in other.columns]
             whole, higher = hypotheses.without([*above, *term.columns]), hypotheses.without(above)
             named = TermTest(
                 term.name if part == "m" else f"{PART_NAMES[part]}~{term.name}",
                 " × ".join(_label(term, labels)),
                 PART_NAMES[part],
-                term.variables,
+                ties.free(term.variables),
                 df=len(whole) - len(higher),
                 of_basis=term.has_basis,
             )
             yield _tested(estimates, named, whole, higher)
-
-
-def _members(term: Term) -> set[str]:
-    return {node.text for node in term.nodes}
 
 
 def _label(term: Term, labels: Mapping[str, str]) -> Iterator[str]:
