@@ -48,6 +48,8 @@ def defined(study: Study, model: Model | SuppliedModel) -> ModelResult:
         dropped=list(dataset.own_dropped),
         family=family_traits(model.spec),
     )
+    if result.family and model.response.values.max() <= 1:  # no family of counts suits 0 and 1
+        result = replace(result, family=replace(result.family, narrower=None))
     if isinstance(model, SuppliedModel):
         notes = [Note("not_refitted", {"target": model.spec.replication})]
         if are_counts(model.response.values) and not model.counts:

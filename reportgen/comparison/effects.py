@@ -31,7 +31,8 @@ def effect_rows(
 def _cells(
     estimates: Estimates, change: Change, contrast: Contrast | None, as_ratio: bool
 ) -> dict[str, Cell]:
-    quantity = contrast and estimates.of_change(change, contrast, as_ratio)
+    usable = contrast and not contrast.cramped
+    quantity = estimates.of_change(change, contrast, as_ratio) if contrast and usable else None
     if quantity and (interval := estimates.leading(quantity)):
         values = np.array([quantity.estimate, interval.lower, interval.upper])
         reading = "above" if values[1] > 0 else "below" if values[2] < 0 else "unclear"

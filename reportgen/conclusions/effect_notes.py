@@ -6,7 +6,7 @@ dummies {columns, reference}: the 0/1 columns of one factor.
 nested {column, outer}: its levels move with those of the outer factors.
 level_apart {column, observed, fitted}: the model's average is far from the data's.
 withheld {effects, why, columns}: `why` is apart (from the `columns`), unbounded, aliased, limit,
-one_row or unknown.
+cramped, one_row or unknown.
 """
 
 from collections import defaultdict
@@ -47,10 +47,7 @@ def effect_notes(
             yield Note("nested", {"column": inner, "outer": list(outer)})
     withheld = defaultdict(list)
     for change in missing:
-        single = is_of_one_row(config, estimates.fitted.model, change)
-        withheld[("one_row",) if single else _why_withheld(estimates, change, tried)].append(
-            change.label
-        )
+        withheld[_why_withheld(config, estimates, change, tried)].append(change.label)
     for (why, *columns), labels in withheld.items():
         yield Note("withheld", {"effects": labels, "why": why, "columns": columns})
     if shown:
@@ -66,11 +63,13 @@ def is_of_one_row(config: Config, model: Model, change: Change) -> bool:
 
 
 def _why_withheld(
-    estimates: Estimates, change: Change, tried: Collection[Change]
+    config: Config, estimates: Estimates, change: Change, tried: Collection[Change]
 ) -> tuple[str, ...]:
     fitted = estimates.fitted
     if change not in tried:
         return ("limit",)
+    if contrast := (estimates.contrasts(list(tried)) or {}).get(change):
+        return ("cramped" if contrast.cramped else "one_row",)
     if columns := beyond_the_data(fitted.model, change):
         return "apart", *columns
     designs = fitted.model.designs

@@ -81,6 +81,7 @@ def _terms_for(study: Study, fitted: Fitted, result: ModelResult) -> list[str]:
 
     def allowed(terms: Iterable[str]) -> Iterator[str]:
         usable = (term for term in terms if barred.isdisjoint(parse_value(term).columns))
+        usable = (term for term in usable if not _bends_a_product(model, term))
         return (_answerable(model, study.config.effects, term) for term in usable)
 
     named = chain(_curves(model, result), _factors(result), _named(result))
@@ -90,6 +91,12 @@ def _terms_for(study: Study, fitted: Fitted, result: ModelResult) -> list[str]:
         guesses = islice(fresh, _MOST_GUESSES)
         terms += _that_gain(study, fitted, list(guesses), at_least_one=not terms)
     return terms
+
+
+def _bends_a_product(model: Model, term: str) -> bool:
+    """Written as a:b, that product would get no curve."""
+    node = parse_value(term)
+    return node.kind == "call" and len(model.ties.free(node.columns)) > len(node.columns)
 
 
 def _answerable(model: Model, effects: Sequence[str], term: str) -> str:
@@ -152,6 +159,8 @@ def _curves(model: Model, result: ModelResult) -> Iterator[str]:
 
 
 def _curve(model: Model, column: str) -> str:
+    """A stored square bends with its source, and needs no second curve."""
+    column = sources[0] if len(sources := model.ties.free([column])) == 1 else column
     distinct, name = model.frame[column].nunique(), quote_name(column)
     smoothed = column in model.designs["m"].smoothed
     df = min(_BESIDE_A_SMOOTH, len(model.frame) // 8) if smoothed else _CURVE_DF

@@ -73,10 +73,12 @@ class Judgement:
             for c in result.coefficients
         ]
         wanted = [c for c in self._all_changes if is_of_interest([c.column], self.config)]
-        given = (
-            c for c in wanted if c in effects and not is_of_one_row(self.config, self.model, c)
-        )
-        shown = {change: effects[change] for change in given}
+        shown = {
+            change: effects[change]
+            for change in wanted
+            if (contrast := contrasts.get(change)) and not contrast.cramped
+            if not is_of_one_row(self.config, self.model, change)
+        }
         missing = [change for change in wanted if change not in shown]
         voters = [other for other in self.others if other.passes or other.mended]
         tallies = Tallies(self.config, self.estimates, self.changes, voters, self.unmended)
@@ -95,7 +97,11 @@ class Judgement:
     def effects_of(self, changes: Sequence[Change]) -> list[Effect]:
         """Another model's changes, judged with no rivals."""
         found = self.estimates.contrasts(changes) or {}
-        return [self._effect(change, own, [], []) for change, own in found.items() if own]
+        return [
+            self._effect(change, own, [], [])
+            for change, own in found.items()
+            if own and not own.cramped
+        ]
 
     def _is_unmended(self, column: str, rivals: Sequence[Rival]) -> bool:
         """A mended mean that cannot give the effect has not put it to the test."""

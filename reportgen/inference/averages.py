@@ -37,6 +37,7 @@ _CELLS_AT_ONCE = 10_000_000
 class Average:
     """`gradient` is in the estimates, and `shifted` has the average at each of some shifts of
     those. For each grouping whose slopes it moves, `without` has it without each cluster's rows.
+    `position` is the average of the moved columns, in the mean's orthonormal basis.
     `moved` (patterns, estimates) is the gradient of the moved terms of the mean's predictor,
     for patterns with these `shares` of the data. `value` is NaN if it needs an aliased term."""
 
@@ -44,6 +45,7 @@ class Average:
     gradient: Array
     shifted: Array
     without: Sequence[Array]
+    position: Array
     moved: Array
     shares: Array
 
@@ -194,7 +196,11 @@ class _Move:
             (amounts.sum() - np.bincount(codes, amounts)) / (1 - np.bincount(codes, data.shares))
             for codes in clusters
         ]
-        return Average(amounts.sum(), gradient, shifted, without, *self._moved(mean_columns))
+        size, axes = structure.bases["m"].size, data.maps["m"].matrix[self._places["m"]]
+        position = np.bincount(self._codes, data.shares) @ mean_columns @ axes[:, :size]
+        return Average(
+            amounts.sum(), gradient, shifted, without, position, *self._moved(mean_columns)
+        )
 
     def _beside_terms(self, part: str, new: Array, setting: _Setting) -> Array:
         """What the clusters' own slopes add to a predictor, or NaN where a term is aliased."""

@@ -132,7 +132,11 @@ class PredictorColumns:
         if self._is_number(column) and any(is_curved(m, column) for m in self._models):
             halves = [*self._steps(column, 0.1, 0.5), *self._steps(column, 0.5, 0.9)]
             if len(set(self._quantiles(column, [0.1, 0.5, 0.9]))) == 3:
-                return halves
+                median = max(
+                    halves[0].texts[1], halves[1].texts[0], key=lambda t: len(t.strip("0"))
+                )
+                texts = (halves[0].texts[0], median), (median, halves[1].texts[1])
+                return [replace(half, texts=pair) for half, pair in zip(halves, texts, strict=True)]
         return self._steps(column, 0.25, 0.75)
 
     def _by_level(self, column: str, factor: str) -> Iterator[Change]:

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Array
+from reportgen.fitting import Fitted
 from reportgen.formula import FormulaError
 from reportgen.inference.averages import Average, average_responses
 from reportgen.inference.changes import Change, is_settable, partners, terms_with, value_in
@@ -26,6 +27,7 @@ MOST_EFFECTS = 30
 # Where a change makes the outcome certain, its interval treats that as known. One empty cell among
 # many does little harm, but beyond this share of the data the interval would be false.
 _MOST_UNBOUNDED = 0.25
+_MOST_CRAMPED = 10  # the root of a variance inflation factor
 
 
 def has_ratios(model: Model) -> bool:
@@ -37,12 +39,14 @@ def has_ratios(model: Model) -> bool:
 class Contrast:
     """The average response before and after a change, (2,), with its gradients (2, estimates).
     `left_out` has the same averages without each of the jackknife's far units, (2, units). Its
-    errors are `widening` times those that these give."""
+    errors are `widening` times those that these give. It is `cramped` if the other predictors all
+    but determine the one that moves, so that no row could take both values."""
 
     means: Array
     gradients: Array
     left_out: Mapping[Deletions, Array]
     widening: float = 1.0
+    cramped: bool = False
 
     @np.errstate(all="ignore")
     def on_scale(self, as_ratio: bool) -> tuple[float, Linearised]:
@@ -77,7 +81,9 @@ def contrasts(
     results: dict[Change, Contrast | None] = dict.fromkeys(wanted)
     for change in (change for change in possible if all(end in averages for end in change.ends)):
         before, after = (averages[end] for end in change.ends)
-        results[change] = _contrast(intervals, before, after, ways)
+        contrast = _contrast(intervals, before, after, ways)
+        cramped = _is_cramped(fitted, change, after.position - before.position)
+        results[change] = contrast and replace(contrast, cramped=cramped)
     return results
 
 
@@ -104,6 +110,15 @@ def _contrast(
     return replace(
         contrast, widening=max(_error_between_clusters(fitted.model, before, after) / error, 1)
     )
+
+
+def _is_cramped(fitted: Fitted, change: Change, step: Array) -> bool:
+    """`step` is in standard deviations of what the other columns leave free."""
+    column = fitted.model.frame[change.column]
+    if fitted.model.ties.is_categorical(change.column):
+        return False
+    usual = max(abs(change.after - change.before) / column.std(), 1)
+    return bool(np.linalg.norm(step) / fitted.structure.bases["m"].unit > _MOST_CRAMPED * usual)
 
 
 def _error_between_clusters(model: Model, before: Average, after: Average) -> float:

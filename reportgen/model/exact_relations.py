@@ -4,7 +4,7 @@ A relation must hold in every row, to the digits that the columns were saved wit
 is left alone, since the fit drops such a column as aliased.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations, permutations
@@ -13,7 +13,9 @@ import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Array
-from reportgen.formula.values import from_series
+from reportgen.formula.expression import compute
+from reportgen.formula.syntax import Node
+from reportgen.formula.values import Value
 
 MOST_PAIRED = 100  # columns, among which products and ratios are sought
 _SCREENED_ROWS = 100
@@ -24,13 +26,15 @@ _BEYOND_A_LINE = 0.2  # the misfit, as a share of a straight line's
 _CHANCE = 1e-3
 _SPLINE_POINTS = 12, 60
 _MOST_TURNS = 2
+_FEWEST_ROUNDED = 20  # whole numbers with a smaller range are codes or counts, and so exact
 
 
 @dataclass(frozen=True)
 class Source:
-    """A column as numbers, or whether it has the `level`."""
+    """A column as numbers, or a `term` of it such as log(x), or whether it has the `level`."""
 
     column: str
+    term: Node
     level: str | None
     centre: float
     spread: float
@@ -42,7 +46,7 @@ class Source:
         return self.last_digit / self.spread if self.last_digit < 1 else 0
 
     def values(self, rows: pd.DataFrame) -> Array:
-        return _numbers(rows[self.column], self.level)
+        return _numbers(compute(self.term, rows), self.level)
 
 
 # From the sources' values, and those values standardised, to a basis that has no constant. The
@@ -55,10 +59,12 @@ _OF_ONE: dict[str, Form] = {
     "root": lambda x, z: [np.sqrt(x[0])],
     "reciprocal": lambda x, z: [1 / x[0]],
     "quadratic": lambda x, z: [z[0], z[0] ** 2],
+    "squared logarithm": lambda x, z: [np.log(x[0]), np.log(x[0]) ** 2],
     "cubic": lambda x, z: [z[0], z[0] ** 2, z[0] ** 3],
 }
 _OF_TWO: dict[str, Form] = {
     "product": lambda x, z: [x[0] * x[1]],
+    "product with a square": lambda x, z: [x[0] ** 2 * x[1]],
     "ratio": lambda x, z: [x[0] / x[1]],
     "ratio to a square": lambda x, z: [x[0] / x[1] ** 2],
     "centred product": lambda x, z: [z[0], z[1], z[0] * z[1]],
@@ -70,12 +76,15 @@ _SPLINE = "spline"
 @dataclass(frozen=True)
 class Relation:
     """`coefficients` are those of a constant and the form's basis. A spline has the points of its
-    curve instead, (2, points)."""
+    curve instead, (2, points). The column's spread is so many `steps` of its last digit. It seems
+    `computed` from the values that were saved if its own rounding accounts for the misfit."""
 
     column: str
     inputs: tuple[Source, ...]
     form: str
     coefficients: Array
+    steps: float
+    computed: bool = True
 
     @property
     def sources(self) -> tuple[str, ...]:
@@ -83,7 +92,7 @@ class Relation:
 
     @property
     def is_product(self) -> bool:
-        return self.form.endswith("product")
+        return "product" in self.form
 
     @property
     def is_named_after_a_source(self) -> bool:
@@ -97,25 +106,27 @@ class Relation:
 
 
 def exact_relations(
-    frame: pd.DataFrame, predictors: Sequence[str], columns: Sequence[str]
+    frame: pd.DataFrame, predictors: Sequence[Node], columns: Sequence[str]
 ) -> list[Relation]:
-    """Of any of `columns` to `predictors`. Where a relation can be read both ways, as a square is
-    the reverse of a root, the likelier reading comes first."""
+    """Of any of `columns` to `predictors`, which are each of one column. Where a relation can be
+    read both ways, as a square is the reverse of a root, the likelier reading comes first."""
     columns = [c for c in columns if frame[c].dtype.kind in "fiub" and frame[c].nunique() > 1]
-    if not columns or len({*columns, *predictors}) < 2:
+    if not columns or len({*columns, *(node.columns[0] for node in predictors)}) < 2:
         return []
     search = _Search(frame, predictors, columns)
     return sorted([*search.of_known_forms(), *search.splines()], key=_unlikeliness)
 
 
-def _unlikeliness(relation: Relation) -> tuple[bool, bool, int, float]:
-    """A computed column tends to be named after its source, and to have more digits."""
-    form, digit = relation.form, min(each.last_digit for each in relation.inputs)
+def _unlikeliness(relation: Relation) -> tuple[float, ...]:
+    """A computed column tends to be named after its source, and to have more digits. Squares are
+    far commoner than roots."""
     return (
-        form == _SPLINE,
+        relation.form == _SPLINE,
         not relation.is_named_after_a_source,
-        [*_FORMS, _SPLINE].index(form),
-        -digit,
+        not (relation.computed or relation.form == "square"),
+        relation.steps < max(each.spread / each.last_digit for each in relation.inputs),
+        [*_FORMS, _SPLINE].index(relation.form),
+        -relation.steps,
     )
 
 
@@ -123,13 +134,13 @@ class _Search:
     """A few rows screen all the candidates together, and all the rows then confirm each."""
 
     def __init__(
-        self, frame: pd.DataFrame, predictors: Sequence[str], columns: Sequence[str]
+        self, frame: pd.DataFrame, predictors: Sequence[Node], columns: Sequence[str]
     ) -> None:
         self._frame, self._columns = frame, columns
         extremes = (f(frame[c].to_numpy(float)) for c in columns for f in (np.argmin, np.argmax))
         spaced = np.linspace(0, len(frame) - 1, _SCREENED_ROWS).astype(int)
         few = frame.iloc[np.union1d(spaced, list(extremes))]
-        self._sources = [source for column in predictors for source in _sources(frame[column])]
+        self._sources = [source for node in predictors for source in _sources(node, frame)]
         self._few = {source: source.values(few) for source in self._sources}
         targets = few[list(columns)].to_numpy(float)
         targets = targets - targets.mean(axis=0)
@@ -145,8 +156,10 @@ class _Search:
         if len(self._sources) > MOST_PAIRED:
             return []
         if not form.endswith("product"):
-            return list(permutations(self._measured, 2))
-        return [pair for pair in combinations(self._sources, 2) if pair[0].column != pair[1].column]
+            pairs: Iterable[tuple[Source, ...]] = permutations(self._measured, 2)
+        else:
+            pairs = combinations(self._sources, 2)
+        return [pair for pair in pairs if pair[0].column != pair[1].column]
 
     def of_known_forms(self) -> Iterator[Relation]:
         for form in _FORMS:
@@ -183,7 +196,11 @@ class _Search:
         straight = _least_squares(_with_constant(values), target)[1]
         if misfit > min(_tolerance(target, inputs), _BEYOND_A_LINE * straight):
             return None
-        relation = Relation(column, inputs, form, coefficients)
+        digit = _last_digit(target)
+        computed = misfit <= _EXACT + digit / 3 / target.std()
+        relation = Relation(
+            column, inputs, form, coefficients, target.std() / digit, bool(computed)
+        )
         points, rows = np.unique(values, axis=1, return_index=True)
         if (spare := len(rows) - basis.shape[1]) > 0:
             return relation if (max(misfit, _EXACT) / straight) ** spare < _CHANCE else None
@@ -228,22 +245,24 @@ class _Search:
                     and allowed < _BEYOND_A_LINE * straight
                     and _is_continuous(x, y)
                 ):
-                    yield Relation(column, (source,), _SPLINE, curve)
+                    yield Relation(
+                        column, (source,), _SPLINE, curve, target.std() / _last_digit(target)
+                    )
 
 
-def _numbers(column: pd.Series, level: str | None) -> Array:
-    value = from_series(column)
+def _numbers(value: Value, level: str | None) -> Array:
     return value.data if level is None else value.by_level([n == level for n in value.levels], 0.0)
 
 
-def _sources(column: pd.Series) -> Iterator[Source]:
-    value = from_series(column)
-    if len(value.levels) > _MOST_LEVELS:
+def _sources(term: Node, frame: pd.DataFrame) -> Iterator[Source]:
+    value, (column,) = compute(term, frame), term.columns
+    if len(value.levels) > _MOST_LEVELS or value.kind == "matrix":
         return
     for level in value.levels[len(value.levels) == 2 :] if value.coded else [None]:
-        values = _numbers(column, level)
+        values = _numbers(value, level)
         if (spread := float(values.std())) > 0:
-            yield Source(str(column.name), level, float(values.mean()), spread, _last_digit(values))
+            digit = 1 if term.kind != "name" else _last_digit(values)
+            yield Source(column, term, level, float(values.mean()), spread, digit)
 
 
 def _last_digit(values: Array) -> float:
@@ -254,7 +273,9 @@ def _last_digit(values: Array) -> float:
 
 def _tolerance(target: Array, inputs: Sequence[Source]) -> float:
     """Rounding to a step adds an error whose standard deviation is 0.29 of that step."""
-    rounding = _last_digit(target) / target.std() + 2 * sum(each.rounding for each in inputs)
+    if (digit := _last_digit(target)) == 1 and np.ptp(target) < _FEWEST_ROUNDED:
+        return _EXACT
+    rounding = digit / target.std() + 2 * sum(each.rounding for each in inputs)
     return min(_EXACT + rounding / 2, _LOOSEST)
 
 

@@ -16,41 +16,57 @@ import pandas as pd
 from reportgen.arrays import Array
 from reportgen.formula import FormulaError, parse_expression
 from reportgen.formula.expression import compute
-from reportgen.formula.learnt import learn, pinned
-from reportgen.formula.syntax import Node, unique
+from reportgen.formula.learnt import learn, learns, pinned
+from reportgen.formula.syntax import Node, name_node, unique
 from reportgen.formula.values import numbers
 from reportgen.model.exact_relations import exact_relations
 
 _CYCLES = "%%", "sin", "cos", "tan"
+_TRANSFORMATIONS = "I", "log", "log2", "log10", "log1p", "exp", "sqrt"
 _STEPS = "%/%", "floor", "ceiling", "sign"
 
 
 @dataclass(frozen=True)
 class Follower:
-    """`rule` gives the column at any rows of its `sources`, and is None where that is unknown."""
+    """`rule` gives the column at any rows of its `sources`, and is None where that is unknown. A
+    product has its `factors`."""
 
     column: str
     sources: tuple[str, ...]
     rule: Callable[[pd.DataFrame], Array] | None
-    is_product: bool = False
+    factors: tuple[Node, ...] = ()
 
 
 def followers(
     frame: pd.DataFrame,
-    predictors: Sequence[str],
+    variables: Sequence[Node],
     used: Sequence[str],
     derived: Mapping[str, str],
 ) -> list[Follower]:
-    """Those among the `used` columns that follow `predictors`, each after any that it needs."""
+    """Those among the `used` columns that follow the columns of a formula's `variables`, each
+    after any that it needs."""
+    predictors = unique(column for node in variables for column in node.columns)
     stated = {each.column: each for each in _derived(frame, predictors, used, derived)}
     known = {column: each for column, each in stated.items() if each.rule}
     unexplained = [column for column in used if column not in known]
-    for relation in exact_relations(frame, predictors, unexplained):
+    for relation in exact_relations(frame, _sources(variables, predictors), unexplained):
         column, sources = relation.column, relation.sources
+        factors = tuple(each.term for each in relation.inputs if relation.is_product)
         if column not in known and column not in _all_sources(sources, stated | known):
-            known[column] = Follower(column, sources, relation.at, relation.is_product)
+            known[column] = Follower(column, sources, relation.at, factors)
     every = stated | known
     return sorted(every.values(), key=lambda each: len(_all_sources(each.sources, every)))
+
+
+def _sources(variables: Sequence[Node], predictors: Sequence[str]) -> list[Node]:
+    """The columns, and those transformations of one that need no other rows, such as log(x)."""
+    functions = {
+        node.text: node
+        for node in variables
+        if len(node.columns) == 1 and node.is_call(*_TRANSFORMATIONS)
+        if not any(map(learns, node.walk()))
+    }
+    return [*map(name_node, predictors), *functions.values()]
 
 
 def _all_sources(columns: Sequence[str], known: Mapping[str, Follower]) -> set[str]:
@@ -72,14 +88,23 @@ def _derived(
             attempt = partial(_computed, pinned(root, learn([root], [], frame)))
             if np.allclose(attempt(frame), frame[column].astype(float), rtol=1e-9, atol=0):
                 rule = attempt
-        yield Follower(column, sources, rule, is_product(root))
+        yield Follower(column, sources, rule, factors_of(root))
 
 
-def is_product(node: Node) -> bool:
+def factors_of(node: Node) -> tuple[Node, ...]:
+    """Those of a product of different columns, each as it would stand alone in a formula."""
     node = node.bare
     if node.is_call("I", "as.numeric", "as.integer"):
-        return is_product(node.children[0])
-    return node.is_binary("*", "&") and all(child.columns for child in node.children)
+        return factors_of(node.children[0])
+    if not (node.is_binary("*", "&") and len(node.columns) > 1):
+        return ()
+    sides = (side.bare for side in node.children if side.columns)
+    factors = (factor for side in sides for factor in factors_of(side) or [side])
+    return tuple(
+        each if each.is_call(*_TRANSFORMATIONS) else name_node(column)
+        for each in factors
+        for column in each.columns
+    )
 
 
 def _written_out(node: Node, derived: Mapping[str, str], kept: Sequence[str]) -> Node:
@@ -92,7 +117,7 @@ def _written_out(node: Node, derived: Mapping[str, str], kept: Sequence[str]) ->
 def _is_step_or_cycle(root: Node, frame: pd.DataFrame, column: str) -> bool:
     if frame[column].dtype.kind not in "fiub":
         return True
-    if is_product(root):
+    if factors_of(root):
         return False
     counts = frame[[column, *root.columns]].nunique()
     coarser = counts[column] <= 2 and counts.max() > 3

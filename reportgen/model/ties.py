@@ -14,8 +14,8 @@ import pandas as pd
 
 from reportgen.arrays import Array
 from reportgen.formula import Design, Formula, Term, factor_codes
-from reportgen.formula.syntax import Node, name_node, unique
-from reportgen.model.followers import Follower, followers, is_product
+from reportgen.formula.syntax import Node, unique
+from reportgen.model.followers import Follower, factors_of, followers
 from reportgen.model.linked_levels import Linked, declared_nesting, linked_levels
 
 # Shares that add up to 1, each with a value for the same columns.
@@ -51,12 +51,12 @@ class Ties:
 
     @cached_property
     def followers(self) -> dict[str, Follower]:
-        predictors = unique(column for term in self.terms for column in term.variables)
+        variables = [node for term in self.terms for node in term.nodes]
         used = unique([*self._fixed_columns, *sorted(self.slope_columns)])
         as_levels = {column for design in self.designs.values() for column in design.factors}
         numbers = [c for c in used if c not in as_levels or self.frame[c].dtype.kind == "b"]
         return {
-            each.column: each for each in followers(self.frame, predictors, numbers, self.derived)
+            each.column: each for each in followers(self.frame, variables, numbers, self.derived)
         }
 
     def free(self, columns: Iterable[str]) -> tuple[str, ...]:
@@ -70,11 +70,11 @@ class Ties:
 
     def multiplied(self, node: Node) -> set[str]:
         """What one variable of a term is the product of, which is mostly just itself."""
-        if is_product(node):
-            return {member for c in node.columns for member in self.multiplied(name_node(c))}
+        if factors := factors_of(node):
+            return {member for each in factors for member in self.multiplied(each)}
         follower = self.followers.get(node.symbol) if node.kind == "name" else None
-        if follower and follower.is_product:
-            return {member for c in follower.sources for member in self.multiplied(name_node(c))}
+        if follower and follower.factors:
+            return {member for each in follower.factors for member in self.multiplied(each)}
         return {node.text}
 
     def following(self, columns: Collection[str]) -> list[Follower]:

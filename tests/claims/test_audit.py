@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 
+from reportgen import analyse
 from reportgen.config import load_config
 from reportgen.errors import InputError
 from tests.audits import PRINTED, audited, data_file, typed
@@ -181,3 +182,11 @@ def test_names_as_other_programs_write_them(name):
 def test_a_term_that_the_model_lacks_is_refused_before_any_fit(claims, advice):
     with pytest.raises(InputError, match=advice):
         audit(QUINE, COUNTS, claims)
+
+
+def test_a_claim_that_matches_only_with_the_levels_exchanged_is_not_endorsed():
+    found = smf.poisson("Days ~ Eth + Sex", QUINE).fit(disp=False).params["Eth[T.N]"]
+    claims = {"terms": {"Eth": {"estimate": f"{-found:.3f}"}}}
+    config = {"models": {"m": {**COUNTS, "claims": claims}}, "replicates": 19, "remedies": False}
+    (effect,) = analyse(config, QUINE, jobs=1).results.models["m"].audit.effects
+    assert effect.conclusion is None

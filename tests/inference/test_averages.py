@@ -217,3 +217,59 @@ def test_a_factor_whose_order_another_model_reverses_is_fragile():
     assert fits["adjusted"].verdict == "pass"
     (whole,) = fits["plain"].conclusions
     assert (whole.conclusion, whole.reason.values["opposite"]) == ("fragile", ["adjusted"])
+
+
+def test_a_curve_of_stored_columns_is_tested_as_a_whole(tmp_path):
+    frame = pd.read_csv(CASES / "derived-term.csv").eval("age2 = age ** 2")
+    twin = smf.ols("score ~ group + age + age2", frame).fit().f_test("age = 0, age2 = 0")
+    words = text(analysed(frame, "score ~ group + age + age2"), tmp_path)
+    assert f"fitted as a curve (F(2, {len(frame) - 4}) = {twin.fvalue:.0f}," in words
+
+
+def test_a_stored_product_is_tested_and_sized_as_its_interaction(tmp_path):
+    rng = np.random.default_rng(10)
+    frame = pd.DataFrame({"a": rng.integers(2, size=90), "b": rng.integers(2, size=90)})
+    frame = frame.eval("both = a * b").assign(y=lambda d: d.a + 2 * d.both + rng.normal(size=90))
+    report = analysed(frame, "y ~ a + b + both")
+    stored, crossed = report.results.models["m"], result(frame, "y ~ a * b")
+    assert [t.p_value for t in stored.term_tests] == approx([t.p_value for t in crossed.term_tests])
+    size = smf.ols("y ~ a * b", frame).fit().params["a:b"]
+    assert f"The coefficient of both is {size:.2f} (95% CI" in text(report, tmp_path)
+
+
+def test_a_predictor_that_another_all_but_determines_has_no_average_effect():
+    x = np.random.default_rng(11).uniform(2, 3, 80)
+    table = {"x": x, "z": np.tanh(x / 4), "y": x + np.random.default_rng(12).normal(size=80)}
+    model = result(table | {"z": table["z"] + np.resize([0.002, -0.002], 80)}, "y ~ x + z")
+    assert not model.effects
+    assert [note.values["why"] for note in model.effect_notes] == ["cramped"]
+
+
+def test_marginal_means_take_time_within_each_period():
+    t = np.arange(1, 61)
+    frame = pd.DataFrame({"t": t, "law": 1 * (t > 50), "f": ["a", "b"] * 30})
+    frame["y"] = 0.1 * t + frame.law * (t - 55) + np.random.default_rng(13).normal(size=60)
+    periods = pd.DataFrame({"t": [25.5, 55.5], "law": [0, 1], "f": "a"})
+    means = result(frame, "y ~ law * t + f").marginal_means
+    assert {each.term for each in means} == {"f"}
+    assert means[0].estimate == approx(
+        smf.ols("y ~ law * t + f", frame).fit().predict(periods).mean()
+    )
+
+
+def test_no_file_gives_the_value_of_a_level_with_one_row(tmp_path):
+    y = np.append(np.random.default_rng(14).normal(3000, 500, 39), 2678.42)
+    table = {"f": ["a"] * 20 + ["b"] * 19 + ["c"], "y": y}
+    analysed(table, "y ~ f").write(tmp_path, formats="html", jobs=1)
+    for file in (file for file in tmp_path.rglob("*") if file.is_file()):
+        assert not re.search(r"\b2,?678\b", file.read_text()), file
+    shown = result(table, "y ~ f", report={"identifiers": "show"})
+    assert effect(shown, "f: c").after == approx(2678.42)
+
+
+@pytest.mark.parametrize("term", ["is.na(x)", "I(x %in% 1:2)", "ifelse(is.na(x), 0, x)"])
+def test_a_term_for_which_r_keeps_missing_rows_is_refused(term):
+    table = {"x": [1, 2, 3, np.nan] * 10, "y": np.random.default_rng(15).normal(size=40)}
+    with pytest.raises(reportgen.InputError, match="'x' is missing in 10 of the rows"):
+        analysed(table, f"y ~ {term}")
+    assert result(table, "y ~ made", data={"derived": {"made": term}}).n == 40

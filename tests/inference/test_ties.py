@@ -45,6 +45,10 @@ def sources(table, made, derived=None):
         (lambda d: (d.x - 50) * (d.w - 1.7), "x w"),
         (lambda d: (d.x / d.w**2).round(2), "x w"),
         (lambda d: d.a * d.b, "a b"),
+        (lambda d: (d.x**2 * d.w).round(1), "x w"),
+        (lambda d: d.x / d.w, "x w"),
+        (lambda d: np.sqrt(d.dose), "dose"),
+        (lambda d: np.log(d.x) ** 2, "x"),
         (lambda d: d.x * (d.f == "q"), "x f"),
     ],
 )
@@ -88,3 +92,10 @@ def test_any_other_column_is_a_predictor_of_its_own(table, made):
 )
 def test_a_derived_column_follows_if_all_its_sources_are_predictors(table, derived, expected):
     assert sources(table, None, derived) == expected
+
+
+def test_a_product_with_a_term_of_the_formula_follows_its_column(table):
+    frame = table.assign(made=table.a * np.log(table.x))
+    model = {"formula": "y ~ log(x) + a + made", "family": "gaussian"}
+    (follower,) = study_of(frame, {"m": model}).models["m"].ties.followers.values()
+    assert (follower.column, set(follower.sources)) == ("made", {"a", "x"})

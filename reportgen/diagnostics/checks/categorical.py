@@ -199,11 +199,12 @@ class Categorical(Check):
         y = observed.y[0]
         means, rounding = factor.sum(y) / counts, self.subject.coarsening(y)
         # The mean of a level with one row is that row's value.
+        fitted = factor.sum(observed.mean[0]) / counts
         alone = rounding.beside(y - observed.mean[0]).nearest(means)
         columns = {
             "rows": counts,
             "observed": np.where(counts == 1, alone, means),
-            "expected": factor.sum(observed.mean[0]) / counts,
+            "expected": np.where(counts == 1, rounding.nearest(fitted), fitted),
             "mean_residual": self._locations(measures, index)[0],
             "spread": spreads[0],
             "expected_spread": np.median(spreads[1:], axis=0),

@@ -12,7 +12,7 @@ from reportgen.formula.editing import as_term
 from reportgen.formula.functions import bind
 from reportgen.formula.syntax import format_number
 from reportgen.inference.overlap import lacks_overlap
-from reportgen.model.exposures import could_be_logged, has_single_events
+from reportgen.model.exposures import has_single_events, looks_unlogged
 from reportgen.remedies.moves.clues import SUSPECT, Clues, Predictor
 from reportgen.remedies.moves.move import Move, adding, logging_offset, replacing
 
@@ -125,7 +125,7 @@ def _interactions(clues: Clues) -> Iterator[Move]:
 def _offsets(clues: Clues) -> Iterator[Move]:
     model = clues.model
     for offset in model.designs["m"].offsets:
-        if could_be_logged(model, offset) and not has_single_events(model):
+        if looks_unlogged(model, offset) and not has_single_events(model):
             yield logging_offset(offset.expression)
         yield adding("free_offset", as_term(offset.expression), "offset", "trend")
 
