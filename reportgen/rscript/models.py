@@ -63,7 +63,7 @@ class Model:
     @property
     def needs_whole_order(self) -> tuple[str, ...]:
         """The roles in which more than the first level matters."""
-        return ("time", "response") if self.keys["family"] == "ordinal" else ("time",)
+        return ("time", "response") if FAMILIES[self.keys["family"]].ordered else ("time",)
 
 
 def read_model(name: str, call: ModelCall, tables: Tables) -> Model:

@@ -67,7 +67,7 @@ class Writer:
             return written.get((node.text, True)) or written.get((node.text, False))
 
         self.variables[id(model)] = [replacement(v.node) or v.node for v in model.variables]
-        if model.keys["family"] == "ordinal":
+        if "response" in model.needs_whole_order:
             self._state_order(model.variables[0], self.variables[id(model)][0])
         formulas = {
             key: formula_text(

@@ -97,7 +97,6 @@ def test_a_failed_model_does_not_stop_the_others():
 def test_checks_run_with_an_aliased_term_and_an_all_zero_level():
     rng = np.random.default_rng(0)
     f, x = np.tile(list("abc"), 50), rng.normal(size=150)
-    result = checked(
-        {"f": f, "x": x, "w": 2 * x, "y": rng.poisson(3, 150) * (f != "c")}, "y ~ f + x + w"
-    )
+    data = {"f": f, "x": x, "w": 2 * x, "y": rng.poisson(3, 150) * (f != "c")}
+    result = checked(data, "y ~ f + x + w", replicates=999)  # p is about 0.16, which 199 can miss
     assert (result.verdict, result.replicates.failed) == ("pass", 0)

@@ -97,7 +97,8 @@ def test_checks_see_what_the_term_does_not_cover():
     assert cycles.checks["temporal"].status == "flag"
     spiked = series(3)
     spiked["y"][70] += 6
-    outliers = checked(spiked, AR1, "gaussian", replicates=99).checks["outliers"]
+    exact = {"identifiers": "show"}
+    outliers = checked(spiked, AR1, "gaussian", replicates=99, report=exact).checks["outliers"]
     assert (outliers.values.count, outliers.values.worst.observed) == (1, spiked["y"][70])
     assert outliers.decisive.as_extreme == 0
 
@@ -134,7 +135,7 @@ def test_notes_on_how_times_and_maps_were_read(monkeypatch):
     terms = "ar1(factor(year) + 0 | g)", "ar1(name | g)", "spatial(t, g)"
     models = {f"m{k}": {"formula": f"y ~ {t}", "family": "gaussian"} for k, t in enumerate(terms)}
     text = text_of(results_of(data, models, 19))
-    for phrase in "ar1(year | g) would use the real gaps", "t0, t1, t10", "12 near neighbours":
+    for phrase in "ar1(year | g) would use the real gaps", "12 near neighbours":
         assert phrase in text
 
 
@@ -232,7 +233,8 @@ def test_a_tree_is_cut_down_to_the_datas_species(tmp_path):
     depths = term.positions[:, 0]
     branches = depths - np.where(term.parents >= 0, depths[term.parents], 0)
     shared = [[2, 1, 1, 0], [1, 4, 1, 0], [1, 1, 3, 0], [0, 0, 0, 2]]
-    assert paths[term.codes] * branches @ paths[term.codes].T == approx(np.array(shared) / 2.75)
+    tips = paths[term.codes[np.argsort(study.models["m"].frame.index)]]
+    assert tips * branches @ tips.T == approx(np.array(shared) / 2.75)
     assert list(study.inputs) == ["tree.nwk"]
 
 

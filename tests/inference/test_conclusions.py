@@ -153,7 +153,7 @@ def test_flagged_models_read_differently_as_their_conclusions_hold_or_fall():
     assert "The effect of Sex is fragile." in falls and "despite" not in falls
     poisson = smf.poisson("Days ~ Eth", pd.read_csv(DATA / "quine.csv"))
     ratio = poisson.fit(disp=0, cov_type="HC0").bse.iloc[1] / poisson.fit(disp=0).bse.iloc[1]
-    stated = float(re.search(r"effects are ([\d.]+) times too narrow", holds)[1])
+    stated = float(re.search(r"robust intervals are ([\d.]+) times as wide", holds)[1])
     assert stated == pytest.approx(ratio, abs=0.1)
 
 
