@@ -5,7 +5,7 @@ and a level with 1% of the rows comes and goes. The predictor `z` has no effect.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import count
 
@@ -144,6 +144,12 @@ SERIES = {
         "lognormal",
     ),
 }
+SERIES |= {
+    f"frozen-{name}": replace(
+        SERIES[name], description=f"{SERIES[name].description}, frozen", frozen=True
+    )
+    for name in ("visits", "wages")
+}
 
 
 @dataclass(frozen=True)
@@ -222,6 +228,16 @@ BREAKS = {
     ),
     "swapped-frozen": Break(
         "The same in fresh data, under a frozen model", _then(_swapped), "f", True
+    ),
+    "shuffled": Break(
+        "The response out of order, under a frozen model",
+        _then(lambda t: t.assign(y=t.y.to_numpy()[::-1])),
+        frozen=True,
+    ),
+    "typo": Break(
+        "A predictor is 40 in one row, under a frozen model",
+        _then(lambda t: t.assign(x=t.x.mask(t.index == t.y.first_valid_index(), 40))),
+        frozen=True,
     ),
     "twice": Break(
         "18 of 120 rows twice", _then(lambda t: pd.concat([t, t[:18]], ignore_index=True))

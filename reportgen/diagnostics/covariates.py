@@ -9,7 +9,7 @@ import pandas as pd
 
 from reportgen.arrays import Array
 from reportgen.fitting.grouping import Grouping
-from reportgen.privacy import Coarsening
+from reportgen.privacy import FEWEST_SHARING, Coarsening
 
 # Statistics work on sums within bins, so their cost and memory do not grow with the basis.
 _MOST_BINS = 400
@@ -61,6 +61,19 @@ class Covariate:
         if self.size <= count:
             return Grouping(np.arange(self.size))
         return Grouping(np.unique((self.positions * count).astype(int), return_inverse=True)[1])
+
+    def shown_parts(self, count: int) -> Grouping:
+        """The same for a table or figure. A part with so few rows that its totals would tell one
+        person's values joins its smaller neighbour."""
+        parts = self.parts(count)
+        codes, rows = parts.codes.copy(), parts.sum(self.counts).tolist()
+        while len(rows) > 1 and min(rows) < FEWEST_SHARING:
+            thin = int(np.argmin(rows))
+            neighbours = (k for k in (thin - 1, thin + 1) if 0 <= k < len(rows))
+            first = min(thin, min(neighbours, key=rows.__getitem__))
+            rows[first : first + 2] = [rows[first] + rows[first + 1]]
+            codes -= codes > first
+        return Grouping(codes)
 
     def ranges(self, parts: Grouping, rounding: Coarsening) -> list[tuple[float, float]]:
         """The least and greatest shown value in each part, rounded outward."""

@@ -13,6 +13,7 @@ Kind = Literal[
     "type",
     "range",
     "swap",
+    "unrelated",
     "level",
     "unscored",
     "clusters",

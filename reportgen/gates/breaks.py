@@ -8,6 +8,7 @@ from reportgen.gates.alarms import Alarm, Test
 from reportgen.gates.chance import at_most, counts_differ, shares_differ
 from reportgen.gates.fingerprint import Overlap
 from reportgen.gates.snapshot import ColumnState, GroupState, ModelState, Snapshot
+from reportgen.privacy import FEWEST_SHARING
 
 # A level has all but gone when its share of the rows falls by this factor.
 _COLLAPSE = 10
@@ -113,8 +114,14 @@ def _level_tests(
     for level in levels if old else ():
         was, is_now = old.get(level, 0), new.get(level, 0)
         small, large = sorted((was / rows_before, is_now / rows))
+        named = level in references or max(was, is_now) >= FEWEST_SHARING
         found = _with(
-            alarm, level=level, before=was, rows_before=rows_before, now=is_now, rows=rows
+            alarm,
+            level=level if named else None,
+            before=was,
+            rows_before=rows_before,
+            now=is_now,
+            rows=rows,
         )
         if level in references:
             # However rare it was, the other levels are now set against another one.

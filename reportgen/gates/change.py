@@ -63,7 +63,8 @@ class Baseline:
 
 @dataclass(frozen=True)
 class Compared:
-    """One model in one group. It is `flagged_quietly` if none of its flags is new."""
+    """One model in one group. It is `flagged_quietly` if none of its flags rang, and
+    `fresh_flags` are the checks that flag it and did not in the last run."""
 
     group: str | None
     model: str
@@ -72,6 +73,7 @@ class Compared:
     redefined: bool
     new_references: Sequence[str]
     flagged_quietly: bool
+    fresh_flags: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -167,6 +169,11 @@ def _models(run: Snapshot) -> Iterator[tuple[str, str, ModelState]]:
     return ((g, name, own) for g, group in run.groups.items() for name, own in group.models.items())
 
 
+def _fresh_flags(before: ModelState | None, now: ModelState) -> list[str]:
+    earlier = {check for check, was in before.checks.items() if was.flagged} if before else set()
+    return [check for check, each in now.checks.items() if each.flagged and check not in earlier]
+
+
 class _Pair:
     """This run beside one earlier one."""
 
@@ -195,19 +202,21 @@ class _Pair:
             own = seen.get(group, {}).get(name, {})
             record = (parts[group] or {})["models"][name]
             # An earlier release may have lacked a check.
-            if checks := [
+            checks = [
                 c for c in new_flags(record, model.checks, own, level) if c in own or not revised
-            ]:
-                old = self._before.model(group, name)
-                built_up = bool(
-                    old and all(c in old.checks and old.checks[c].flagged for c in checks)
-                )
-                yield Alarm(
-                    "flag",
-                    self._label(group),
-                    name,
-                    values={"checks": checks, "built_up": built_up},
-                )
+            ]
+            old = self._before.model(group, name)
+            # A known flag for one column says nothing of another.
+            if old and old.uncovered and not set(model.uncovered) <= set(old.uncovered):
+                checks = list(dict.fromkeys(["coverage", *checks]))
+            if not checks:
+                continue
+            built_up = "coverage" not in checks and not set(checks) & set(_fresh_flags(old, model))
+            values: dict[str, object] = {"checks": checks, "built_up": built_up}
+            if "coverage" in checks:
+                coverage = record["checks"]["coverage"]["values"]
+                values |= {"columns": coverage["columns"], "wild": coverage.get("wild", [])}
+            yield Alarm("flag", self._label(group), name, values=values)
 
     def remember(self, seen: SeenChecks, flags: Sequence[Alarm]) -> SeenChecks:
         """A failed model keeps what was known of it, as does a group that has just gone."""
@@ -245,6 +254,7 @@ class _Pair:
                 ),
                 new_references=changed_references(old, model) if old else [],
                 flagged_quietly=model.flagged and (label, name) not in rung,
+                fresh_flags=_fresh_flags(old, model),
             )
 
     def _label(self, group: str) -> str | None:

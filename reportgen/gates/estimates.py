@@ -10,12 +10,14 @@ from reportgen.gates.adjusted import Record
 LEVEL = "level"
 CALIBRATION = "calibration"
 LOGGED = ("spread", CALIBRATION)
+# What tells whether a frozen model still predicts, with the least move that matters.
+LEAST_MOVES = {"slope": 0.2, "auc": 0.05}
 _Z_95 = 1.959964
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """`part` is a coefficient's, or else level, step, gap, or one of `LOGGED`.
+    """`part` is a coefficient's, or else level, step, gap, slope, auc, or one of `LOGGED`.
     `error` is the model's standard error, times `widening` where the robust one is larger."""
 
     part: str
@@ -41,7 +43,9 @@ def estimates_in(model: Record) -> dict[str, Estimate]:
     if model["verdict"] == "flag" and widenings:
         # A rare level has too few rows to show its own share of the misfit.
         found = {key: own.widened(median(widenings)) for key, own in found.items()}
-    return found | dict(_spreads(model)) | dict(_calibration(model))
+    return (
+        found | dict(_spreads(model)) | dict(_calibration(model)) | dict(_predictive_power(model))
+    )
 
 
 def _coefficients(model: Record) -> Iterator[tuple[str, Estimate]]:
@@ -89,8 +93,22 @@ def _spreads(model: Record) -> Iterator[tuple[str, Estimate]]:
             yield coefficient_key("spread", name), found
 
 
+def _predictive_power(model: Record) -> Iterator[tuple[str, Estimate]]:
+    """A frozen model can lose all of it and still get the total right."""
+    risk = (model.get("frozen") and model.get("risk")) or {}
+    for part, label in ("slope", "calibration slope"), ("auc", "AUC"):
+        if not (measure := risk.get(part)):
+            continue
+        widths = [] if measure["lower"] is None else [measure["upper"] - measure["lower"]]
+        # A few far rows set a slope, and then its sandwich error is too small.
+        if measure["expected"] and (part == "slope" or not widths):
+            widths.append(measure["expected"][1] - measure["expected"][0])
+        if widths:
+            yield label, Estimate(part, label, measure["value"], max(widths) / (2 * _Z_95))
+
+
 def _calibration(model: Record) -> Iterator[tuple[str, Estimate]]:
-    """A frozen model's one estimate, which may move on while its flag is already known.
+    """A frozen model's overall level, which may move on while its flag is already known.
 
     Its error is that of these rows alone. The first fit's error is the same every night, and the
     replicates have that too, so their range serves only where clusters are too few for another.

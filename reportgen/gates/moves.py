@@ -8,7 +8,14 @@ from statistics import median
 from reportgen.config.change_spec import ChangeSpec
 from reportgen.gates.adjusted import Record
 from reportgen.gates.alarms import Alarm, Test
-from reportgen.gates.estimates import CALIBRATION, LEVEL, LOGGED, Estimate, coefficient_key
+from reportgen.gates.estimates import (
+    CALIBRATION,
+    LEAST_MOVES,
+    LEVEL,
+    LOGGED,
+    Estimate,
+    coefficient_key,
+)
 from reportgen.gates.fingerprint import Overlap
 from reportgen.gates.snapshot import ModelState
 from reportgen.inference.intervals import two_sided_p
@@ -66,7 +73,7 @@ def move_tests(
 def is_large(move: float, new: Estimate, limits: ChangeSpec) -> bool:
     if new.part == CALIBRATION:
         return not 1 - limits.calibration <= math.exp(min(move, 700)) <= 1 + limits.calibration
-    least = math.log(_LEAST_RATIO) if new.part == "spread" else 0
+    least = math.log(_LEAST_RATIO) if new.part == "spread" else LEAST_MOVES.get(new.part, 0)
     return abs(move) > max(limits.estimates * new.error, least)
 
 

@@ -46,6 +46,7 @@ class ModelState:
     checks: Mapping[str, Evidence]
     landmarks: Mapping[str, Any] | None
     fingerprint: Fingerprint | None
+    uncovered: Sequence[str] = ()  # the columns that `coverage` blames
 
 
 @dataclass(frozen=True)
@@ -192,6 +193,7 @@ def _model(model: Record, fingerprint: Fingerprint | None, subjects: Collection[
             centre = landmarks["centre"].items()
             rest = {term: at for term, at in centre if coefficient_key("mean", term) in estimates}
             landmarks = {**landmarks, "centre": rest}
+    coverage = (model["checks"].get("coverage", {}).get("values") or {}).get("columns", {})
     kept = ("centre", "learnt", "learnt_sd", "terms", "divisor")
     return ModelState(
         model["definition"],
@@ -207,6 +209,7 @@ def _model(model: Record, fingerprint: Fingerprint | None, subjects: Collection[
         checks=checks,
         landmarks={key: landmarks[key] for key in kept} if landmarks else None,
         fingerprint=fingerprint,
+        uncovered=list(dict.fromkeys(c for each in coverage.values() for c in each)),
     )
 
 

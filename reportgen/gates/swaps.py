@@ -1,4 +1,5 @@
-"""Whether a coding was swapped: two levels took each other's places, or a relation was reversed."""
+"""Whether a coding was swapped: two levels took each other's places, or a relation was reversed.
+Relations that have only vanished are no swap."""
 
 from collections.abc import Iterator, Mapping
 from itertools import combinations
@@ -13,28 +14,39 @@ from reportgen.gates.ranges import Sign
 _LEAST_MOVE, _LEAST_MOVE_IN_RANK = 0.1, 0.04
 _BETTER = 4  # how many times better a swap must fit than no change does
 _CLEAR = 2  # standard errors
+_REMNANT = 0.25  # the most that is left of a relation that has vanished
+_CHANCE_OF_A_REMNANT = 0.002
 
 
 class Contrast(NamedTuple):
-    """Something that a swap negates. `variance` is that of `now` less `before`."""
+    """Something that a swap negates. `variance` is that of `now` less `before`. A relation to the
+    response, unlike a share of the rows, can vanish, and has the variance of `now` `alone`."""
 
     before: float
     now: float
     variance: float
     least: float
+    alone: float | None = None
 
     def misfit(self, sign: int) -> float:
         return (self.now - sign * self.before) ** 2 / self.variance
 
+    @property
+    def misfit_if_vanished(self) -> float:
+        return self.misfit(1) if self.alone is None else self.now**2 / self.alone
 
-def swap(before: Coding, now: Coding, effect: float) -> Sign | None:
-    """The clearest. `effect` is a further design effect of tonight's rows."""
+
+def swap(before: Coding, now: Coding, effect: float, *, unrelated: bool = False) -> Sign | None:
+    """The clearest. `effect` is a further design effect of tonight's rows. It is `unclear` if a
+    relation that vanished fits about as well. Where all are `unrelated`, only shares can tell."""
     candidates = list(_candidates(before, now, effect))
     signs = []
     for values, contrasts in candidates:
         same, swapped = (sum(each.misfit(sign) for each in contrasts) for sign in (1, -1))
         large = any(abs(each.now - each.before) >= each.least for each in contrasts)
-        if large and same > _BETTER * swapped:
+        gain = sum(each.misfit_if_vanished for each in contrasts) - swapped
+        if large and same > _BETTER * swapped and (not unrelated or gain > (2 * _CLEAR) ** 2):
+            values["unclear"] = gain < _CLEAR**2
             # Moves in the other direction do not count, which halves the chance.
             p_value = float(special.chdtrc(len(contrasts), same)) / 2
             signs.append((same - swapped, Sign(min(p_value * len(candidates), 1), values)))
@@ -42,6 +54,44 @@ def swap(before: Coding, now: Coding, effect: float) -> Sign | None:
         return None
     best = max(signs, key=lambda pair: pair[0])[1]
     return Sign(min(sign.p_value for _, sign in signs), best.values)
+
+
+def vanished(before: Mapping[str, Coding], now: Mapping[str, Coding], effect: float) -> Sign | None:
+    """Whether the response went with some predictor, and now goes with none."""
+    columns = [list(_relations(before[name], now[name], effect)) for name in now if name in before]
+    if not (relations := [each for column in columns for each in column]):
+        return None
+    most = special.chdtri(1, _CHANCE_OF_A_REMNANT / len(relations))
+    lost = [each for each in relations if abs(each.before) - abs(each.now) >= each.least]
+    remain = any(
+        each.misfit_if_vanished > most
+        and abs(each.now) > max(_REMNANT * abs(each.before), each.least / 2)
+        for each in relations
+    )
+    kept_or_swapped = sum(
+        min(sum(each.misfit(sign) for each in column) for sign in (1, -1)) for column in columns
+    )
+    if remain or not lost or sum(each.misfit_if_vanished for each in relations) > kept_or_swapped:
+        return None
+    p_value = float(special.chdtrc(1, max(each.misfit(1) for each in lost)))
+    return Sign(min(p_value * len(relations), 1), {})
+
+
+def _relations(before: Coding, now: Coding, effect: float) -> Iterator[Contrast]:
+    """A correlation, or else each level's mean rank from the middle."""
+    if before.error and now.error:
+        yield _correlation(before, now, effect)
+        return
+    for level, new in now.levels.items():
+        if (old := before.levels.get(level)) and old.error and new.error:
+            alone, gaps = new.error**2 * effect, [(each.rank or 0) - 0.5 for each in (old, new)]
+            yield Contrast(gaps[0], gaps[1], old.error**2 + alone, _LEAST_MOVE_IN_RANK, alone)
+
+
+def _correlation(before: Coding, now: Coding, effect: float) -> Contrast:
+    alone = (now.error or 0) ** 2 * effect
+    variance = (before.error or 0) ** 2 + alone
+    return Contrast(before.correlation or 0, now.correlation or 0, variance, _LEAST_MOVE, alone)
 
 
 def all_reversed(before: Mapping[str, Coding], now: Mapping[str, Coding]) -> bool:
@@ -73,9 +123,9 @@ def _candidates(
         if all(level.error for level in (*old, *new)):
             gaps = [(a.rank or 0) - (b.rank or 0) for a, b in (old, new)]
             was, is_now = (sum((level.error or 0) ** 2 for level in run) for run in (old, new))
-            contrasts.append(Contrast(gaps[0], gaps[1], was + is_now * effect, _LEAST_MOVE_IN_RANK))
+            alone = is_now * effect
+            contrasts.append(Contrast(gaps[0], gaps[1], was + alone, _LEAST_MOVE_IN_RANK, alone))
         if contrasts:
             yield {"levels": list(pair)}, contrasts
     if before.error and now.error and len(common) != 2:
-        variance = before.error**2 + now.error**2 * effect
-        yield {}, [Contrast(before.correlation or 0, now.correlation or 0, variance, _LEAST_MOVE)]
+        yield {}, [_correlation(before, now, effect)]

@@ -16,7 +16,10 @@ from reportgen.gates.ranges import Sign, Tonight, departure
 from reportgen.gates.repeats import duplication
 from reportgen.gates.rows import ModelRows
 from reportgen.gates.snapshot import ColumnState
-from reportgen.gates.swaps import all_reversed, swap
+from reportgen.gates.swaps import all_reversed, swap, vanished
+
+# The p-value from which one alarm for all the columns stands in for their doubtful swaps.
+_SURELY_UNRELATED = 1e-4
 
 
 def summarised(columns: Mapping[str, ColumnState]) -> Profile:
@@ -76,6 +79,11 @@ class ValueTests:
         flipped = len(np.unique(rows.outcome)) <= 2 or any(name in now for name in rows.response)
         flipped = flipped and all_reversed(before, now)
         outcome_effect = rows.batch_effect(ranks(rows.outcome), batch) if batch else 1
+        watched = {name: each for name, each in now.items() if name not in self._limits.ignore}
+        lost = vanished(before, watched, outcome_effect)
+        if response not in self._limits.ignore:
+            yield self._test("unrelated", response, lost)
+        unrelated = lost is not None and lost.p_value < _SURELY_UNRELATED
         for name, coding in now.items():
             if name not in before or name in self._limits.ignore:
                 continue
@@ -83,7 +91,7 @@ class ValueTests:
             if batch:
                 scores = ranks(factor_codes(rows.frame[name])[0])
                 effect = max(outcome_effect, rows.batch_effect(scores, batch))
-            sign = swap(before[name], coding, effect)
+            sign = swap(before[name], coding, effect, unrelated=unrelated)
             if sign and name not in rows.response:
                 values = sign.values | {"response": response, "or_response": flipped}
                 sign = sign._replace(values=values)

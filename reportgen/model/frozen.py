@@ -22,6 +22,7 @@ from reportgen.model.frequencies import source_rows
 from reportgen.model.frozen_levels import implied_categories, implied_levels
 from reportgen.model.frozen_names import COEFFICIENT_KEYS, PREFIXES, in_part
 from reportgen.model.frozen_values import ValueReader
+from reportgen.model.identifiers import shown_unseen_level
 from reportgen.model.model import (
     PART_OF_KEY,
     Model,
@@ -106,7 +107,8 @@ def build_frozen(name: str, spec: FrozenModelSpec, config: Config, dataset: Data
     for key, own in formulas.items():
         with _reported(config.place("models", name, key), dataset):
             formulas[key] = own.pinned(learnt)
-            frame = _without(frame, _unseen_levels(formulas[key], frame), unscored)
+            unseen = _unseen_levels(formulas[key], frame, config, dataset)
+            frame = _without(frame, unseen, unscored)
     built = designs_on(frame)
     kept = _without(frame, unseen_combinations(built, stored), unscored)
     built = built if len(kept) == len(frame) else designs_on(kept)
@@ -202,10 +204,13 @@ def _learnt(
     return replace(learnt, levels=levels)
 
 
-def _unseen_levels(formula: Expanded, frame: pd.DataFrame) -> Iterator[tuple[Note, Array]]:
+def _unseen_levels(
+    formula: Expanded, frame: pd.DataFrame, config: Config, dataset: Dataset
+) -> Iterator[tuple[Note, Array]]:
     for root in formula.expressions if len(frame) else ():
         for column, level, rows in strangers(root, frame):
-            yield Note("unseen_level", {"column": column, "level": level}), rows
+            shown = shown_unseen_level(config, dataset, level, frame.index[rows])
+            yield Note("unseen_level", {"column": column, "level": shown}), rows
 
 
 def unseen_combinations(

@@ -49,6 +49,21 @@ def shown_levels(
     return [f"row {row:.0f}" for row in first]
 
 
+def shown_unseen_level(config: Config, dataset: Dataset, level: str, rows: pd.Index) -> str:
+    """What outputs call a level that a frozen model does not know, given its `rows` of the
+    `dataset`. One that few rows or subjects have may be a name that slipped into the column."""
+    frame, rows = dataset.frame, source_rows(rows).unique()
+    if config.report.identifiers == "show":
+        return level
+    if len(rows) < FEWEST_SHARING:
+        return f"row {rows.min()}"
+    columns = [frame[name] for name in frame if name in _groupings(config) or _PERSON.search(name)]
+    subjects = [column for column in columns if column.nunique() >= _MANY_LEVELS]
+    subjects += [] if dataset.ids is None else [dataset.ids]
+    shared = all(column.reindex(rows).nunique() >= FEWEST_SHARING for column in subjects)
+    return level if shared else f"row {rows.min()}"
+
+
 def hidden_columns(config: Config, dataset: Dataset | None = None) -> set[str]:
     """The columns whose values no output gives. They are the groupings of any model or check, and
     given the `dataset`, the other columns of a check that could hold subjects. A fixed effect is

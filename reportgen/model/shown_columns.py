@@ -1,6 +1,7 @@
 """The summary of the data's columns, as outputs give it."""
 
 import re
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,13 @@ import pandas as pd
 
 from reportgen.config import Config, SpatialOptions
 from reportgen.data import Dataset
-from reportgen.model.identifiers import coarsening, hidden_columns, subject_factors
+from reportgen.model.frozen import FrozenModel
+from reportgen.model.identifiers import (
+    coarsening,
+    hidden_columns,
+    shown_unseen_level,
+    subject_factors,
+)
 from reportgen.privacy import FEWEST_SHARING, Coarsening
 from reportgen.results import ColumnSummary, DataSummary
 
@@ -17,7 +24,9 @@ _DEGREES = re.compile(r"(^|[\W_])(lat|latitude|lon|long|lng|longitude)($|[\W_])"
 _NARROWEST_DEGREES = 0.01  # about a kilometre
 
 
-def shown_summary(config: Config, dataset: Dataset) -> DataSummary:
+def shown_summary(
+    config: Config, dataset: Dataset, frozen: Collection[FrozenModel] = ()
+) -> DataSummary:
     """Subjects are described by their first rows, and extremes and medians are rounded."""
     hidden = hidden_columns(config, dataset) | subject_factors(config, dataset)
     places = _coordinates(config)
@@ -28,6 +37,8 @@ def shown_summary(config: Config, dataset: Dataset) -> DataSummary:
         values = dataset.frame[column.name]
         if column.name in hidden:
             return _by_row(column, values)
+        if column.kind == "factor":
+            return _unseen_by_row(column, config, dataset, frozen)
         if column.summary.get("min") is None:
             return column
         rounding = coarsening(config, dataset.frame, values.to_numpy())
@@ -40,6 +51,24 @@ def shown_summary(config: Config, dataset: Dataset) -> DataSummary:
         return _rounded(column, rounding, is_place or values.count() < FEWEST_SHARING)
 
     return replace(dataset.summary, columns=list(map(shown, dataset.summary.columns)))
+
+
+def _unseen_by_row(
+    column: ColumnSummary, config: Config, dataset: Dataset, frozen: Collection[FrozenModel]
+) -> ColumnSummary:
+    users = [each for each in frozen if any(column.name in text for text in each.learnt.levels)]
+    if not users:
+        return column
+    known = {level for each in users for levels in each.learnt.levels.values() for level in levels}
+    values, counts = dataset.frame[column.name], {}
+    for level, count in column.summary["counts"].items():
+        if level in known:
+            counts[level] = count
+        elif count:
+            counts[shown_unseen_level(config, dataset, level, values.index[values == level])] = (
+                count
+            )
+    return replace(column, summary={**column.summary, "counts": counts})
 
 
 def _coordinates(config: Config) -> set[str]:

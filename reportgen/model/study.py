@@ -66,7 +66,7 @@ def prepare(config: Config, dataset: Dataset, files: Attachments | None = None) 
     problems = [*_unknown_effects(config, every), *_unknown_ignored(config, dataset)]
     if problems and not unusable:
         raise InputError(*problems)
-    dataset = replace(dataset, summary=shown_summary(config, dataset))
+    dataset = replace(dataset, summary=shown_summary(config, dataset, frozen.values()))
     return Study(config, dataset, models, dict(files.hashes), relatives, unusable, frozen=frozen)
 
 

@@ -9,6 +9,7 @@ from reportgen.arrays import Array
 from reportgen.diagnostics.covariates import natural_spline, orthonormal
 from reportgen.diagnostics.statistics.panels import BAND_LEGEND
 from reportgen.diagnostics.statistics.reference import central_band
+from reportgen.privacy import FEWEST_SHARING
 from reportgen.results.charts import Axis, Band, Figure, Layer, Line, Panel, Points, Ranges, Rule
 from reportgen.risk.probe import RiskProbe
 from reportgen.risk.scores import linked, regression
@@ -20,9 +21,10 @@ _RIDGE = 0.05  # gives a curve even where some stretch has no event
 
 @dataclass(frozen=True)
 class Tenth:
-    """Rows with one prediction stay together, so there may be fewer than ten. `from_` and `to` are
-    its least and greatest prediction. `departure` is observed over expected, or their difference
-    for each row where the response can be negative. `lower` and `upper` are the replicates' 95%."""
+    """Rows with one prediction stay together, and each has five rows, so there may be fewer than
+    ten. `from_` and `to` are its least and greatest prediction. `departure` is observed over
+    expected, or their difference for each row where the response can be negative. `lower` and
+    `upper` are the replicates' 95%."""
 
     tenth: int
     from_: float
@@ -39,11 +41,15 @@ class Tenth:
 
 def tenths(probe: RiskProbe, bins: Array) -> list[Tenth]:
     """`bins` (N, 2, G) are the probe's, with the observed data's first."""
-    parts = probe.bins.parts(10)
+    if len(probe.rate) < FEWEST_SHARING:
+        return []
+    parts = probe.bins.shown_parts(10)
     (observed, expected), rows = parts.sum(bins).swapaxes(0, 1), parts.sum(probe.bins.counts)
     ratios = observed / np.maximum(expected, 1e-12)
     departures = (observed - expected) / rows if probe.scale == "identity" else ratios
     lower, upper = central_band(departures)
+    if probe.swamped:
+        lower[-1] = upper[-1] = np.nan
     # A level that the model fits exactly departs only by the refits' tolerance.
     slack = 0.005 * (probe.scale != "identity")
     outside = (departures[0] < lower - slack) | (departures[0] > upper + slack)
@@ -65,9 +71,10 @@ def tenths(probe: RiskProbe, bins: Array) -> list[Tenth]:
 def tenths_figure(probe: RiskProbe, rows: list[Tenth]) -> Figure:
     x, y, lower, upper = np.array([[r.tenth, r.departure, r.lower, r.upper] for r in rows]).T
     outside, ratio = np.array([row.outside for row in rows]), probe.scale != "identity"
+    known = np.isfinite(lower)
     layers: list[Layer] = [
         Rule(y=float(ratio)),
-        Ranges(x, lower, upper, legend=BAND_LEGEND),
+        Ranges(x[known], lower[known], upper[known], legend=BAND_LEGEND),
         Points(x[~outside], y[~outside], legend="Observed"),
     ]
     layers += [Points(x[outside], y[outside], "alert")] if outside.any() else []

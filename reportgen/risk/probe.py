@@ -22,6 +22,7 @@ RISK = "risk"
 _MOST_REPLICATES, _FEWEST_REPLICATES = 400, 40
 _MOST_CELLS = 4_000_000  # with more rows, the optimism and its simulation error both shrink
 _POOLS = 200
+_WIDEST_RATIO = 1e9  # of one row's mean to the median's, that can be drawn and refitted
 
 
 class RiskProbe:
@@ -44,6 +45,21 @@ class RiskProbe:
         self.ranks = tied_ranks(self.rate)
         self.bins = binned("", "", linked(self.scale, self.rate))
         self.count = int(np.clip(_MOST_CELLS // rows, _FEWEST_REPLICATES, _MOST_REPLICATES))
+        self.swamped = frozen and self.scale == "log"
+        self.swamped &= bool(self.expected.max() > _WIDEST_RATIO * np.median(self.expected))
+        self._pool_starts = self._pools()
+
+    def _pools(self) -> Array:
+        """Where each starts, among the rows in order. A pool is scored at its mean, so a frozen
+        model's are also cut to be narrow: its predictions may lie far apart."""
+        rows = len(self.rate)
+        count = min(_POOLS, rows) * (self.binomial or self.frozen)
+        starts = np.arange(count) * rows // max(count, 1)
+        if not self.frozen:
+            return starts
+        x = np.sort(linked(self.scale, self.rate))
+        cuts = np.searchsorted(x, np.linspace(x[0], x[-1], _POOLS, endpoint=False))
+        return np.union1d(starts, cuts[cuts < rows])
 
     def wanted(self, measures: Measures, alpha: float) -> int:
         """The first block of replicates is enough, however many the verdict needs."""
@@ -54,7 +70,7 @@ class RiskProbe:
         the order of the data set's own rates: the linked rate, size, response and true mean."""
         assert isinstance(batch, FittedBatch)
         count, used = len(batch.y), batch.indices <= self.count
-        pools = min(_POOLS, len(self.rate)) * (self.binomial or self.frozen)
+        pools = len(self._pool_starts)
         measures = {
             "used": used.astype(float),
             "bins": np.zeros((count, 2, self.bins.size)),
@@ -80,7 +96,7 @@ class RiskProbe:
             return found
         rate = expected / size
         ranks = ranks if self.frozen else tied_ranks(rate)
-        order, starts = np.argsort(ranks, kind="stable"), np.arange(pools) * len(y) // pools
+        order, starts = np.argsort(ranks, kind="stable"), self._pool_starts
         rows = np.stack([linked(self.scale, rate) * size, size, y, self.expected])
         found["pools"] = np.add.reduceat(rows[:, order], starts, axis=-1)
         found["pools"][0] /= found["pools"][1]

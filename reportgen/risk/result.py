@@ -27,6 +27,7 @@ from reportgen.risk.scores import Scale, Scored, auc, brier, linked, recalibrate
 _OWN_REFITS = 200
 _FEWEST_REPLICATES = 15
 _FEWEST_CLUSTERS = 5
+_LEAST_CONVERGED = 0.95  # the replicates with no estimate are the extreme ones
 
 
 def risk_result(
@@ -138,7 +139,9 @@ class _Scores:
         """`apparent` and `tested` are by data set. The interval is made on `scale`."""
         if self._probe.frozen or tested is None:
             known = np.append(own.value, apparent[1:][np.isfinite(apparent[1:])])
-            expected = Reference.plain(known).interval if len(known) > _FEWEST_REPLICATES else None
+            enough = len(known) > max(_FEWEST_REPLICATES, _LEAST_CONVERGED * len(apparent))
+            sound = enough and not self._probe.swamped
+            expected = Reference.plain(known).interval if sound else None
             lower, upper = self._interval(own, own.value, scale)
             return Performance(own.value, None, lower, upper, expected)
         gaps = (apparent - tested)[1:]
@@ -159,7 +162,7 @@ class _Scores:
                 return None, None
             margins.append(critical_value(count - 1) * np.sqrt(sums @ sums * count / (count - 1)))
         slope = {"identity": 1.0, "log": centre, "logit": centre * (1 - centre)}[scale]
-        if not (slope > 0 and max(margins) > 1e-12):
+        if not (slope > 0 and max(margins) > 1e-12 * min(slope, 1)):
             return None, None
         margin = np.hypot(max(margins), centre - own.value)
         ends = linked(scale, np.array(centre)) + np.array([-1, 1]) * margin / slope

@@ -15,8 +15,8 @@ from reportgen.arrays import Array
 Scale = Literal["logit", "log", "identity"]
 
 _NEAREST = 1e-12
-_ITERATIONS = 40
-_LONGEST_STEP = 2.0  # as a root mean square on the link scale
+_ITERATIONS = 80
+_LONGEST_STEP = 2.0  # on the link scale: as a root mean square, or any row's rise in a log
 _SETTLED = 1e-8
 
 
@@ -78,9 +78,12 @@ def regression(
         information = columns.mT * (size * weight)[..., None, :] @ columns
         information += (ridge + 1e-200) * np.eye(count)
         step = (np.linalg.pinv(np.nan_to_num(information)) @ gradient[..., None])[..., 0]
-        moves = np.sqrt(np.mean((columns @ step[..., None])[..., 0] ** 2, axis=-1, keepdims=True))
+        changes = (columns @ step[..., None])[..., 0]
+        moves = np.sqrt(np.mean(changes**2, axis=-1, keepdims=True))
         if scale == "identity":
             return step
+        if scale == "log":  # one far row that overshoots would take many steps to come back
+            moves = np.maximum(moves, changes.max(axis=-1, keepdims=True))
         found += step / np.maximum(moves / _LONGEST_STEP, 1)
         if not np.any(moves > _SETTLED):
             break

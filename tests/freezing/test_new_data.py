@@ -71,7 +71,7 @@ def test_unseen_levels_are_listed_and_never_scored():
     new.loc[50:, "x"] += 3
     model = checked(drawn(1), new)
     assert [vars(each) for each in model.frozen.unseen_levels] == [
-        {"column": "f", "level": "d", "rows": 2}
+        {"column": "f", "level": "row 5", "rows": 2}
     ]
     assert (model.n, model.dropped[0].rows) == (98, [5, 8])
     assert model.frozen.observed == new["y"].sum() - 2000

@@ -6,7 +6,8 @@ timid; each `term`, including those of the zero part and the dispersion; the fam
 `parameter`s; and the variance among `clusters`. `aspect` is the one to read first, with the `name`
 and `part` of its term, parameter or grouping, and its `direction` unless it has several columns.
 `ratio` is observed over expected, summed over the rows, and is null where the response can be
-negative. The table's p-values are unadjusted.
+negative. The table's p-values are unadjusted. Rows that `coverage` finds wild are `left_out`, since
+their noise would drown the others.
 """
 
 from collections.abc import Iterator
@@ -24,9 +25,9 @@ from reportgen.diagnostics.subject import Subject
 from reportgen.families.jets import SHAPES, Depth
 from reportgen.fitting.fitted import total_offset
 from reportgen.inference.coefficients import PART_NAMES
-from reportgen.inference.new_cluster import expected_in_new_cluster
 from reportgen.replication.batch import Batch
 from reportgen.replication.evidence import p_value, squared_length, strongest, surprise, two_sided
+from reportgen.replication.frozen import Frozen
 from reportgen.replication.refitted import FittedBatch
 from reportgen.replication.runner import Measures
 from reportgen.results import Part
@@ -62,6 +63,7 @@ class CalibrationValues(AspectRow):
     observed: float
     expected: float
     ratio: ReferenceValues | None
+    left_out: int = 0
 
 
 class Calibration(Check):
@@ -75,15 +77,17 @@ class Calibration(Check):
         assert subject.fitted and isinstance(observed, FittedBatch)
         self.fitted = fitted = subject.fitted
         self.structure = structure = fitted.structure
-        rows, fit = structure.rows, fitted.fit
-        self.expected = expected_in_new_cluster(fitted, fit.parameters, fit.modes).sum()
+        assert isinstance(subject.source, Frozen)
+        rows, self.kept = structure.rows, ~subject.source.wild
+        self.expected = subject.source.expected[self.kept].sum()
         # Weights for an average cluster, so that nothing here depends on the response.
         average = observed.solution._replace(modes=0 * observed.solution.modes)
         typical = FittedBatch(observed.y, structure, average, observed.indices, observed.streams, 0)
         linear = typical.predictors.m[0] - total_offset(fitted.model.designs["m"])
         own = np.broadcast_to(structure.bases["m"].columns, (structure.bases["m"].size, rows))
         unit = structure.bases["m"].unit
-        self.columns = np.vstack([np.full(rows, unit), linear - linear.mean(), own])
+        centred = linear - linear[self.kept].mean()
+        self.columns = np.vstack([np.full(rows, unit), centred, own]) * self.kept
         information = Leverage(typical, self.columns).information[0]
         self.scores = [*self._of_the_mean(information), *self._of_other_parts()]
         self.blocks = structure.random.blocks if structure.random else []
@@ -106,7 +110,7 @@ class Calibration(Check):
         for term in design.terms:
             own = [k for k, column in enumerate(basis.kept) if column in term.columns]
             if own and term.variables:
-                spreads = design.matrix[:, np.array(basis.kept)[own]].std(axis=0) / basis.unit
+                spreads = design.matrix[:, np.array(basis.kept)[own]][self.kept].std(0) / basis.unit
                 yield Score("term", term.name, part, steps @ basis.to_original[own].T * spreads)
 
     def _of_other_parts(self) -> Iterator[Score]:
@@ -129,8 +133,8 @@ class Calibration(Check):
             jet = structure.likelihood.jet(batch.y, batch.predictors.select(each), Depth.FIXED)
             for part in others:
                 rows = np.nan_to_num(np.broadcast_to(jet[part], batch.y.shape), posinf=0, neginf=0)
-                totals[part] = structure.bases[part].crossprod(rows)
-        measures: Measures = {"total": batch.y.sum(axis=-1)}
+                totals[part] = structure.bases[part].crossprod(rows * self.kept)
+        measures: Measures = {"total": batch.y.sum(axis=-1, where=self.kept)}
         for k, score in enumerate(self.scores):
             measures["score", k] = totals[score.part] @ score.contrasts
         for k, block in enumerate(self.blocks):
@@ -182,12 +186,16 @@ class Calibration(Check):
         if self.fitted.model.family.support[0] >= 0 and self.expected > 0:
             ratio = Reference.plain(totals / self.expected).as_values()
         values = CalibrationValues(
-            **vars(rows[worst]), observed=totals[0], expected=self.expected, ratio=ratio
+            **vars(rows[worst]),
+            observed=totals[0],
+            expected=self.expected,
+            ratio=ratio,
+            left_out=int((~self.kept).sum()),
         )
         statistic = tests[worst][1]
         signed = statistic.shape[1] == 1
         decisive = Reference.plain(_deviates(statistic)[:, 0] if signed else _distance(statistic))
-        level = Reference.plain(totals / self.expected if ratio else totals / len(self.subject.y))
+        level = Reference.plain(totals / self.expected if ratio else totals / self.kept.sum())
         panel = level.histogram("Observed over expected" if ratio else "Mean response")
         return Description(
             values,

@@ -1,8 +1,9 @@
 """Does a frozen model cover these rows at all? The other checks see only those that it can score.
 
 Of `rows` with a response, some have `unseen` levels, some are `incomplete` in their predictors, and
-some lie `far` outside the first fit's range: by more than its width. `columns` names those at
-fault, by the same three words. These are counts and not tests, so there is no p-value.
+some lie `far` outside the first fit's range: by more than its width. The `wild` ones, given by
+their numbers, are far out and supply `wild_share` of the expected total. `columns` names those at
+fault, by the same four words. These are counts and not tests, so there is no p-value.
 """
 
 from collections.abc import Mapping, Sequence
@@ -28,6 +29,8 @@ class CoverageValues:
     incomplete: int
     far: int
     columns: Mapping[str, Sequence[str]]
+    wild: Sequence[int] = ()
+    wild_share: float = 0.0
 
 
 def faults(rows: int, unseen: int, incomplete: int, far: int, usual: float | None) -> list[str]:
@@ -55,8 +58,9 @@ class Coverage(Check):
         return None
 
     def describe(self, measures: Measures) -> Description[CoverageValues]:
-        assert isinstance(self.subject.source, Frozen)
-        frozen = self.subject.source.frozen
+        source = self.subject.source
+        assert isinstance(source, Frozen)
+        frozen = source.frozen
         unseen, incomplete = (
             {row for entry in entries for row in entry.rows}
             for entries in (frozen.unscored, frozen.incomplete)
@@ -72,9 +76,13 @@ class Coverage(Check):
                 )
             )
             for name, entries in (("unseen", frozen.unscored), ("incomplete", frozen.incomplete))
-        } | {"far": list(far)}
+        } | {"far": list(far), "wild": list(source.wild_by_column)}
         at_fault = faults(rows, *counts, frozen.stored.training.incomplete)
-        values = CoverageValues(rows, *counts, {name: columns[name] for name in at_fault})
+        wild, sizes = sorted(set(scored[source.wild])), abs(source.expected)
+        at_fault += ["wild"] if wild else []
+        share = float(sizes[source.wild].sum() / sizes.sum()) if wild else 0.0
+        named = {name: columns[name] for name in at_fault}
+        values = CoverageValues(rows, *counts, named, wild, share)
         return Description(values, not at_fault)
 
 

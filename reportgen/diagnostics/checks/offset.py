@@ -95,7 +95,7 @@ class FreeOffset(Check):
                 if looks_unlogged(model, offset) and not _is_free(subject, offset):
                     raise NotApplicable("offset_swamps_fit", expression=offset.expression)
             raise NotApplicable("offset_is_free")
-        self.ranges = [covariate.parts(_RANGES) for _, covariate, _, _ in self.offsets]
+        self.ranges = [covariate.shown_parts(_RANGES) for _, covariate, _, _ in self.offsets]
 
     def measure(self, batch: Batch) -> Measures:
         own = own_scores(self.subject, batch)

@@ -83,7 +83,7 @@ class Spread(Check):
         shapes = shapes - counts @ shapes / counts.sum()
         columns = {"slope": shapes[:, :1], "curve": orthonormal(shapes, counts)}
         for name, count in ("thirds", 3), ("ranges", _RANGES):
-            parts = covariate.parts(count)
+            parts = covariate.shown_parts(count)
             columns[name] = np.eye(parts.size)[parts.codes]
         return columns
 
@@ -120,7 +120,9 @@ class Spread(Check):
         ]
         covariate = self.covariates[worst]
         thirds = self._spreads(measures, "thirds", worst)
-        limits = covariate.ranges(covariate.parts(3), self.subject.coarsening(covariate.shown).fine)
+        limits = covariate.ranges(
+            covariate.shown_parts(3), self.subject.coarsening(covariate.shown).fine
+        )
         values = SpreadValues(
             worst=rows[worst],
             thirds=[

@@ -214,7 +214,7 @@ class Trend(Check):
         )
 
     def _thirds(self, covariate: Covariate) -> list[TrendThird]:
-        observed, parts = self.subject.observed, covariate.parts(3)
+        observed, parts = self.subject.observed, covariate.shown_parts(3)
         columns = np.stack([observed.rank[0] + 0.5, observed.y[0], observed.mean[0]])
         means = parts.sum(covariate.sum(columns)) / parts.sum(covariate.counts)
         rounding = self.subject.coarsening(covariate.shown).fine

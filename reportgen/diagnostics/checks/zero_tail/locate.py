@@ -15,6 +15,7 @@ from reportgen.diagnostics.statistics.panels import against_limits, strongest_fe
 from reportgen.diagnostics.statistics.reference import CENTRAL
 from reportgen.diagnostics.subject import Subject
 from reportgen.fitting.grouping import Grouping
+from reportgen.privacy import FEWEST_SHARING
 from reportgen.results.charts import Axis, Cell, Figure, Panel, Rule, Table
 
 _RANGES = 4
@@ -51,7 +52,7 @@ def _rows(
     if covariate.levels:
         parts, names = Grouping(np.arange(covariate.size)), list(covariate.levels)
     else:
-        parts = covariate.parts(_RANGES)
+        parts = covariate.shown_parts(_RANGES)
         ranges = covariate.ranges(parts, subject.coarsening(covariate.shown).fine)
         names = [f"{a:.10g}" if a == b else f"{a:.10g} to {b:.10g}" for a, b in ranges]
     sums = {
@@ -60,7 +61,8 @@ def _rows(
     }
     sizes = np.max([np.abs(o - e) / np.sqrt(v + 0.5) for o, e, v in sums.values()], axis=0)
     counts = parts.sum(covariate.counts)
-    for k in strongest_few(range(parts.size), sizes.tolist(), _MOST_LEVELS):
+    shown = np.flatnonzero(counts >= FEWEST_SHARING)
+    for k in strongest_few(shown.tolist(), sizes[shown].tolist(), _MOST_LEVELS):
         row: dict[str, Cell] = {"covariate": covariate.name, "label": covariate.label}
         row |= {
             "kind": covariate.kind,

@@ -1,0 +1,115 @@
+"""What a frozen model's report and `--fail-on change` say of a broken export."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from scipy import special
+
+from reportgen.risk.scores import recalibration
+from tests.freezing.frozen_support import frozen_config
+from tests.support import checked, results_of
+
+
+def patients(seed, family="poisson", rows=400):
+    rng = np.random.default_rng(seed)
+    x, z, years = *rng.uniform(-1, 1, (2, rows)), rng.uniform(1, 2, rows)
+    eta, ward = 1.5 * x + 0.6 * z, rng.choice(["east", "west"], rows)
+    y = {
+        "poisson": rng.poisson(np.exp(eta) * years),
+        "binomial": rng.binomial(1, special.expit(2 * eta)),
+        "gaussian": rng.normal(eta),
+        "gamma": rng.gamma(3, np.exp(eta)),
+        "ordinal": np.digitize(2 * eta + rng.logistic(size=rows), [-1, 1]) + 1,
+    }[family]
+    return pd.DataFrame({"y": y, "x": x, "z": z, "years": years, "ward": ward})
+
+
+def mistyped(table, column, value, row=7):
+    return table.assign(**{column: table[column].mask(table.index == row, value)})
+
+
+@pytest.fixture
+def watch(project):
+    """Freezes a model, runs it on each night's table, and gives the last night's alarms."""
+
+    def nights(*tables, family="poisson", formula="y ~ x + z + ward"):
+        config = frozen_config(patients(0, family), {"formula": formula, "family": family})
+        project.configure(config["models"], replicates=39)
+        options = ["--out", project.out, "--compare-to", project.out, "--fail-on=change", "-j1"]
+        for table in tables:
+            table.to_csv(project.data, index=False)
+            result = project.command("run", project.config, "--format=json", *options)
+        alarms = json.loads((project.out / "alarms.json").read_bytes())["alarms"]
+        assert result.exit_code == bool(alarms)
+        return alarms
+
+    return nights
+
+
+@pytest.mark.parametrize("family", ["poisson", "binomial", "gaussian", "gamma", "ordinal"])
+def test_a_shuffled_response_rings_and_no_predictor_is_blamed(watch, family):
+    new = patients(2, family)
+    alarms = watch(patients(1, family), new.assign(y=new.y.to_numpy()[::-1]), family=family)
+    rung = {(alarm["kind"], alarm["subject"]) for alarm in alarms}
+    assert {("unrelated", "y"), ("estimate", "calibration slope")} <= rung
+    assert "swap" not in dict(rung)
+
+
+@pytest.mark.parametrize(("column", "value"), [("x", 8), ("x", 50), ("years", 5000)])
+def test_one_mistyped_value_is_named_by_its_column_and_row(watch, column, value):
+    nights = patients(1), mistyped(patients(2), column, value)
+    alarms = watch(*nights, formula="y ~ x + z + offset(log(years))")
+    assert any(f"Row 9 lies far out in {column}," in alarm["text"] for alarm in alarms)
+
+
+def test_a_known_flag_for_coverage_does_not_excuse_another_column(watch):
+    alarms = watch(mistyped(patients(1), "x", 8), mistyped(patients(2), "z", 20))
+    assert any("far out in z" in alarm["text"] for alarm in alarms)
+
+
+def test_a_wild_row_does_not_hide_a_drift_from_calibration():
+    model = {"formula": "y ~ x + z", "family": "gamma"}
+    new = mistyped(patients(2, "gamma"), "x", 9)
+    config = frozen_config(patients(0, "gamma"), model)
+    result = results_of(new.assign(y=2 * new.y), config["models"], 99).models["m"]
+    calibration = result.checks["calibration"]
+    assert (calibration.status, calibration.values.left_out) == ("flag", 1)
+    assert calibration.values.ratio.observed == pytest.approx(2, rel=0.15)
+
+
+def test_the_slopes_range_beside_a_far_row_is_that_of_plain_refits():
+    new, rng = mistyped(patients(2, rows=1000), "x", 6), np.random.default_rng(0)
+    given = {"coefficients": {"(Intercept)": 0.4, "x": 1.5}}
+    eta = 0.4 + 1.5 * new.x.to_numpy()
+    draws = rng.poisson(np.exp(eta), (200, len(eta))).astype(float)
+    slopes = recalibration("log", np.tile(eta, (200, 1)), draws, np.ones_like(draws), slope=True)
+    refit = sm.GLM(draws[0], sm.add_constant(eta), sm.families.Poisson()).fit()
+    assert slopes[0] == pytest.approx(refit.params[1])
+    expected = checked(new, "y ~ x", parts=given).risk.slope.expected
+    assert expected == pytest.approx(np.quantile(slopes, [0.025, 0.975]), abs=0.003)
+    assert checked(mistyped(new, "x", 50), "y ~ x", parts=given).risk.slope.expected is None
+
+
+def test_names_that_slip_into_a_factor_are_in_no_file(watch, project):
+    new = patients(2)
+    new.loc[:29, "ward"] = [f"Patient{k // 2}" for k in range(30)]
+    new.loc[30:34, "ward"] = "north"
+    alarms = watch(patients(1), new, new.assign(y=new.y + 1))
+    files = [path for path in project.out.rglob("*") if path.is_file()]
+    assert not [path.name for path in files if b"Patient" in path.read_bytes()]
+    frozen = json.loads((project.out / "results.json").read_bytes())["models"]["m"]["frozen"]
+    assert {"row 2", "north"} <= {each["level"] for each in frozen["unseen_levels"]}
+    assert alarms
+
+
+@pytest.mark.parametrize(("rows", "groups"), [(4, 0), (9, 1), (15, 2), (100, 10)])
+def test_a_group_of_predictions_has_five_rows(rows, groups):
+    given = {"coefficients": {"(Intercept)": 0.4, "x": 1.5}}
+    risk = checked(patients(1, rows=rows), "y ~ x", parts=given, replicates=39).risk
+    tenths = next(table.rows for table in risk.tables if table.id == "tenths")
+    assert len(tenths) >= groups
+    assert all(row["rows"] >= 5 for row in tenths)
+    assert sum(row["rows"] for row in tenths) == rows * bool(groups)
