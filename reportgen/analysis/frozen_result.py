@@ -11,6 +11,7 @@ from scipy import special
 from reportgen.analysis import model_result
 from reportgen.config import Config
 from reportgen.diagnostics.check import table_of
+from reportgen.diagnostics.checks.calibration import shown_total
 from reportgen.diagnostics.subject import frozen_subject
 from reportgen.diagnostics.verdict import run_checks
 from reportgen.errors import FitError, breakdown_as_fit_error
@@ -49,6 +50,7 @@ def frozen_result(
         risk = risk_result(probes, check_run.measured.measures, study.config.seed, workers)
         observed, expected = float(subject.y.sum()), float(probes[RISK].expected.sum())
         ratio = observed / expected if probes[RISK].scale != "identity" and expected else None
+        observed = shown_total(subject, subject.y)
         own = replace(
             result.frozen, observed=observed, expected=expected, observed_over_expected=ratio
         )

@@ -10,7 +10,6 @@ import numpy as np
 from reportgen.arrays import Array
 from reportgen.fitting.integrators.modes import settle_modes
 from reportgen.fitting.newton import Solution
-from reportgen.inference.new_cluster import expected_in_new_cluster
 from reportgen.model.frozen import FrozenModel
 from reportgen.replication.batch import Batch
 from reportgen.replication.extrapolation import allowed_shares
@@ -18,7 +17,6 @@ from reportgen.replication.frozen_parameters import FrozenParameters
 from reportgen.replication.refitted import FittedBatch
 from reportgen.replication.sources import Simulator, draw_responses
 from reportgen.replication.streams import Purpose
-from reportgen.replication.wild_rows import wild_rows
 
 
 class Frozen(Simulator):
@@ -30,10 +28,6 @@ class Frozen(Simulator):
         self.frozen = frozen
         units = {part: basis.unit for part, basis in self.structure.bases.items()}
         self._allowed = allowed_shares(frozen, units)
-        fit = self.fitted.fit
-        self.expected = expected_in_new_cluster(self.fitted, fit.parameters, fit.modes)
-        self.wild_by_column = wild_rows(frozen, self.expected)
-        self.wild = np.any([np.zeros(self.structure.rows, bool), *self.wild_by_column.values()], 0)
 
     def replicates(self, indices: Array) -> Batch:
         structure, effects = self.structure, None

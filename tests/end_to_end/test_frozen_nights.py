@@ -113,3 +113,11 @@ def test_a_group_of_predictions_has_five_rows(rows, groups):
     assert len(tenths) >= groups
     assert all(row["rows"] >= 5 for row in tenths)
     assert sum(row["rows"] for row in tenths) == rows * bool(groups)
+
+
+def test_the_total_of_one_row_is_not_that_persons_value():
+    one, given = patients(1, "gaussian", rows=1), {"parameters": {"sd": 1}}
+    given["coefficients"] = {"(Intercept)": 0.4, "x": 1.5}
+    model = checked(one, "y ~ x", "gaussian", given, replicates=39)
+    for total in model.frozen.observed, model.checks["calibration"].values.observed:
+        assert 0 < abs(total / one.y[0] - 1) < 0.25

@@ -22,9 +22,11 @@ from reportgen.diagnostics.check import Check, Description, table_of
 from reportgen.diagnostics.statistics.leverage import Leverage
 from reportgen.diagnostics.statistics.reference import Reference, ReferenceValues
 from reportgen.diagnostics.subject import Subject
+from reportgen.diagnostics.wild_rows import wild_rows
 from reportgen.families.jets import SHAPES, Depth
 from reportgen.fitting.fitted import total_offset
 from reportgen.inference.coefficients import PART_NAMES
+from reportgen.privacy import FEWEST_SHARING
 from reportgen.replication.batch import Batch
 from reportgen.replication.evidence import p_value, squared_length, strongest, surprise, two_sided
 from reportgen.replication.frozen import Frozen
@@ -78,8 +80,9 @@ class Calibration(Check):
         self.fitted = fitted = subject.fitted
         self.structure = structure = fitted.structure
         assert isinstance(subject.source, Frozen)
-        rows, self.kept = structure.rows, ~subject.source.wild
-        self.expected = subject.source.expected[self.kept].sum()
+        wild = wild_rows(subject.source)
+        rows, self.kept = structure.rows, ~wild.rows
+        self.expected = wild.expected[self.kept].sum()
         # Weights for an average cluster, so that nothing here depends on the response.
         average = observed.solution._replace(modes=0 * observed.solution.modes)
         typical = FittedBatch(observed.y, structure, average, observed.indices, observed.streams, 0)
@@ -187,7 +190,7 @@ class Calibration(Check):
             ratio = Reference.plain(totals / self.expected).as_values()
         values = CalibrationValues(
             **vars(rows[worst]),
-            observed=totals[0],
+            observed=shown_total(self.subject, self.subject.y[self.kept]),
             expected=self.expected,
             ratio=ratio,
             left_out=int((~self.kept).sum()),
@@ -204,6 +207,12 @@ class Calibration(Check):
             [Figure("calibration", [panel])],
             decisive.decisive("deviate" if signed else "distance"),
         )
+
+
+def shown_total(subject: Subject, y: Array) -> float:
+    """Rounded where the rows are so few that it would tell one person's value."""
+    total = float(y.sum())
+    return total if len(y) >= FEWEST_SHARING else subject.coarsening(subject.y).nearest(total)
 
 
 def _deviates(values: Array) -> Array:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 from reportgen.diagnostics.check import Check, Description
 from reportgen.diagnostics.subject import Subject
+from reportgen.diagnostics.wild_rows import wild_rows
 from reportgen.replication.batch import Batch
 from reportgen.replication.frozen import Frozen
 from reportgen.replication.runner import Measures
@@ -60,7 +61,7 @@ class Coverage(Check):
     def describe(self, measures: Measures) -> Description[CoverageValues]:
         source = self.subject.source
         assert isinstance(source, Frozen)
-        frozen = source.frozen
+        frozen, swamping = source.frozen, wild_rows(source)
         unseen, incomplete = (
             {row for entry in entries for row in entry.rows}
             for entries in (frozen.unscored, frozen.incomplete)
@@ -76,11 +77,11 @@ class Coverage(Check):
                 )
             )
             for name, entries in (("unseen", frozen.unscored), ("incomplete", frozen.incomplete))
-        } | {"far": list(far), "wild": list(source.wild_by_column)}
+        } | {"far": list(far), "wild": list(swamping.by_column)}
         at_fault = faults(rows, *counts, frozen.stored.training.incomplete)
-        wild, sizes = sorted(set(scored[source.wild])), abs(source.expected)
+        wild, sizes = sorted(set(scored[swamping.rows])), abs(swamping.expected)
         at_fault += ["wild"] if wild else []
-        share = float(sizes[source.wild].sum() / sizes.sum()) if wild else 0.0
+        share = float(sizes[swamping.rows].sum() / sizes.sum()) if wild else 0.0
         named = {name: columns[name] for name in at_fault}
         values = CoverageValues(rows, *counts, named, wild, share)
         return Description(values, not at_fault)

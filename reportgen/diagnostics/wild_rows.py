@@ -1,9 +1,13 @@
 """Far-out rows whose predictions swamp a frozen model's expected total, as a slip of typing can."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from reportgen.arrays import Array
+from reportgen.inference.new_cluster import expected_in_new_cluster
 from reportgen.model.frozen import FrozenModel
+from reportgen.replication.frozen import Frozen
 
 _SHARE_OF_TOTAL = 0.1  # of what the other rows are expected to have
 _TIMES_TOO_LARGE = 10
@@ -11,7 +15,23 @@ _TIMES_TOO_LARGE = 10
 _CENTRAL, _WIDTHS_BEYOND_CENTRAL = (0.05, 0.95), 3
 
 
-def wild_rows(frozen: FrozenModel, expected: Array) -> dict[str, Array]:
+class WildRows(NamedTuple):
+    """`rows` (n,) are those of any column, and `expected` (n,) is every row's prediction."""
+
+    by_column: dict[str, Array]
+    rows: Array
+    expected: Array
+
+
+def wild_rows(source: Frozen) -> WildRows:
+    fit = source.fitted.fit
+    expected = expected_in_new_cluster(source.fitted, fit.parameters, fit.modes)
+    by_column = _by_column(source.frozen, expected)
+    rows = np.any([np.zeros(len(expected), bool), *by_column.values()], axis=0)
+    return WildRows(by_column, rows, expected)
+
+
+def _by_column(frozen: FrozenModel, expected: Array) -> dict[str, Array]:
     """By the column that is far out in them, the rows (n,). Empty unless what they are `expected`
     to have, beyond the extremes of the other rows, is a real share of the total."""
     nowhere = np.zeros(len(expected), bool)
