@@ -23,7 +23,7 @@ from reportgen.comparison.effects import effect_rows, effects_figure
 from reportgen.comparison.lineup import Lineup
 from reportgen.comparison.nesting import same_response
 from reportgen.fitting import Fitted
-from reportgen.inference.changes import PredictorColumns, terms_with
+from reportgen.inference.changes import PredictorColumns, is_of_one_row, terms_with
 from reportgen.inference.effects import MOST_EFFECTS, has_ratios
 from reportgen.inference.estimates import Estimates
 from reportgen.model.study import Study
@@ -57,7 +57,10 @@ def compare_effects(
     predictors = PredictorColumns(
         [fitted.model for fitted in fits], lineup.rows, study.config.labels
     )
-    if not (wanted := predictors.changes()):
+    wanted = predictors.changes()
+    if study.config.report.identifiers != "show":
+        wanted = [c for c in wanted if not any(is_of_one_row(f.model, c) for f in fits)]
+    if not wanted:
         return notes, [], []
     own = [estimates[name] for name in names]
     as_ratio = all(has_ratios(fitted.model) for fitted in fits)

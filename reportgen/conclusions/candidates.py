@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from reportgen.comparison.nesting import row_map
+from reportgen.comparison.nesting import row_map, same_response
 from reportgen.conclusions.rule import Rival, sign_of
 from reportgen.inference.estimates import Estimates, Quantity
 from reportgen.model import Model
@@ -24,6 +24,10 @@ class Candidate:
     def has_rows_of(self, model: Model) -> bool:
         """A model of other rows, such as a subgroup's, estimates something else."""
         return bool(self.model.frame.index.sort_values().equals(model.frame.index.sort_values()))
+
+    def has_scale_of(self, model: Model) -> bool:
+        """An interaction on one scale need not be one on another."""
+        return self.model.spec.link == model.spec.link and same_response(model, self.model)
 
     def rival(self, quantity: Quantity, direction: int) -> Rival:
         """A mended model has not been checked, so its effect must be clear in both intervals."""

@@ -4,7 +4,8 @@ follows {column, sources}: a function of other predictors, which moves with them
 unknown_function {column, sources}: the same, but it could not be worked out at other values.
 dummies {columns, reference}: the 0/1 columns of one factor.
 nested {column, outer}: its levels move with those of the outer factors.
-level_apart {column, observed, fitted}: the model's average is far from the data's.
+amount {column, of}: a number that is zero in one level of another column, and moves with it.
+level_apart {observed, fitted}: the model's average is far from the data's.
 withheld {effects, why, columns}: `why` is apart (from the `columns`), unbounded, aliased, limit,
 cramped, one_row or unknown.
 """
@@ -21,7 +22,6 @@ from reportgen.inference.averages import fitted_average
 from reportgen.inference.changes import Change
 from reportgen.inference.effects import beyond_the_data, has_ratios
 from reportgen.inference.estimates import Estimates
-from reportgen.model import Model
 from reportgen.results import Note
 
 _FAR = 0.1  # as a share of the data's mean, or else of its standard deviation
@@ -45,6 +45,9 @@ def effect_notes(
     for inner, outer in ties.nested.items():
         if is_of_interest([inner, *outer], config):
             yield Note("nested", {"column": inner, "outer": list(outer)})
+    for number, column in ties.amounts.items():
+        if is_of_interest([number, column], config):
+            yield Note("amount", {"column": number, "of": column})
     withheld = defaultdict(list)
     for change in missing:
         withheld[_why_withheld(config, estimates, change, tried)].append(change.label)
@@ -52,14 +55,6 @@ def effect_notes(
         yield Note("withheld", {"effects": labels, "why": why, "columns": columns})
     if shown:
         yield from _level_note(estimates)
-
-
-def is_of_one_row(config: Config, model: Model, change: Change) -> bool:
-    """Whether one of its averages is of a level with one row, and so could be that row's value."""
-    if config.report.identifiers == "show" or not model.ties.is_categorical(change.column):
-        return False
-    ends = (model.frame[change.column] == end for end in (change.before, change.after))
-    return any(model.ties.sizes[rows].sum() == 1 for rows in ends)
 
 
 def _why_withheld(

@@ -164,6 +164,8 @@ def _curve(model: Model, column: str) -> str:
     distinct, name = model.frame[column].nunique(), quote_name(column)
     smoothed = column in model.designs["m"].smoothed
     df = min(_BESIDE_A_SMOOTH, len(model.frame) // 8) if smoothed else _CURVE_DF
+    if smoothed and distinct > _MOST_FIXED_LEVELS:  # a factor of dates would take in the years too
+        df = min(df, distinct // 2 - 1)
     if distinct > 2 * df:
         return f"ns({name}, {df})"
     return f"factor({name})" if smoothed else f"poly({name}, {min(distinct - 1, df)})"

@@ -8,14 +8,19 @@ import numpy as np
 
 from reportgen.comparison.nesting import same_response
 from reportgen.conclusions.candidates import Candidate, direction
-from reportgen.conclusions.effect_notes import effect_notes, is_of_one_row
+from reportgen.conclusions.effect_notes import effect_notes
 from reportgen.conclusions.rule import UNBOUNDED, Rival, judge
 from reportgen.conclusions.scale import Scale
 from reportgen.conclusions.tallies import Tallies, is_of_interest, term_of
 from reportgen.config import Config
 from reportgen.inference.bias import Biases
-from reportgen.inference.changes import Change, PredictorColumns, partners, terms_with
-from reportgen.inference.effects import MOST_EFFECTS, Contrast
+from reportgen.inference.changes import (
+    Change,
+    PredictorColumns,
+    is_of_one_row,
+    partners,
+)
+from reportgen.inference.effects import MOST_EFFECTS, Contrast, beyond_the_data
 from reportgen.inference.estimates import Estimates
 from reportgen.inference.intervals import critical_value
 from reportgen.model import Model
@@ -77,7 +82,7 @@ class Judgement:
             change: effects[change]
             for change in wanted
             if (contrast := contrasts.get(change)) and not contrast.cramped
-            if not is_of_one_row(self.config, self.model, change)
+            if self.config.report.identifiers == "show" or not is_of_one_row(self.model, change)
         }
         missing = [change for change in wanted if change not in shown]
         voters = [other for other in self.others if other.passes or other.mended]
@@ -103,11 +108,10 @@ class Judgement:
             if own and not own.cramped
         ]
 
-    def _is_unmended(self, column: str, rivals: Sequence[Rival]) -> bool:
-        """A mended mean that cannot give the effect has not put it to the test."""
-        mended = (other for other in self.others if other.mended)
-        untried = any(terms_with(other.model, column) for other in mended)
-        return self.unmended or (untried and not any(rival.mended for rival in rivals))
+    def _is_unmended(self, change: Change) -> bool:
+        """A mended mean in which the change runs beyond the data has not put it to the test."""
+        mended = (other.model for other in self.others if other.mended)
+        return self.unmended or any(beyond_the_data(model, change) for model in mended)
 
     def _elsewhere(self, change: Change) -> tuple[list[Rival], list[OtherEstimate]]:
         """The rivals, and every other model's estimate that is on this one's scale."""
@@ -137,7 +141,7 @@ class Judgement:
         quantity, bias = self.estimates.of_change(change, contrast, as_ratio), 0.0
         if carrier and carrier.estimate:
             bias = self.biases.get(("mean", carrier.term), 0) * quantity.estimate / carrier.estimate
-        unmended = self._is_unmended(change.column, rivals)
+        unmended = self._is_unmended(change)
         conclusion, reason = judge(self.estimates, quantity, rivals, bias, unmended)
         if "without" in reason.values:
             without = self._scale.effects([reason.values["without"]])[0]
@@ -185,6 +189,8 @@ class Judgement:
         for other in self.others:
             if not (other.passes or other.mended) or not own.columns or own.part == "dispersion":
                 continue
+            if len(own.columns) > 1 and not other.has_scale_of(self.model):
+                continue
             if _terms_holding(other.model, own) != _terms_holding(self.model, own):
                 continue
             for theirs in other.estimates.coefficients:
@@ -208,7 +214,12 @@ def work_out_effects(config: Config, estimates: Estimates, asking: Model) -> Non
 
 def averaged_over(model: Model, change: Change) -> list[str]:
     """The predictors that an effect depends on, but for those that it holds or carries along."""
-    settled = {*dict(change.held), *(i for i, o in model.ties.nested.items() if change.column in o)}
+    amounts = (number for number, column in model.ties.amounts.items() if column == change.column)
+    settled = {
+        *dict(change.held),
+        *amounts,
+        *(i for i, o in model.ties.nested.items() if change.column in o),
+    }
     return [other for other in partners(model, change.column) if other not in settled]
 
 

@@ -80,7 +80,7 @@ def judge_whole(
     sign is 1 where it is clear and runs the same way."""
     if test is None:
         return UNBOUNDED
-    if unbounded and not is_clear(test.model):
+    if unbounded and not (is_clear(test.model) and is_clear(test.robust)):
         return "fragile", Note("unbounded", {"partly": True})
     if not is_clear(test.model):
         return _if_unclear(is_clear(test.robust), rivals)

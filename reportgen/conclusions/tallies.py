@@ -92,12 +92,18 @@ class Tallies:
             members[frozenset([effect.column])].append(effect)
         for coefficient in (each for each in coefficients if each.stands_alone):
             members[frozenset(coefficient.columns)].append(coefficient)
-        for each in members.values():
-            tally = self._counted(each)
-            if not self._needs_joint_test(tally, each):
-                yield self._with_curve_test(tally) if tally.partial == "curve" else tally
-            elif judged := self._judged(tally):
-                yield judged
+        tallies = [tally for each in members.values() if (tally := self._tally(each))]
+        # Within a larger interaction that may be real, an interaction has no one size.
+        larger = [{*each.columns} for each in tallies if each.conclusion != "none"]
+        return (
+            t for t in tallies if len(t.columns) == 1 or not any({*t.columns} < c for c in larger)
+        )
+
+    def _tally(self, members: Sequence[Effect | Coefficient]) -> Tally | None:
+        tally = self._counted(members)
+        if self._needs_joint_test(tally, members):
+            return self._judged(tally)
+        return self._with_curve_test(tally) if tally.partial == "curve" else tally
 
     def _counted(self, members: Sequence[Effect | Coefficient]) -> Tally:
         first, counts = members[0], Counter(each.conclusion for each in members)
@@ -133,10 +139,15 @@ class Tallies:
         return len(members) > 1 or contained or aliased
 
     def _with_curve_test(self, tally: Tally) -> Tally:
-        """Of all its terms together. A smooth has a test of its own."""
+        """Of all its terms together, which decides where it is clear though neither step is. A
+        smooth has a test of its own."""
         smoothed = any(tally.columns[0] in d.smoothed for d in self._model.designs.values())
         whole = None if smoothed else whole_of(self.estimates, tally.columns, {})
-        return replace(tally, test=whole.test) if whole and not whole.unbounded else tally
+        if whole is None or whole.test is None or whole.unbounded:
+            return tally
+        if tally.conclusion == "none" and is_clear(whole.test.model):
+            return self._judged(tally) or tally
+        return replace(tally, test=whole.test)
 
     def _judged(self, tally: Tally) -> Tally | None:
         contrasts = self._contrasts(self.estimates, tally.columns)
@@ -154,12 +165,15 @@ class Tallies:
         """Of one factor: each level against the first, or nothing if some were not worked out."""
         every = estimates.contrasts(self.changes) or {}
         contrasts = {c: each for c, each in every.items() if [c.column] == list(columns)}
-        whole = len(columns) == 1 and len(contrasts) == self._model.frame[columns[0]].nunique() - 1
+        factor = len(columns) == 1 and self._model.ties.is_categorical(columns[0])
+        whole = factor and len(contrasts) == self._model.frame[columns[0]].nunique() - 1
         return contrasts if whole else {}
 
     def _rival(
         self, voter: Candidate, tally: Tally, contrasts: Mapping[Change, Contrast | None]
     ) -> Rival | None:
+        if len(tally.columns) > 1 and not voter.has_scale_of(self._model):
+            return None
         theirs = self._contrasts(voter.estimates, tally.columns)
         whole = whole_of(voter.estimates, tally.columns, theirs)
         if whole is None or (test := whole.test) is None:

@@ -58,7 +58,8 @@ def _of_terms(estimates: Estimates, columns: set[str]) -> Whole | None:
         return Whole(None, True)
     gradients = beyond(whole, higher, estimates.intervals.small_sample.covariance)
     values = gradients @ estimates_of(fitted.structure, fitted.fit.parameters, fitted.fit.modes)
-    return Whole(_tested(estimates, values, gradients), len(gradients) < df)
+    unbounded = len(gradients) < df
+    return Whole(replace(_tested(estimates, values, gradients), of_part=unbounded), unbounded)
 
 
 def _tested(estimates: Estimates, values: Array, gradients: Array) -> WholeTest:

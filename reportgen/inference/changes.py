@@ -70,8 +70,11 @@ def partners(model: Model, column: str) -> list[str]:
 
 
 def apart_from(model: Model, column: str) -> list[str]:
-    """Those of its partners with which it does not overlap."""
-    return [other for other in partners(model, column) if lie_apart(model, column, other)]
+    """The predictors with which it does not overlap, among those that its effect depends on."""
+    amounts = model.ties.amounts
+    others = (other for other in partners(model, column) if amounts.get(other) != column)
+    apart = [other for other in others if lie_apart(model, column, other)]
+    return list(dict.fromkeys([*apart, *filter(None, [amounts.get(column)])]))
 
 
 def is_curved(model: Model, column: str) -> bool:
@@ -82,6 +85,15 @@ def is_curved(model: Model, column: str) -> bool:
         if column in design.numerics and (column in design.smoothed or size > 1):
             return True
     return False
+
+
+def is_of_one_row(model: Model, change: Change) -> bool:
+    """Whether one of its averages is of a level with one row, and so could be its measurement."""
+    if model.family.discrete or not model.ties.is_categorical(change.column):
+        return False
+    column = model.frame[change.column]
+    ends = (column == value_in(column, end) for end in (change.before, change.after))
+    return any(model.ties.sizes[rows].sum() == 1 for rows in ends)
 
 
 def is_settable(model: Model, column: str) -> bool:
@@ -112,12 +124,20 @@ class PredictorColumns:
 
     def changes(self) -> list[Change]:
         """Each level against the first, and each number from its lower quartile to its upper."""
-        return [change for column in self.columns for change in self._steps(column, 0.25, 0.75)]
+        steps = (change for column in self.columns for change in self._steps(column, 0.25, 0.75))
+        return list(map(self._possible, steps))
 
     def telling_changes(self) -> list[Change]:
         """The same, but in two halves for a curve, whose quartiles can straddle a hump, and level
         by level where a factor cuts a number's range into pieces."""
-        return [change for column in self.columns for change in self._telling(column)]
+        return [self._possible(c) for column in self.columns for c in self._telling(column)]
+
+    def _possible(self, change: Change) -> Change:
+        """With any 0/1 columns held where they must be, for both its ends to exist."""
+        required = (model.ties.required.get(change.column, {}) for model in self._models)
+        held = {c: value for each in required for c, value in each.items() if c in self.columns}
+        texts = {c: (value, self._values(c, 0, 1)[value]) for c, value in held.items()}
+        return self._where([change], texts)[0] if held else change
 
     def _telling(self, column: str) -> list[Change]:
         model = self._models[0]
@@ -172,7 +192,14 @@ class PredictorColumns:
     def _where(self, steps: Sequence[Change], held: Mapping[str, tuple[Any, str]]) -> list[Change]:
         where = " and ".join(f"{self._label(name)} is {text}" for name, (_, text) in held.items())
         settings = tuple((name, value) for name, (value, _) in held.items())
-        return [replace(step, held=settings, where=where) for step in steps]
+        return [
+            replace(
+                step,
+                held=step.held + settings,
+                where=f"{step.where} and " * bool(step.held) + where,
+            )
+            for step in steps
+        ]
 
     def _steps(
         self, column: str, low: float, high: float, rows: Array | None = None

@@ -15,11 +15,18 @@ from reportgen.arrays import Array
 from reportgen.fitting import Fitted
 from reportgen.formula import FormulaError
 from reportgen.inference.averages import Average, average_responses
-from reportgen.inference.changes import Change, is_settable, partners, terms_with, value_in
+from reportgen.inference.changes import (
+    Change,
+    apart_from,
+    is_settable,
+    partners,
+    terms_with,
+    value_in,
+)
 from reportgen.inference.covariance import moves_freely
 from reportgen.inference.intervals import Intervals
 from reportgen.inference.jackknife import Deletions, Linearised
-from reportgen.inference.overlap import lie_apart, outruns_smooth
+from reportgen.inference.overlap import outruns_smooth
 from reportgen.model import Model
 from reportgen.model.ties import Mixture
 
@@ -133,15 +140,15 @@ def _error_between_clusters(model: Model, before: Average, after: Average) -> fl
 
 def beyond_the_data(model: Model, change: Change) -> list[str]:
     """The columns over whose range the change would carry a level far past its own rows."""
-    column, held = change.column, dict(change.held)
+    column, held, apart = change.column, dict(change.held), apart_from(model, change.column)
     levels = [value_in(model.frame[column], end) for end in (change.before, change.after)]
     is_factor = any(column in design.factors for design in model.designs.values())
     return [
         other
-        for other in partners(model, column)
+        for other in dict.fromkeys([*apart, *partners(model, column)])
         if other not in held
         and (
-            lie_apart(model, column, other)
+            other in apart
             or (is_factor and any(outruns_smooth(model, column, other, each) for each in levels))
         )
     ]

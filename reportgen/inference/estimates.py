@@ -158,11 +158,15 @@ class Estimates:
 
 
 def _moves_alone(model: Model, change: Change) -> bool:
-    """Not so for a factor with another nested in it, or a dummy whose reference is another."""
+    """Not so for a factor with something nested in it, or a dummy whose reference is another."""
     ties = model.ties
     dummies = (each for group in ties.linked for each in group.dummies if each.reference)
     outer = (column for columns in ties.nested.values() for column in columns)
-    return change.column not in {*outer, *(column for each in dummies for column in each.high)}
+    return change.column not in {
+        *outer,
+        *ties.amounts.values(),
+        *(column for each in dummies for column in each.high),
+    }
 
 
 def _rescaled(interval: Interval, factor: float, shift: float) -> Interval:

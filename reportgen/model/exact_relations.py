@@ -19,7 +19,7 @@ from reportgen.formula.values import Value
 
 MOST_PAIRED = 100  # columns, among which products and ratios are sought
 _SCREENED_ROWS = 100
-_MOST_LEVELS = 10  # of a factor whose levels may have been multiplied by another column
+_MOST_LEVELS = 20  # of a factor whose levels may have been multiplied by another column
 # Misfits, as shares of the column's standard deviation.
 _EXACT, _LOOSEST = 1e-5, 0.02
 _BEYOND_A_LINE = 0.2  # the misfit, as a share of a straight line's
@@ -267,13 +267,13 @@ def _sources(term: Node, frame: pd.DataFrame) -> Iterator[Source]:
 
 def _last_digit(values: Array) -> float:
     some = np.unique(values[:: max(len(values) // 1000, 1)])
-    saved = (k for k in range(7) if np.allclose(some, some.round(k), rtol=1e-7, atol=0))
+    saved = (k for k in range(-6, 7) if np.allclose(some, some.round(k), rtol=1e-7, atol=0))
     return 10.0 ** -next(saved, 15)
 
 
 def _tolerance(target: Array, inputs: Sequence[Source]) -> float:
     """Rounding to a step adds an error whose standard deviation is 0.29 of that step."""
-    if (digit := _last_digit(target)) == 1 and np.ptp(target) < _FEWEST_ROUNDED:
+    if (digit := _last_digit(target)) >= 1 and np.ptp(target) < _FEWEST_ROUNDED * digit:
         return _EXACT
     rounding = digit / target.std() + 2 * sum(each.rounding for each in inputs)
     return min(_EXACT + rounding / 2, _LOOSEST)

@@ -16,6 +16,7 @@ import pandas as pd
 from reportgen.arrays import Array
 from reportgen.formula import FormulaError, parse_expression
 from reportgen.formula.expression import compute
+from reportgen.formula.functions import FACTORS
 from reportgen.formula.learnt import learn, learns, pinned
 from reportgen.formula.syntax import Node, name_node, unique
 from reportgen.formula.values import numbers
@@ -63,7 +64,7 @@ def _sources(variables: Sequence[Node], predictors: Sequence[str]) -> list[Node]
     functions = {
         node.text: node
         for node in variables
-        if len(node.columns) == 1 and node.is_call(*_TRANSFORMATIONS)
+        if len(node.columns) == 1 and node.is_call(*_TRANSFORMATIONS, *FACTORS)
         if not any(map(learns, node.walk()))
     }
     return [*map(name_node, predictors), *functions.values()]

@@ -126,12 +126,7 @@ def _lies_within(inner: Array, outer: Array) -> bool:
 
 
 def _dummies(coded: Mapping[str, tuple[Array, Sequence[str]]]) -> Iterator[Dummies]:
-    high = {
-        column: code
-        for column, (_, names) in coded.items()
-        for code, name in enumerate(names)
-        if len(names) == 2 and name.casefold() in _PRESENT and "2" not in names
-    }
+    high = _high_codes(coded)
     present = {column: coded[column][0] == code for column, code in high.items()}
     for members, which in indicator_sets(present).items():
         counts = np.bincount(which)[1:]
@@ -139,3 +134,26 @@ def _dummies(coded: Mapping[str, tuple[Array, Sequence[str]]]) -> Iterator[Dummi
         if len(members) > 2 or chance < _CHANCE:
             ordered = {column: code for column, code in high.items() if column in members}
             yield Dummies(ordered, list(ordered)[-1] if which.all() else None)
+
+
+def _high_codes(coded: Mapping[str, tuple[Array, Sequence[str]]]) -> dict[str, int]:
+    """Of the columns that say whether something is present, the code that says it is."""
+    return {
+        column: code
+        for column, (_, names) in coded.items()
+        for code, name in enumerate(names)
+        if len(names) == 2 and name.casefold() in _PRESENT and "2" not in names
+    }
+
+
+def implications(categories: pd.DataFrame) -> Iterator[tuple[str, str, int, int]]:
+    """The pairs of 0/1 columns of which the first is never present without the second, as with a
+    higher and a lower threshold. With each come a row that has both, and one that has neither."""
+    coded = {column: factor_codes(categories[column]) for column in categories}
+    present = {column: coded[column][0] == code for column, code in _high_codes(coded).items()}
+    counts = {column: int(rows.sum()) for column, rows in present.items()}
+    for narrow, wide in permutations(present, 2):
+        share = counts[wide] / len(categories)
+        telling = counts[narrow] < counts[wide] and share ** counts[narrow] < _CHANCE**2
+        if telling and present[wide][present[narrow]].all():
+            yield narrow, wide, int(present[narrow].argmax()), int(present[wide].argmin())

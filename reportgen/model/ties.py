@@ -16,10 +16,12 @@ from reportgen.arrays import Array
 from reportgen.formula import Design, Formula, Term, factor_codes
 from reportgen.formula.syntax import Node, unique
 from reportgen.model.followers import Follower, factors_of, followers
-from reportgen.model.linked_levels import Linked, declared_nesting, linked_levels
+from reportgen.model.linked_levels import Linked, declared_nesting, implications, linked_levels
 
 # Shares that add up to 1, each with a value for the same columns.
 Mixture = Sequence[tuple[float, Mapping[str, Any]]]
+_CHANCE = 0.001
+_MOST_AMOUNTS = 50
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ class Ties:
     @cached_property
     def followers(self) -> dict[str, Follower]:
         variables = [node for term in self.terms for node in term.nodes]
+        variables += [n for formula in self.formulas[:1] for n in formula.predictors.offsets]
         used = unique([*self._fixed_columns, *sorted(self.slope_columns)])
         as_levels = {column for design in self.designs.values() for column in design.factors}
         numbers = [c for c in used if c not in as_levels or self.frame[c].dtype.kind == "b"]
@@ -101,10 +104,42 @@ class Ties:
         return [c for c in columns if c in factors or _has_two_values(self.frame[c])]
 
     @cached_property
+    def _predictors(self) -> tuple[str, ...]:
+        return self.free(column for term in self.terms for column in term.variables)
+
+    @cached_property
+    def _categorical_predictors(self) -> list[str]:
+        return [column for column in self._categorical if column in self._predictors]
+
+    @cached_property
+    def required(self) -> dict[str, dict[str, Any]]:
+        """For a 0/1 column that another implies or is implied by: the values that those others
+        must have, for it to take either of its own."""
+        required: dict[str, dict[str, Any]] = {}
+        for narrow, wide, both, neither in implications(self.frame[self._categorical_predictors]):
+            required.setdefault(narrow, {})[wide] = self.frame[wide].iloc[[both]].tolist()[0]
+            required.setdefault(wide, {})[narrow] = self.frame[narrow].iloc[[neither]].tolist()[0]
+        return required
+
+    @cached_property
+    def amounts(self) -> dict[str, str]:
+        """Numbers that are zero throughout one of a column's two levels, as cigarettes are among
+        those who do not smoke, with that column."""
+        numbers = (c for c in self._predictors if not self.is_categorical(c))
+        positive = {c: self.frame[c] != 0 for c in numbers if self.frame[c].dtype.kind == "f"}
+        amounts = {}
+        for number, rows in ((c, rows) for c, rows in positive.items() if not rows.all()):
+            for column in self._categorical_predictors:
+                levels = rows.groupby(self.frame[column], observed=True).agg(["sum", "size"])
+                never = levels["size"][levels["sum"] == 0].sum()
+                if len(levels) == 2 and (1 - never / len(rows)) ** rows.sum() < _CHANCE:
+                    amounts[number] = column
+        return amounts
+
+    @cached_property
     def linked(self) -> list[Linked]:
         sets = [set(self.free(term.variables)) for term in self.terms]
-        columns = [c for c in self._categorical if any(c in each for each in sets)]
-        if len(columns) < 2:
+        if len(columns := self._categorical_predictors) < 2:
             return []
         declared = [
             (outer, inner)
@@ -126,7 +161,7 @@ class Ties:
 
     def mixture(self, values: Mapping[str, Any]) -> Mixture:
         """What it is to give some columns these `values`. A factor takes the levels nested in it,
-        each for its share of the data. Empty where the data have no such combination."""
+        or its amounts, each for its share of the data. Empty if no row has such values."""
         mixture: Mixture = [(1.0, values)]
         for group in self.linked:
             if given := [column for column in group.columns if column in values]:
@@ -135,7 +170,20 @@ class Ties:
                 rows = self.frame[group.columns].iloc[group.rows[cells]].to_dict("records")
                 pairs = list(zip(shares.tolist(), rows, strict=True))
                 mixture = [(a * b, {**first, **row}) for a, first in mixture for b, row in pairs]
+        for number, column in self.amounts.items():
+            if column in values and number not in values:
+                pairs = self._amounts_at(number, (self.frame[column] == values[column]).to_numpy())
+                mixture = [(a * b, {**first, **row}) for a, first in mixture for b, row in pairs]
         return mixture
+
+    def _amounts_at(self, number: str, rows: Array) -> list[tuple[float, dict[str, float]]]:
+        """Their distribution in some rows, as the means of bins if they are many."""
+        values, sizes = self.frame[number].to_numpy()[rows], self.sizes[rows]
+        distinct, bins = np.unique(values, return_inverse=True)
+        bins = bins * min(_MOST_AMOUNTS, len(distinct)) // len(distinct)
+        totals = np.bincount(bins, sizes)
+        means = np.bincount(bins, sizes * values) / totals
+        return [(n / totals.sum(), {number: x}) for n, x in zip(totals, means, strict=True)]
 
     def _code(self, column: str, value: Any) -> int:
         rows = np.flatnonzero(self.frame[column] == value)

@@ -125,6 +125,7 @@ class WholeTest:
     model: JointTest
     robust: JointTest | None
     of_averages: bool = False
+    of_part: bool = False  # without what has no finite estimate
 
 
 @dataclass(frozen=True)

@@ -60,6 +60,8 @@ def _can_be_set(model: Model, columns: Sequence[str]) -> bool:
             return False
     if any(other not in columns for column in columns for other in apart_from(model, column)):
         return False
+    if not ties.required.keys().isdisjoint(columns):
+        return False
     return all(each.rule for each in ties.following(columns))
 
 

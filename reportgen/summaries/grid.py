@@ -125,7 +125,8 @@ class Grid:
 
     def is_one_person(self, setting: Setting) -> bool:
         """Whether just one row has these levels, so that their mean could be its very value."""
-        if self.config.report.identifiers == "show" or not setting.keys() <= self.levels.keys():
+        asked = self.config.report.identifiers == "show"
+        if asked or self.fitted.model.family.discrete or not setting.keys() <= self.levels.keys():
             return False
         rows = np.all([self.levels[c].codes == code for c, code in setting.items()], axis=0)
         return bool(self.fitted.model.ties.sizes[rows].sum() == 1)
@@ -202,6 +203,7 @@ class Grid:
             shares = self.levels[column].sizes
             # An exposure with two values is held alike in every view, as the data are scaled to it.
             by_rows = proportional and column in self._predictors
+            by_rows |= column in self.fitted.model.ties.required  # whose levels do not cross
             levels = [{column: code} for code in range(len(shares))]
             choices.append((levels, shares if by_rows else np.ones(len(shares))))
         cells = [

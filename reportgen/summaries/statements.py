@@ -33,7 +33,11 @@ def statements(result: ModelResult) -> Iterator[Statement]:
         # Among many contrasts one may hold by chance, and none may though the levels differ.
         if statement.kind == "levels" and tally.conclusion == "none" and tally.holds:
             statement = replace(statement, conclusion="unconfirmed")
-        elif statement.kind == "levels" and tally.conclusion == "holds" and not tally.holds:
+        elif (
+            statement.kind in ("levels", "curve")
+            and tally.conclusion == "holds"
+            and not tally.holds
+        ):
             statement = replace(statement, conclusion="joint_only")
         yield statement
 
@@ -43,7 +47,7 @@ def _kind(tally: Tally, effects: Sequence[Effect]) -> Any:
         return tally.kind
     if not effects:
         return "other"
-    if tally.reason:
+    if tally.reason and tally.partial != "curve":
         return "levels"
     if any(effect.where for effect in effects):
         return "pieces"

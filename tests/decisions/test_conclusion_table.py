@@ -151,6 +151,7 @@ def joint(p_value):
         (0.04, None, {}, False, False, "fragile", "no_robust_test"),
         (0.06, 0.04, {}, False, False, "fragile", "robust_only"),
         (0.06, 0.06, {"a": 1}, False, False, "fragile", "rivals_only"),
+        (0.04, 0.06, {}, True, False, "fragile", "unbounded"),
         (0.06, 0.06, {}, True, False, "fragile", "unbounded"),
         (None, None, {}, True, False, "fragile", "unbounded"),
         (0.06, 0.06, {"a": 0}, False, True, "none", "unclear"),

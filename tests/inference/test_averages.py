@@ -273,3 +273,75 @@ def test_a_term_for_which_r_keeps_missing_rows_is_refused(term):
     with pytest.raises(reportgen.InputError, match="'x' is missing in 10 of the rows"):
         analysed(table, f"y ~ {term}")
     assert result(table, "y ~ made", data={"derived": {"made": term}}).n == 40
+
+
+def test_thresholds_step_from_one_band_to_the_next():
+    dose = np.repeat([0, 1, 2, 3], 25)
+    y = np.random.default_rng(16).poisson(np.exp(0.5 * dose))
+    table = {f"from{k}": 1 * (dose >= k) for k in (1, 2, 3)} | {"y": y}
+    effects = result(table, "y ~ from1 + from2 + from3", "poisson").effects
+    means = [y[dose == k].mean() for k in range(4)]
+    assert [e.before for e in effects] == approx(means[:3])
+    assert [e.after for e in effects] == approx(means[1:])
+    assert effects[1].label == "from2: 1 against 0, where from1 is 1 and from3 is 0"
+
+
+def test_smoking_brings_its_cigarettes_with_it():
+    rng, smoker = np.random.default_rng(17), np.repeat([0, 1], [80, 40])
+    frame = pd.DataFrame({"smoker": smoker, "cigs": smoker * rng.integers(1, 30, 120)})
+    frame["y"] = -2 * frame.smoker - 0.3 * frame.cigs + rng.normal(size=120)
+    smoking, amount = result(frame, "y ~ smoker + cigs").effects
+    assert [smoking.before, smoking.after] == approx(frame.groupby("smoker").y.mean().tolist())
+    assert amount.where == "smoker is 1"
+
+
+def test_a_column_for_each_visit_of_one_arm_equals_the_interaction():
+    frame = pd.DataFrame({"time": [0, 2, 4] * 40, "arm": np.repeat([0, 1], 60)})
+    frame["y"] = frame.time * (1 - frame.arm) + np.random.default_rng(18).normal(size=120)
+    frame = frame.assign(at2=frame.arm * (frame.time == 2), at4=frame.arm * (frame.time == 4))
+    made, crossed = (result(frame, f"y ~ factor(time) {t}") for t in ("+ arm + at2 + at4", "* arm"))
+    assert [e.estimate for e in made.effects] == approx([e.estimate for e in crossed.effects])
+    assert [t.conclusion for t in made.conclusions] == [t.conclusion for t in crossed.conclusions]
+
+
+def test_an_interaction_within_a_larger_one_gets_no_conclusion():
+    frame = pd.DataFrame(np.random.default_rng(19).integers(2, size=(200, 3)), columns=list("abc"))
+    frame["y"] = 4 * frame.a * frame.b * frame.c + np.random.default_rng(20).normal(size=200)
+    labels = [each.label for each in result(frame, "y ~ a * b * c").conclusions]
+    assert labels == ["a", "b", "c", "a × b × c"]
+
+
+def test_a_stored_logarithm_moves_with_the_offsets_column():
+    rng = np.random.default_rng(21)
+    frame = pd.DataFrame({"metres": rng.integers(5, 200, 60) * 1.0}).eval("size = log(metres)")
+    frame["y"] = rng.poisson(np.sqrt(frame.metres))
+    stored, written = (
+        result(frame, f"y ~ {term} + offset(log(metres))", "poisson").effects[0]
+        for term in ("size", "log(metres)")
+    )
+    assert (stored.label, stored.estimate) == (written.label, approx(written.estimate))
+
+
+def test_an_interaction_is_not_overruled_on_another_scale():
+    rng, x = np.random.default_rng(22), np.tile(np.linspace(0, 3, 100), 2)
+    group = np.repeat([0, 1], 100)
+    frame = pd.DataFrame({"x": x, "g": group, "y": rng.lognormal(x + group, 0.1)})
+    models = {
+        "raw": {"formula": "y ~ x * g", "family": "gaussian"},
+        "logs": {"formula": "y ~ x * g", "family": "lognormal"},
+    }
+    config = {"models": models, "replicates": 199, "remedies": False, "checks": {"trend": False}}
+    fits = reportgen.analyse(config, frame, jobs=1).results.models
+    assert fits["logs"].verdict == "pass" and fits["logs"].conclusions[-1].conclusion == "none"
+    assert fits["raw"].coefficients[-1].reason.code != "rivals_differ"
+
+
+def test_a_curve_that_is_clear_only_as_a_whole_holds():
+    x = np.repeat([10, 15, 20], 30)
+    noise = np.tile(np.linspace(-1.7, 1.7, 30), 3)
+    model = result({"x": x, "y": 0.085 * x + noise}, "y ~ x + I(x^2)", checks={"uniformity": False})
+    assert [each.conclusion for each in model.effects] == ["none", "none"]
+    assert (model.conclusions[0].conclusion, model.statements[0].conclusion) == (
+        "holds",
+        "joint_only",
+    )

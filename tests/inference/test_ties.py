@@ -99,3 +99,9 @@ def test_a_product_with_a_term_of_the_formula_follows_its_column(table):
     model = {"formula": "y ~ log(x) + a + made", "family": "gaussian"}
     (follower,) = study_of(frame, {"m": model}).models["m"].ties.followers.values()
     assert (follower.column, set(follower.sources)) == ("made", {"a", "x"})
+
+
+def test_a_rescaled_square_of_round_numbers_is_the_follower(table):
+    frame = table.assign(water=np.resize([10, 20, 30, 40], len(table))).eval("m2 = water**2 / 100")
+    model = {"formula": "y ~ water + m2", "family": "gaussian"}
+    assert list(study_of(frame, {"m": model}).models["m"].ties.followers) == ["m2"]

@@ -137,7 +137,7 @@ def test_figures_have_axes_that_can_be_changed(plain):
     assert {"effects", "qq"} <= set(plain.figures)
     figure = plain.figure("effects")
     assert isinstance(figure, matplotlib.figure.Figure)
-    assert [axes.get_xlabel() for axes in figure.axes] == ["logged", "centred", "kind"]
+    assert [axes.get_xlabel() for axes in figure.axes] == ["logged", "hours", "kind"]
     plain.figure("qq").savefig(io.BytesIO(), format="svg")
     with pytest.raises(reportgen.InputError, match="Did you mean 'effects'"):
         plain.figure("efects")
