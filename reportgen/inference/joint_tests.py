@@ -14,9 +14,19 @@ def wald_statistic(values: Array, covariance: Array) -> float:
     return float(values @ np.linalg.pinv(covariance, hermitian=True) @ values)
 
 
+def _canonical(values: Array, gradients: Array, metric: Array) -> tuple[Array, Array]:
+    """The same hypothesis in combinations that are orthonormal under `metric`. These are unique up
+    to a rotation, so that no reference level can change a test."""
+    sizes = np.sqrt(np.diag(metric))
+    variances, axes = np.linalg.eigh(metric / np.outer(sizes, sizes))
+    whitening = (axes / np.sqrt(np.maximum(variances, _SINGULAR**2))).T / sizes
+    return whitening @ values, whitening @ gradients
+
+
 def corrected_test(intervals: Intervals, values: Array, gradients: Array) -> JointTest:
     """F, with the denominator df that match its mean (Fai and Cornelius 1996), as in lmerTest."""
     small, count = intervals.small_sample, len(values)
+    values, gradients = _canonical(values, gradients, gradients @ gradients.T)
     covariance = gradients @ small.covariance @ gradients.T
     dfs = small.errors_and_dfs(np.linalg.eigh(covariance)[1].T @ gradients)[1]
     df = dfs.min()
@@ -36,7 +46,8 @@ def robust_test(intervals: Intervals, values: Array, gradients: Array) -> JointT
         t, df = float(values[0] / errors[0]), float(dfs[0])
         return JointTest(t * t, df, two_sided_p(t, df))
     fewest, *others = sorted(intervals.jackknife.ways, key=lambda way: len(way.shifts))
-    scaled, cells = gradients / errors[:, None], intervals.jackknife.cells
+    cells, under_model = intervals.jackknife.cells, intervals.small_sample.covariance
+    values, scaled = _canonical(values, gradients, gradients @ under_model @ gradients.T)
     covariance = scaled @ fewest.covariance @ scaled.T
     shared = cells.covariance if cells else 0
     for way in others:
@@ -44,20 +55,19 @@ def robust_test(intervals: Intervals, values: Array, gradients: Array) -> JointT
         covariance += axes * np.maximum(sizes, 0) @ axes.T
     units = len(fewest.shifts)
     if units < 2 * count or np.linalg.eigvalsh(covariance)[0] < _SINGULAR:
-        under_model = scaled @ intervals.small_sample.covariance @ scaled.T
-        return _rescaled_test(values / errors, under_model, covariance, units)
+        return _rescaled_test(values, covariance, units)
     share = (units - count) / (count * (units - 1))
-    return _f_test(share * wald_statistic(values / errors, covariance), count, units - count)
+    return _f_test(share * wald_statistic(values, covariance), count, units - count)
 
 
-def _rescaled_test(values: Array, under_model: Array, robust: Array, units: int) -> JointTest:
+def _rescaled_test(values: Array, ratios: Array, units: int) -> JointTest:
     """The model's Wald statistic, with the second-order correction of Rao and Scott (1984). The F
-    that is given has the same p-value on the term's own df."""
-    ratios = np.linalg.pinv(under_model, hermitian=True) @ robust
+    that is given has the same p-value on the term's own df. `values` have unit covariance under
+    the model, so their robust covariance is a matrix of `ratios`."""
     total = float(np.trace(ratios))
     effective = max(total**2 / float(np.trace(ratios @ ratios)), 1)
     df = effective * (units - 1)  # Thomas and Rao (1987)
-    p_value = _f_test(wald_statistic(values, under_model) / total, effective, df).p_value
+    p_value = _f_test(float(values @ values) / total, effective, df).p_value
     share = special.betaincinv(df / 2, len(values) / 2, p_value)
     return JointTest(float(df * (1 - share) / (len(values) * max(share, 1e-300))), df, p_value)
 
