@@ -1,7 +1,7 @@
 """Add to a model's results which of its claims reproduce, and whether the claimed effects hold."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 
@@ -9,7 +9,7 @@ from reportgen.claims.causes import Refitter
 from reportgen.claims.conventions import OTHER_METHODS, USUAL_METHODS, Conventions, by_key
 from reportgen.claims.matching import Analysis, Numbers, Statement, statements_of
 from reportgen.claims.search import Search, Trial
-from reportgen.claims.terms import ClaimedTerm, claimed_term
+from reportgen.claims.terms import ClaimedTerm, claimed_term, design_of
 from reportgen.inference.estimates import Estimates
 from reportgen.model import Model
 from reportgen.model.study import Study
@@ -132,11 +132,26 @@ def _stated_effect(stated: Mapping[str, Statement], numbers: Numbers) -> tuple[i
     return sign, True
 
 
+def _is_taken_elsewhere(term: ClaimedTerm, model: Model, shifted: Sequence[str]) -> bool:
+    """A coefficient is the effect where what it interacts with is zero, as is a curve's slope."""
+    ties = model.ties
+    columns = set(ties.free(column for v in term.variables for column in v.node.columns))
+    design = design_of(model, term.part)
+    if not (columns and design):
+        return False
+    spans = [set(ties.free(each.variables)) for each in design.terms]
+    crossed = {column for span in spans if span > columns for column in span - columns}
+    curved = columns if spans.count(columns) > 1 else set()
+    return not (crossed | curved).isdisjoint(shifted)
+
+
 def _same_contrast(
     term: ClaimedTerm, own: Analysis, recoded: Analysis
 ) -> tuple[Coefficient, float] | None:
     """The report's coefficient that the claim is about, and its estimate in the claim's direction.
     Against another reference level, a coefficient of the same name is another contrast."""
+    if _is_taken_elsewhere(term, own.model, recoded.shifted):
+        return None
     named, theirs = own.coefficient(term), recoded.coefficient(term)
     changed = [v for v in term.variables if v.column in recoded.references]
     if named and named.estimate is not None and not recoded.references:

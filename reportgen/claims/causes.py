@@ -1,7 +1,7 @@
 """The usual reasons for a number to differ, each as a change to the analysis.
 
 reference {levels}: other reference levels, by column.
-reversed {column}: a number with two values, coded the other way round.
+reversed {column}: a number with two values, coded the other way round, as are its products.
 other_event {event}: the response's other outcome.
 other_sign {part}: one part's coefficients with the opposite sign.
 estimation {estimation}, quadrature {points}, family {family}: another fit.
@@ -22,6 +22,7 @@ from reportgen.data import Dataset
 from reportgen.fitting import fit_model
 from reportgen.fitting.integration import rules_for
 from reportgen.formula import factor_codes
+from reportgen.inference.changes import partners
 from reportgen.inference.estimates import Estimates
 from reportgen.model import Model, build_model
 from reportgen.model.study import Study
@@ -84,12 +85,16 @@ def recodings(
     for levels in islice(_reference_choices(analysis, differing), _MOST_REFERENCES):
         note = Note("reference", {"levels": levels})
         yield Change(note, partial(_with_references, analysis, levels, refit))
-    named = (v.column for term in terms for v in term.variables if v.column and not v.levels)
-    for column in dict.fromkeys(named):
+    ties = model.ties
+    named = ties.free(v.column for t in terms for v in t.variables if v.column and not v.levels)
+    every = ties.free(v.column for t in terms for v in t.variables if v.column)
+    plain = {column for design in model.designs.values() for column in design.numerics}
+    crossed = (other for column in every for other in partners(model, column) if other in plain)
+    for column in dict.fromkeys([*named, *crossed]):
         values = analysis.dataset.frame[column]
-        if values.dtype.kind == "f" and values.nunique() == 2:
-            dataset = with_columns(analysis, {column: values.min() + values.max() - values})
-            yield Change(Note("reversed", {"column": column}), partial(refit, analysis, dataset))
+        if values.dtype.kind == "f" and values.nunique() == 2 and ties.can_move([column]):
+            note = Note("reversed", {"column": column})
+            yield Change(note, partial(_with_swapped, analysis, column, refit))
     if model.family.has_trials and not model.zero_part and not analysis.other_event:
         note = Note("other_event", {"event": model.response.event})
         yield Change(note, partial(refit, analysis, other_event=True))
@@ -137,6 +142,19 @@ def _with_references(analysis: Analysis, levels: Mapping[str, str], refit: Refit
         columns[column] = pd.Categorical.from_codes(codes, pd.Index(names)).set_categories(order)
     changed = refit(analysis, with_columns(analysis, columns))
     return replace(changed, references={**analysis.references, **levels})
+
+
+def _with_swapped(analysis: Analysis, column: str, refit: Refitter) -> Analysis:
+    values = analysis.dataset.frame[column]
+    swapped = with_columns(analysis, {column: values.min() + values.max() - values})
+    frame = analysis.model.ties.completed(swapped.frame, [column])
+    return with_origins_moved(analysis, replace(swapped, frame=frame), [column], refit)
+
+
+def with_origins_moved(
+    analysis: Analysis, dataset: Dataset, columns: Sequence[str], refit: Refitter
+) -> Analysis:
+    return replace(refit(analysis, dataset), shifted=(*analysis.shifted, *columns))
 
 
 def with_columns(analysis: Analysis, columns: Mapping[str, object]) -> Dataset:

@@ -83,6 +83,7 @@ class Analysis:
     methods: Sequence[str]
     references: Mapping[str, str] = field(default_factory=dict)
     negated: Sequence[Part] = ()
+    shifted: Sequence[str] = ()  # the columns whose zero now stands for other rows
     other_event: bool = False
     undropped: bool = False  # whether n may count the rows that the fit leaves out
     corrected: bool = False  # whether the AIC may be AICc

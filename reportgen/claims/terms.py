@@ -70,7 +70,7 @@ def claimed_term(
     model: Model, part: Part, typed: str, labels: Mapping[str, str]
 ) -> ClaimedTerm | None:
     """R's names come first. Failing those, case and punctuation do not count."""
-    if (design := _design_of(model, part)) is None:
+    if (design := design_of(model, part)) is None:
         return None
     plain, whole = _plain(typed), _whole_names(model, design, part)
     if plain in _INTERCEPTS and INTERCEPT in whole and typed not in design.names:
@@ -102,7 +102,7 @@ def require_claimed_terms(study: Study) -> None:
 
 
 def _advice(model: Model, part: Part, typed: str, labels: Mapping[str, str]) -> str:
-    if (design := _design_of(model, part)) is None:
+    if (design := design_of(model, part)) is None:
         keys = "`zero_inflation` or `hurdle`" if part == "zero" else "`dispersion`"
         return f"It has no {part} formula. Add {keys} to the model."
     for other, key in TERMS_KEY.items():
@@ -115,7 +115,7 @@ def _advice(model: Model, part: Part, typed: str, labels: Mapping[str, str]) -> 
     return f"{suggest(typed, names, 'coefficients')} {missing}"
 
 
-def _design_of(model: Model, part: Part) -> Design | None:
+def design_of(model: Model, part: Part) -> Design | None:
     return next((own for key, own in model.designs.items() if PART_NAMES[key] == part), None)
 
 

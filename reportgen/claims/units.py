@@ -13,7 +13,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from reportgen.claims.causes import Change, Refitter, with_columns
+from reportgen.claims.causes import Change, Refitter, with_columns, with_origins_moved
 from reportgen.claims.matching import SLIGHT, Analysis, Found, Numbers, Statement
 from reportgen.results import Note
 
@@ -25,6 +25,7 @@ _DENSITY_OF_POWERS, _DENSITY_OF_OTHERS = 1 / math.log(10), 2.0
 # Other rows or another model change a coefficient's z by about this share. A unit leaves it alone.
 _USUAL_CHANGE_IN_Z = 0.2
 _FAR_FACTOR = 5
+_PROPORTIONAL = 1e-3  # a stored square may have been rounded
 # Some unit suits almost any number, so one is named only where luck is this unlikely.
 _MOST_LUCK_FOR_A_POWER, _MOST_LUCK = 0.05, 0.005
 
@@ -53,14 +54,29 @@ def other_units(
             for divisor in (d for d in _POWERS_OF_TEN if _would_give(statement, found, 1 / d)):
                 candidates[column, divisor] = "ten"
     for (column, divisor), unit in candidates.items():
-        dataset = with_columns(analysis, {column: analysis.dataset.frame[column] / divisor})
+        dataset = with_columns(analysis, _divided(analysis, column, divisor))
         note = Note("units", {"column": column, "divisor": divisor, "unit": unit})
         yield Change(note, partial(refit, analysis, dataset))
     for columns in dict.fromkeys([(*measured,), (*measured, *responses)]) if measured else ():
         whole = analysis.dataset.frame
         scores = {c: (whole[c] - frame[c].mean()) / frame[c].std() for c in columns}
         note = Note("standardised", {"columns": list(columns)})
-        yield Change(note, partial(refit, analysis, with_columns(analysis, scores)))
+        dataset = with_columns(analysis, scores)
+        yield Change(note, partial(with_origins_moved, analysis, dataset, columns, refit))
+
+
+@np.errstate(all="ignore")
+def _divided(analysis: Analysis, column: str, divisor: float) -> dict[str, pd.Series]:
+    """With the powers and products that change their units too. A hinge's knot would not."""
+    before, ties = analysis.dataset.frame, analysis.model.ties
+    after = ties.completed(before.assign(**{column: before[column] / divisor}), [column])
+    columns = {column: after[column]}
+    for name in (each.column for each in ties.following([column])):
+        old, new = before[name].to_numpy(float), after[name].to_numpy(float)
+        factor = new @ old / (old @ old)
+        if factor > 0 and np.abs(new / factor - old).max() <= _PROPORTIONAL * np.abs(old).max():
+            columns[name] = before[name] * factor
+    return columns
 
 
 def _is_measured(values: pd.Series) -> bool:

@@ -2,6 +2,7 @@
 
 follows {column, sources}: a function of other predictors, which moves with them.
 unknown_function {column, sources}: the same, but it could not be worked out at other values.
+held {columns}: the config says that these cannot move alone.
 dummies {columns, reference}: the 0/1 columns of one factor.
 nested {column, outer}: its levels move with those of the outer factors.
 amount {column, of}: a number that is zero in one level of another column, and moves with it.
@@ -35,12 +36,14 @@ def effect_notes(
     tried: Collection[Change],
 ) -> Iterator[Note]:
     ties = estimates.fitted.model.ties
-    for each in ties.followers.values():
+    if ties.held:
+        yield Note("held", {"columns": list(ties.held)})
+    for each in (each for each in ties.followers.values() if each.column not in ties.held):
         if is_of_interest([each.column, *(sources := ties.free(each.sources))], config):
             code = "follows" if each.rule else "unknown_function"
             yield Note(code, {"column": each.column, "sources": list(sources)})
     for dummies in (each for group in ties.linked for each in group.dummies):
-        if is_of_interest(columns := list(dummies.high), config):
+        if is_of_interest(columns := list(dummies.high), config) and ties.can_move(columns):
             yield Note("dummies", {"columns": columns, "reference": dummies.reference})
     for inner, outer in ties.nested.items():
         if is_of_interest([inner, *outer], config):

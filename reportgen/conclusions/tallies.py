@@ -72,6 +72,8 @@ class Tallies:
         term, columns = term_of(self._model, coefficient), coefficient.columns
         if coefficient.part not in ("mean", "zero") or term is None:
             return False
+        if not {*columns, *term.variables}.isdisjoint(self._model.ties.held):
+            return False
         inner = [column for column in columns if column in self._model.ties.nested]
         named = inner or [*columns, *term.variables]
         if not is_of_interest(named, self.config):

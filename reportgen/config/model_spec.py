@@ -180,6 +180,11 @@ class ModelSpec(_WithFormulas):
     intervals: Annotated[Literal["model", "robust"], Lower] = Field(
         default="model", description="Which interval leads in tables and figures."
     )
+    held: Names | None = Field(
+        default=None,
+        description="Predictors that cannot move alone, such as a stored spline's columns. They "
+        "get no average effect, marginal mean or plot.",
+    )
     claims: ClaimsSpec | None = Field(
         default=None, description="What a paper or report states of this model, to be checked."
     )

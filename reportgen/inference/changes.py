@@ -99,7 +99,7 @@ def is_of_one_row(model: Model, change: Change) -> bool:
 def is_settable(model: Model, column: str) -> bool:
     """Whether a predictor can be given two values in turn, with the rest of the row possible."""
     ties = model.ties
-    unknown = any(each.rule is None for each in ties.following([column]))
+    unknown = not ties.can_move([column])
     return not (column in ties.nested or column in ties.reference_dummies or unknown)
 
 

@@ -8,12 +8,15 @@ import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Array
+from reportgen.data import load_config_with_columns, load_dataset
 from reportgen.data.factors import LOGICAL_WORDS
 from reportgen.data.inference import MISSING_AMONG_NUMBERS, MISSING_CODES
 from reportgen.data.numerals import parse_number
 from reportgen.data.odd_cells import is_sheet_error
 from reportgen.data.sentinels import suspected_codes
 from reportgen.data.table import tidy
+from reportgen.model import Model
+from reportgen.model.study import prepare
 
 
 def as_fitted(frame: pd.DataFrame) -> pd.DataFrame:
@@ -34,6 +37,14 @@ def reading_options(frame: pd.DataFrame, rows: Array) -> dict[str, Any]:
     values = ((name, numbers[name].to_numpy(float, na_value=np.nan)) for name in numbers)
     real = {name: codes for name, column in values if (codes := suspected_codes(column))}
     return {"letter_case": "keep", "totals": "keep", **({"not_missing": real} if real else {})}
+
+
+def bound_model(definition: dict[str, Any], frame: pd.DataFrame, rows: Array) -> Model:
+    keys = {"data": reading_options(frame, rows), "models": {"model": definition}}
+    config = load_config_with_columns(keys, frame=frame)
+    model = prepare(config, load_dataset(config, frame)).models["model"]
+    assert isinstance(model, Model)
+    return model
 
 
 def _with_levels_kept(column: pd.Series) -> pd.Series:

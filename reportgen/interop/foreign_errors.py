@@ -1,5 +1,6 @@
 """A fit's robust, clustered or quasi-likelihood standard errors, as our robust intervals."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +10,7 @@ from reportgen.arrays import Array
 from reportgen.families import FAMILIES
 from reportgen.interop.foreign_fit import ForeignFit
 from reportgen.interop.foreign_table import Table
+from reportgen.interop.foreign_terms import foreign_terms, numbered, without_people
 
 _MOST_LISTED = 30
 _ROBUST: dict[str, Any] = {"intervals": "robust"}
@@ -79,9 +81,14 @@ def as_code(name: object) -> str:
     return "`" + " ".join(str(name).split()).replace("`", "'") + "`"
 
 
-def own_errors_table(result: Any) -> str:
-    """The user's estimates and standard errors, in Markdown."""
-    names = result.model.data.param_names
+def own_errors_table(result: Any, subjects: Collection[str]) -> str:
+    """The user's estimates and standard errors, in Markdown. The levels of the `subjects`
+    columns are numbered."""
+    names = without_people(result.model.data.param_names)
+    for term in foreign_terms(names):
+        if any(column in term.text for column in subjects):
+            for position, name in zip(term.columns, numbered(term), strict=True):
+                names[position] = name
     rows = list(zip(names, np.asarray(result.params), np.asarray(result.bse), strict=False))
     lines = ["| Term in your fit | Estimate | Your standard error |", "| --- | --: | --: |"]
     for name, estimate, error in rows[:_MOST_LISTED]:

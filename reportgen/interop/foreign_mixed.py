@@ -9,6 +9,7 @@ import numpy as np
 from reportgen.arrays import Array
 from reportgen.interop.foreign_fit import refusal
 from reportgen.interop.foreign_table import Table
+from reportgen.interop.kept_terms import equivalents, right_side
 
 
 def mixed_log_likelihood(result: Any) -> float:
@@ -28,7 +29,11 @@ def random_terms(result: Any, table: Table) -> Iterator[str]:
     if model.k_re:
         if not groups:
             raise refusal("The model has random effects for a single group.", "Check `groups`.")
-        effects = table.terms(model.exog_re, model.data.exog_re_names)
+        names = model.data.exog_re_names
+        # Another coding of independent effects would be another model.
+        is_free = _are_correlated(result) and isinstance(getattr(model, "formula", None), str)
+        kept = equivalents(table, model.exog_re, names, table.rows) if is_free else None
+        effects = right_side(table, model.exog_re, names, kept).text
         yield f"({effects} {'|' if _are_correlated(result) else '||'} {groups[0]})"
     for name, matrices in zip(model.exog_vc.names, model.exog_vc.mats, strict=True):
         levels, sizes = _one_effect_a_row(model, name, matrices)

@@ -113,13 +113,6 @@ class Table:
         ranks = pd.Categorical.from_codes(codes, pd.Index(fit.categories), ordered=True)
         return quote_name(self._add(name, ranks))
 
-    def terms(self, matrix: Array, names: Sequence[str]) -> str:
-        """A formula's right side with one term for each column of `matrix`."""
-        ones = (matrix == 1).all(axis=0)
-        columns = zip(names, matrix.T, ones, strict=True)
-        terms = [self.column(name, values) for name, values, one in columns if not one]
-        return " + ".join(terms or ["1"] if ones.any() else ["0", *terms])
-
     def response(self, model: Any, fit: ForeignFit, fresh: bool) -> str:
         names = model.endog_names if isinstance(model.endog_names, list) else [model.endog_names]
         if fit.categories:

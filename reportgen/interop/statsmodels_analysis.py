@@ -1,8 +1,9 @@
 """A report on a model that the user has already fitted with statsmodels."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,19 +17,17 @@ from reportgen.data.plan import Plan
 from reportgen.errors import FitError, InputError
 from reportgen.fitting import fit_model
 from reportgen.fitting.fitted import Fitted
-from reportgen.interop.as_fitted import reading_options
+from reportgen.interop.as_fitted import bound_model, reading_options
 from reportgen.interop.departures import departures
 from reportgen.interop.foreign_errors import as_code, kept_errors, own_errors_table
 from reportgen.interop.foreign_fit import ForeignFit, refusal
 from reportgen.interop.foreign_mixed import random_terms
 from reportgen.interop.foreign_models import read_fit
 from reportgen.interop.foreign_table import Table, column_names, translated
+from reportgen.interop.kept_terms import SAME_COLUMN, RightSide, equivalents, right_side, same_span
 from reportgen.model import Model
-from reportgen.model.study import prepare
+from reportgen.model.identifiers import subject_factors
 from reportgen.verification.likelihoods import quietly
-
-# Numbers in single precision are read as the decimals that they stand for.
-_SAME_COLUMN = 1e-6
 
 
 def diagnose(
@@ -62,7 +61,7 @@ def diagnose(
     with quietly():
         theirs = read_fit(result)
         table = Table(result.model, data)
-        definition, model, originals = _restate(result, theirs, table)
+        definition, model, theirs, originals = _restate(result, theirs, table)
         differences = list(departures(result, theirs, _refit(model)))
         errors = kept_errors(result, theirs, table)
     checks = _checks(originals, options.get("checks", {}))
@@ -83,7 +82,11 @@ def diagnose(
     }
     notes = [origin, *theirs.remarks, *_real_values(config, table.frame)]
     notes += [f"**{text}**" for text in differences]
-    notes += [own_errors_table(result) if errors else "", options.get("notes", "")]
+    if errors:
+        loaded = load_config_with_columns(config, frame=table.frame)
+        subjects = subject_factors(loaded, load_dataset(loaded, table.frame))
+        notes.append(own_errors_table(result, subjects))
+    notes.append(options.get("notes", ""))
     config["notes"] = "\n\n".join(str(note) for note in notes if note)
     return analyse(config, table.frame, jobs=jobs, scheduler=scheduler)
 
@@ -121,9 +124,9 @@ def _model_name(theirs: ForeignFit) -> str:
 
 def _restate(
     result: Any, theirs: ForeignFit, table: Table
-) -> tuple[dict[str, Any], Model, dict[str, list[str]]]:
+) -> tuple[dict[str, Any], Model, ForeignFit, dict[str, list[str]]]:
     """The model in our terms: by its formula if that gives exactly the user's columns, and
-    otherwise column by column, with the original predictors handed to the checks."""
+    otherwise term by term. Where a term is lost, the original predictors go to the checks."""
     source = result.model
     formula = getattr(source, "formula", None)
     formula = formula if isinstance(formula, str) else ""
@@ -141,13 +144,15 @@ def _restate(
     exog, names = source.exog, column_names(source)
     if theirs.categories:  # the thresholds hold the intercept
         exog, names = np.column_stack([np.ones(len(exog)), exog]), ["Intercept", *names]
-    inflation = {}
+    inflation, zeros = {}, RightSide("")
     if theirs.zero_part == "zero_inflation":
         own = column_names(source.model_infl)
         own = [f"inflate_{n}" for n in own] if source.model_infl.data.row_labels is None else own
-        inflation[theirs.zero_part] = f"~ {table.terms(source.exog_infl, own)}"
+        zeros = right_side(table, source.exog_infl, own)
+        inflation[theirs.zero_part] = f"~ {zeros.text}"
 
-    def attempt(terms: str, fresh: bool = False) -> tuple[dict[str, Any], Model]:
+    def attempt(side: RightSide, fresh: bool = False) -> tuple[dict[str, Any], Model]:
+        terms, held = side.text, list(dict.fromkeys([*side.held, *zeros.held]))
         response, right = table.response(source, theirs, fresh), " + ".join([terms, *added])
         definition = {
             "formula": f"{response} ~ {right}",
@@ -155,32 +160,67 @@ def _restate(
             "link": theirs.link,
             **({"hurdle": f"~ {terms}"} if theirs.zero_part == "hurdle" else inflation),
             **settings,
+            **({"held": held} if held else {}),
         }
         if theirs.truncated and len(source.endog) < len(source.data.endog):
             definition["filter"] = f"{response} > 0"
-        return definition, _bound(definition, table.frame, rows)
+        return definition, bound_model(definition, table.frame, rows)
 
     rows = table.rows[theirs.counted]
     # The user's table is tried untouched first, so that `verify` can be given the same one.
     for retyped in ([], categories) if formula else ():
         table.keep_as_categories(retyped)
         with suppress(InputError):
-            definition, model = attempt(translated(formula))
+            definition, model = attempt(RightSide(translated(formula)))
             if _same_rows(model, rows) and _same_columns(model, exog[theirs.counted]):
-                return definition, model, {}
-    terms = table.terms(exog, names)
-    definition, model = attempt(terms)
-    if not _same_rows(model, rows):
-        definition, model = attempt(terms, fresh=True)
-    return definition, model, {"trend": numbers, "categorical": categories}
+                return definition, model, _as_restated(theirs, zeros.lost), {}
+
+    def by_terms(kept: Mapping[str, str] | None) -> tuple[dict[str, Any], Model, RightSide]:
+        side = right_side(table, exog, names, kept)
+        definition, model = attempt(side)
+        if not _same_rows(model, rows):
+            definition, model = attempt(side, fresh=True)
+        return definition, model, side
+
+    exact, originals = exog[theirs.counted], {"trend": numbers, "categorical": categories}
+    if kept := equivalents(table, exact, names, rows) if formula else None:
+        with suppress(InputError):
+            definition, model, side = by_terms(kept)
+            if _same_rows(model, rows) and same_span(_columns(model), exact):
+                if not _same_columns(model, exact):
+                    theirs = _recoded(theirs, _columns(model), exact)
+                theirs = _as_restated(theirs, [*side.lost, *zeros.lost])
+                is_whole = side.text == " + ".join(kept.values())
+                return definition, model, theirs, {} if is_whole else originals
+    definition, model, side = by_terms({} if formula else None)
+    return definition, model, _as_restated(theirs, [*side.lost, *zeros.lost]), originals
 
 
-def _bound(definition: dict[str, Any], frame: pd.DataFrame, rows: Array) -> Model:
-    keys = {"data": reading_options(frame, rows), "models": {"model": definition}}
-    config = load_config_with_columns(keys, frame=frame)
-    model = prepare(config, load_dataset(config, frame)).models["model"]
-    assert isinstance(model, Model)
-    return model
+def _recoded(theirs: ForeignFit, ours: Array, exog: Array) -> ForeignFit:
+    """A restricted likelihood depends on the volume that the columns enclose."""
+    remark = (
+        "Your terms were rewritten as others that span the same columns, such as treatment "
+        "contrasts for any other kind. The fit is the same, but some coefficients are not yours."
+    )
+    likelihood = theirs.log_likelihood
+    if theirs.reml:
+        likelihood += np.linalg.slogdet(np.linalg.lstsq(ours, exog)[0]).logabsdet
+    return replace(theirs, log_likelihood=likelihood, remarks=[*theirs.remarks, remark])
+
+
+def _as_restated(theirs: ForeignFit, lost: Sequence[str]) -> ForeignFit:
+    if not lost:
+        return theirs
+    remark = (
+        f"No equivalent was found for {', '.join(map(as_code, dict.fromkeys(lost)))}, so the "
+        "model has your own columns in its place. Their coefficients are yours, but what they "
+        "would be at other values of your variables is not known."
+    )
+    return replace(theirs, remarks=[*theirs.remarks, remark])
+
+
+def _columns(model: Model) -> Array:
+    return model.designs["m"].matrix[np.unique(model.source_rows, return_index=True)[1]]
 
 
 def _same_rows(model: Model, rows: Array) -> bool:
@@ -189,10 +229,9 @@ def _same_rows(model: Model, rows: Array) -> bool:
 
 def _same_columns(model: Model, exog: Array) -> bool:
     """Whether the columns are the same, in any order. Unused levels give theirs empty ones."""
-    ours = model.designs["m"].matrix[np.unique(model.source_rows, return_index=True)[1]]
-    unmatched = [column for column in ours.T if column.any()]
+    unmatched = [column for column in _columns(model).T if column.any()]
     for column in (column for column in exog.T if column.any()):
-        margin = _SAME_COLUMN * abs(column).max()
+        margin = SAME_COLUMN * abs(column).max()
         for index, candidate in enumerate(unmatched):
             if abs(candidate - column).max() <= margin:
                 del unmatched[index]

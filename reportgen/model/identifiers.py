@@ -27,7 +27,7 @@ _PERSON = re.compile(
     re.IGNORECASE,
 )
 _FEWEST_PEOPLE = 4  # with fewer levels, a column named student says who is one
-_MANY_LEVELS = 8  # more than the days of a week
+MANY_LEVELS = 8  # more than the days of a week
 _YEAR = re.compile(r"(19|20)\d\d")
 
 
@@ -58,7 +58,7 @@ def shown_unseen_level(config: Config, dataset: Dataset, level: str, rows: pd.In
     if len(rows) < FEWEST_SHARING:
         return f"row {rows.min()}"
     columns = [frame[name] for name in frame if name in _groupings(config) or _PERSON.search(name)]
-    subjects = [column for column in columns if column.nunique() >= _MANY_LEVELS]
+    subjects = [column for column in columns if column.nunique() >= MANY_LEVELS]
     subjects += [] if dataset.ids is None else [dataset.ids]
     shared = all(column.reindex(rows).nunique() >= FEWEST_SHARING for column in subjects)
     return level if shared else f"row {rows.min()}"
@@ -96,9 +96,9 @@ def subject_factors(config: Config, dataset: Dataset) -> set[str]:
 
     def holds_subjects(name: str) -> bool:
         levels = _levels(name, dataset)
-        if _names_people(name, len(levels)):
+        if names_people(name, len(levels)):
             return True
-        many = name in groupings and len(levels) >= _MANY_LEVELS
+        many = name in groupings and len(levels) >= MANY_LEVELS
         return many and not all(map(_YEAR.fullmatch, levels))
 
     return set(filter(holds_subjects, factors - other_uses))
@@ -144,7 +144,7 @@ def coarsening(config: Config, frame: pd.DataFrame, values: ArrayLike) -> Coarse
     if config.report.identifiers == "show":
         return Coarsening.none()
     named = (name for name in frame if _PERSON.search(name))
-    labels = {name for name in named if _names_people(name, frame[name].nunique())}
+    labels = {name for name in named if names_people(name, frame[name].nunique())}
     codes = (pd.factorize(frame[name])[0] for name in (_groupings(config) | labels) & set(frame))
     each = [
         Coarsening.of(values, subjects) for subjects in codes if subjects.max() + 1 < len(frame)
@@ -203,11 +203,11 @@ def _could_be_subjects(name: str, config: Config, dataset: Dataset) -> bool:
     if name not in dataset.frame or (config.data and name in config.data.levels):
         return False
     levels = _levels(name, dataset)
-    if _names_people(name, len(levels)):
+    if names_people(name, len(levels)):
         return True
     thin = len(dataset.frame) < FEWEST_SHARING * len(levels)
-    return (len(levels) >= _MANY_LEVELS or thin) and not all(map(_YEAR.fullmatch, levels))
+    return (len(levels) >= MANY_LEVELS or thin) and not all(map(_YEAR.fullmatch, levels))
 
 
-def _names_people(name: str, levels: int) -> bool:
+def names_people(name: str, levels: int) -> bool:
     return levels >= _FEWEST_PEOPLE and bool(_PERSON.search(name))

@@ -49,7 +49,8 @@ class Model:
     @cached_property
     def ties(self) -> Ties:
         sizes = np.broadcast_to(self.trials, len(self.frame))
-        return Ties(self.frame, self.designs, [*self.spec.formulas().values()], self.derived, sizes)
+        formulas = [*self.spec.formulas().values()]
+        return Ties(self.frame, self.designs, formulas, self.derived, sizes, self.spec.held or ())
 
     @property
     def family(self) -> Family:

@@ -103,6 +103,13 @@ def _unknown_effects(
 ) -> Iterator[Problem]:
     designs = (own for model in models.values() for p, own in model.designs.items() if p != "d")
     predictors = dict.fromkeys(v for design in designs for t in design.terms for v in t.variables)
+    for model in (model for model in models.values() if isinstance(model, Model)):
+        for name in (name for name in model.ties.held if name not in predictors):
+            yield Problem(
+                f"`held` names {quote(name)}, which is not a predictor.",
+                config.place("models", model.name, "held"),
+                suggest(name, list(predictors), "predictors"),
+            )
     for name in (name for name in config.effects if name not in predictors):
         yield Problem(
             f"`effects` names {quote(name)}, which is not a predictor of any model's mean.",

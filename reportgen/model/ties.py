@@ -26,13 +26,14 @@ _MOST_AMOUNTS = 50
 
 @dataclass(frozen=True)
 class Ties:
-    """`sizes` (n,) are the rows' trials. `derived` is the config's."""
+    """`sizes` (n,) are the rows' trials. `derived` and `held` are the config's."""
 
     frame: pd.DataFrame
     designs: Mapping[str, Design]
     formulas: Sequence[Formula]
     derived: Mapping[str, str]
     sizes: Array
+    held: Collection[str] = ()
 
     @cached_property
     def terms(self) -> list[Term]:
@@ -84,6 +85,12 @@ class Ties:
         """The followers that move when these columns do, in the order to work them out."""
         known = self.followers
         return [known[c] for c in known if not set(self.free([c])).isdisjoint(columns)]
+
+    def can_move(self, columns: Collection[str]) -> bool:
+        """Whether the rest of a row is known at other values of these columns."""
+        following = self.following(columns)
+        moved = {*columns, *(each.column for each in following)}
+        return moved.isdisjoint(self.held) and all(each.rule for each in following)
 
     def completed(self, rows: pd.DataFrame, moved: Collection[str]) -> pd.DataFrame:
         """`rows`, with the followers of the `moved` columns brought up to date."""

@@ -62,7 +62,7 @@ def _can_be_set(model: Model, columns: Sequence[str]) -> bool:
         return False
     if not ties.required.keys().isdisjoint(columns):
         return False
-    return all(each.rule for each in ties.following(columns))
+    return ties.can_move(columns)
 
 
 def is_of_interest(columns: Sequence[str], config: Config) -> bool:

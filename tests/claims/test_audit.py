@@ -190,3 +190,24 @@ def test_a_claim_that_matches_only_with_the_levels_exchanged_is_not_endorsed():
     config = {"models": {"m": {**COUNTS, "claims": claims}}, "replicates": 19, "remedies": False}
     (effect,) = analyse(config, QUINE, jobs=1).results.models["m"].audit.effects
     assert effect.conclusion is None
+
+
+@pytest.mark.parametrize("product", ["both", "girl:native"])
+@pytest.mark.parametrize("stated", [["girl"], ["girl", "native", "product"]])
+def test_a_swapped_code_takes_its_product_along_and_changes_the_contrast(product, stated):
+    data = QUINE.assign(girl=(QUINE.Sex == "F") * 1, native=(QUINE.Eth == "A") * 1)
+    paper = smf.ols("Days ~ girl * native", data.assign(native=1 - data.native)).fit()
+    numbers = dict(zip(["girl", "native", "product"], paper.params.iloc[1:], strict=True))
+    terms = {k.replace("product", product): {"estimate": f"{numbers[k]:.4f}"} for k in stated}
+    model = {"formula": f"Days ~ girl + native + {product}", "family": "gaussian"}
+    result = audit(data.eval("both = girl * native"), model, {"terms": terms})
+    assert causes(result) == [("reversed", {"column": "native"})]
+    assert result.audit.effects[0].conclusion is None
+
+
+def test_a_stored_square_takes_the_unit_of_its_source():
+    data = BACTERIA.assign(ill=(BACTERIA.y == "y") * 1, square=BACTERIA.week**2)
+    paper = smf.ols("ill ~ week + square", data.eval("week = week / 10").eval("square = week**2"))
+    model = {"formula": "ill ~ week + square", "family": "gaussian"}
+    result = audit(data, model, by_statsmodels(paper.fit()))
+    assert causes(result) == [("units", {"column": "week", "divisor": 10, "unit": "ten"})]

@@ -46,7 +46,7 @@ FITS = {
     "text_response": lambda: smf.glm("fem ~ ment", PEOPLE, family=FAMILY.Binomial()).fit(),
     "logit": lambda: sm.Logit(Y > 0, X, offset=PEOPLE.phd / 9).fit(disp=0),
     "probit": lambda: sm.Probit(Y > 0, X).fit(disp=0),
-    "nb2": lambda: smf.negativebinomial("art ~ C(kid5, Sum) + ment", PEOPLE).fit(**TIGHT),
+    "nb2": lambda: smf.negativebinomial("art ~ C(kid5) + ment", PEOPLE).fit(**TIGHT),
     "nb1": lambda: sm.NegativeBinomial(Y, X, "nb1").fit(**TIGHT),
     "nbp": lambda: sm.NegativeBinomialP(Y, X, p=1).fit(**TIGHT),
     "zip": lambda: sm.ZeroInflatedPoisson.from_formula(
