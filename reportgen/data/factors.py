@@ -49,6 +49,11 @@ def to_factor(column: Column, values: Values, *, ordered: bool = False) -> pd.Ca
     return _categorical(values, values.texts if ordered else _sorted(values.texts))
 
 
+def puts_yes_first(levels: list[str]) -> bool:
+    """Whether a response would be read the other way round, unless the config lists its levels."""
+    return tuple(map(fold, reversed(levels))) in _ANSWERS
+
+
 def is_code(text: str) -> bool:
     """Whether digits are an identifier that a number could not hold: 007, or a very long one."""
     return text.isdigit() and (len(text) > _EXACT_DIGITS or (len(text) > 1 and text[0] == "0"))

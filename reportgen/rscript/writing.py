@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from reportgen.data.factors import puts_yes_first
 from reportgen.data.inference import MISSING_CODES
 from reportgen.data.roles import IDENTIFIER
 from reportgen.data.table import is_text, tidy
@@ -69,6 +70,8 @@ class Writer:
         self.variables[id(model)] = [replacement(v.node) or v.node for v in model.variables]
         if "response" in model.needs_whole_order:
             self._state_order(model.variables[0], self.variables[id(model)][0])
+        elif model.variables and model.variables[0].role == "response":
+            self._state_event(model.variables[0], self.variables[id(model)][0], model.frame)
         formulas = {
             key: formula_text(
                 part.left and substituted(part.left, replacement),
@@ -85,6 +88,13 @@ class Writer:
         is_meant = response.type.kind == "ordered" or not response.type.collated
         if is_meant and node.symbol in self._taken and not self._is_number(node.symbol):
             self._set("levels", node.symbol, list(self._taken[node.symbol]))
+
+    def _state_event(self, response: Variable, node: Node, frame: Frame) -> None:
+        """R's event is the second level, even where that is no or FALSE."""
+        if response.node.kind == node.kind == "name" and response.type.kind in CATEGORIES:
+            levels = _levels(frame.column(response.node.symbol).values)
+            if puts_yes_first(levels) and node.symbol not in self.data.get("levels", {}):
+                self._set("levels", node.symbol, levels)
 
     def _all_of(self, conditions: Sequence[Column]) -> Node | None:
         joined = None

@@ -236,3 +236,15 @@ def test_the_command_writes_nothing_when_it_stops(tmp_path):
     assert result.exit_code == 2
     assert "line 1" in result.stderr
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("factor", "levels"),
+    [
+        ("factor(d$count > 0, levels = c(TRUE, FALSE))", ["TRUE", "FALSE"]),
+        ('factor(d$count > 0, labels = c("yes", "no"))', ["yes", "no"]),
+    ],
+)
+def test_a_response_whose_event_is_no_keeps_its_order(factor, levels):
+    config, _ = translated(f"d$seen <- {factor}\nglm(seen ~ mined, binomial, d)")
+    assert config["data"]["levels"]["seen"] == levels
