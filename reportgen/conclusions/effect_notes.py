@@ -6,6 +6,7 @@ held {columns}: the config says that these cannot move alone.
 dummies {columns, reference}: the 0/1 columns of one factor.
 nested {column, outer}: its levels move with those of the outer factors.
 amount {column, of}: a number that is zero in one level of another column, and moves with it.
+in_offset {column}: a predictor that the offset has too, where it does not move.
 level_apart {observed, fitted}: the model's average is far from the data's.
 withheld {effects, why, columns}: `why` is apart (from the `columns`), unbounded, aliased, limit,
 cramped, one_row or unknown.
@@ -20,7 +21,7 @@ from reportgen.conclusions.scale import Scale
 from reportgen.conclusions.tallies import is_of_interest
 from reportgen.config import Config
 from reportgen.inference.averages import fitted_average
-from reportgen.inference.changes import Change
+from reportgen.inference.changes import Change, is_in_offset
 from reportgen.inference.effects import beyond_the_data, has_ratios
 from reportgen.inference.estimates import Estimates
 from reportgen.results import Note
@@ -51,6 +52,9 @@ def effect_notes(
     for number, column in ties.amounts.items():
         if is_of_interest([number, column], config):
             yield Note("amount", {"column": number, "of": column})
+    for column in dict.fromkeys(change.column for change in shown):
+        if is_in_offset(estimates.fitted.model, column):
+            yield Note("in_offset", {"column": column})
     withheld = defaultdict(list)
     for change in missing:
         withheld[_why_withheld(config, estimates, change, tried)].append(change.label)

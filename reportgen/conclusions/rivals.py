@@ -117,7 +117,8 @@ class Judgement:
         """The rivals, and every other model's estimate that is on this one's scale."""
         rivals, found, as_ratio = [], [], self._scale.of_ratios
         for other in self.others:
-            if (contrast := (other.estimates.contrasts(self.changes) or {}).get(change)) is None:
+            contrast = (other.estimates.contrasts(self.changes) or {}).get(change)
+            if contrast is None or contrast.cramped:
                 continue
             alike = same_response(self.model, other.model) and (
                 not as_ratio or min(contrast.means) > 0

@@ -1,7 +1,7 @@
 """A model's expected response with some columns set, averaged over all of its rows.
 
-Rows count by their trials, and keep their own clusters' effects. Only the design's columns that a
-setting moves are worked out again, and only once for each pattern of what they interact with.
+Rows count by their trials, and keep their own offsets and cluster effects. Only the design's
+columns that a setting moves are worked out again, once for each pattern of what they interact with.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -139,7 +139,9 @@ class _Move:
         needed = set(model.ties.slope_columns if self._sloped else ())
         self._places: dict[str, Array] = {}
         for part, design in model.designs.items():
-            spans = [(v, span) for v, span in spans_of(design) if not moved.isdisjoint(v)]
+            spans = list(spans_of(design))
+            del spans[len(spans) - len(design.offsets) :]
+            spans = [(v, span) for v, span in spans if not moved.isdisjoint(v)]
             needed.update(column for variables, _ in spans for column in variables)
             self._places[part] = np.r_[(*(span for _, span in spans), slice(0, 0))].astype(int)
         others = sorted({*needed, *model.ties.free(needed)} - moved)

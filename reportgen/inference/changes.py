@@ -47,7 +47,7 @@ class Change:
     @property
     def label(self) -> str:
         before, after = self.texts
-        return f"{self.name}: {after} against {before}" + f", where {self.where}" * bool(self.held)
+        return f"{self.name}: {after} against {before}" + f", where {self.where}" * bool(self.where)
 
     @property
     def ends(self) -> list[tuple[Setting, ...]]:
@@ -85,6 +85,11 @@ def is_curved(model: Model, column: str) -> bool:
         if column in design.numerics and (column in design.smoothed or size > 1):
             return True
     return False
+
+
+def is_in_offset(model: Model, column: str) -> bool:
+    offsets = (offset for design in _designs(model) for offset in design.offsets)
+    return any(column in model.ties.free(offset.variables) for offset in offsets)
 
 
 def is_of_one_row(model: Model, change: Change) -> bool:
@@ -137,7 +142,11 @@ class PredictorColumns:
         required = (model.ties.required.get(change.column, {}) for model in self._models)
         held = {c: value for each in required for c, value in each.items() if c in self.columns}
         texts = {c: (value, self._values(c, 0, 1)[value]) for c, value in held.items()}
-        return self._where([change], texts)[0] if held else change
+        change = self._where([change], texts)[0] if held else change
+        if any(is_in_offset(model, change.column) for model in self._models):
+            where = f"{change.where} and " * bool(change.where) + "the offset is unchanged"
+            return replace(change, where=where)
+        return change
 
     def _telling(self, column: str) -> list[Change]:
         model = self._models[0]
@@ -196,7 +205,7 @@ class PredictorColumns:
             replace(
                 step,
                 held=step.held + settings,
-                where=f"{step.where} and " * bool(step.held) + where,
+                where=f"{step.where} and " * bool(step.where) + where,
             )
             for step in steps
         ]

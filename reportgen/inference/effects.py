@@ -34,7 +34,7 @@ MOST_EFFECTS = 30
 # Where a change makes the outcome certain, its interval treats that as known. One empty cell among
 # many does little harm, but beyond this share of the data the interval would be false.
 _MOST_UNBOUNDED = 0.25
-_MOST_CRAMPED = 10  # the root of a variance inflation factor
+_MOST_CRAMPED = 7  # the root of a variance inflation factor
 
 
 def has_ratios(model: Model) -> bool:

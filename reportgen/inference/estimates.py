@@ -136,10 +136,9 @@ class Estimates:
         design, terms = model.designs["m"], terms_with(model, column)
         if len(terms) != 1 or terms[0] not in design.terms or terms[0].variables != (column,):
             return None
-        if model.ties.following([column]) or not _moves_alone(model, change):
+        if not _moves_alone(model, change):
             return None
-        smooths = (smooth.variables for smooth in design.smooths)
-        if any(column in own for own in (*smooths, *(o.variables for o in design.offsets))):
+        if any(column in smooth.variables for smooth in design.smooths):
             return None
         own, values = list(terms[0].columns), model.frame[column]
         if len(own) > 1:

@@ -6,7 +6,7 @@ is left alone, since the fit drops such a column as aliased.
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations, permutations
 
 import numpy as np
@@ -52,10 +52,16 @@ class Source:
 # From the sources' values, and those values standardised, to a basis that has no constant. The
 # simplest come first.
 Form = Callable[[Sequence[Array], Sequence[Array]], list[Array]]
+
+
+def _shifted_log(shift: float, x: Sequence[Array], z: Sequence[Array]) -> list[Array]:
+    return [np.log(x[0] + shift)]
+
+
 _OF_ONE: dict[str, Form] = {
     "square": lambda x, z: [x[0] ** 2],
     "logarithm": lambda x, z: [np.log(x[0])],
-    "logarithm of one more": lambda x, z: [np.log1p(x[0])],
+    **{f"logarithm of {c} more": partial(_shifted_log, c) for c in (1, 0.5, 0.1, 0.01, 0.001)},
     "root": lambda x, z: [np.sqrt(x[0])],
     "reciprocal": lambda x, z: [1 / x[0]],
     "quadratic": lambda x, z: [z[0], z[0] ** 2],
@@ -196,6 +202,8 @@ class _Search:
         straight = _least_squares(_with_constant(values), target)[1]
         if misfit > min(_tolerance(target, inputs), _BEYOND_A_LINE * straight):
             return None
+        if form == "root" and abs(coefficients[0]) > _LOOSEST * target.std():
+            return None  # a centred column beside its square, read backwards
         digit = _last_digit(target)
         computed = misfit <= _EXACT + digit / 3 / target.std()
         relation = Relation(

@@ -345,3 +345,21 @@ def test_a_curve_that_is_clear_only_as_a_whole_holds():
         "holds",
         "joint_only",
     )
+
+
+def test_an_exposure_that_is_also_a_predictor_has_its_effect_on_the_rate():
+    rng = np.random.default_rng(23)
+    frame = pd.DataFrame({"area": np.resize([2.0, 4, 6, 8, 10], 100)})
+    frame["y"] = rng.poisson(5 * frame.area * np.exp(-0.05 * frame.area))
+    (area,) = result(frame, "y ~ area + offset(log(area))", "poisson").effects
+    twin = smf.poisson("y ~ area", frame, exposure=frame.area).fit(disp=False)
+    assert area.label == "area: 8 against 4, where the offset is unchanged"
+    assert [area.estimate, area.p_value] == approx(
+        [np.exp(4 * twin.params.area), twin.pvalues.area], rel=1e-4
+    )
+
+
+def test_the_paragraph_says_that_means_are_transformed_back(tmp_path):
+    y = np.random.default_rng(24).poisson(np.repeat([2, 8, 20], 20))
+    words = text(analysed({"f": np.repeat(list("abc"), 20), "y": y}, "sqrt(y) ~ f"), tmp_path)
+    assert "Their marginal means, transformed back to y, ranged from" in words

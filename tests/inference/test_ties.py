@@ -49,6 +49,7 @@ def sources(table, made, derived=None):
         (lambda d: d.x / d.w, "x w"),
         (lambda d: np.sqrt(d.dose), "dose"),
         (lambda d: np.log(d.x) ** 2, "x"),
+        (lambda d: np.log10(d.dose + 0.5).round(3), "dose"),
         (lambda d: d.x * (d.f == "q"), "x f"),
     ],
 )
