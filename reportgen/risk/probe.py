@@ -6,6 +6,7 @@ from. The gap is the optimism of scoring a model on the rows that it was fitted 
 """
 
 import numpy as np
+from scipy import special
 
 from reportgen.arrays import Array
 from reportgen.diagnostics.covariates import binned
@@ -15,7 +16,7 @@ from reportgen.inference.new_cluster import expected_in_new_cluster
 from reportgen.replication.batch import Batch
 from reportgen.replication.refitted import FittedBatch
 from reportgen.replication.runner import Measures
-from reportgen.risk.scores import Scale, auc, brier, linked, tied_ranks
+from reportgen.risk.scores import Scale, auc, brier, linked, saturated, tied_ranks
 
 RISK = "risk"
 
@@ -27,7 +28,8 @@ _WIDEST_RATIO = 1e9  # of one row's mean to the median's, that can be drawn and 
 
 class RiskProbe:
     """Each row has a `rate`, which is what the model expects over the row's `size`: its trials, its
-    exposure, or one. `bins` group the rows by rate. Only the first `count` replicates are used."""
+    exposure, or one. `bins` group the rows by rate. Only the first `count` replicates are used.
+    `linked` is the rate on its `scale`, which is not known for the `clipped` rows."""
 
     def __init__(self, fitted: Fitted, *, frozen: bool) -> None:
         self.fitted, self.frozen, model = fitted, frozen, fitted.model
@@ -42,12 +44,27 @@ class RiskProbe:
             self.scale = "logit"
         self.expected = expected_in_new_cluster(fitted, fitted.fit.parameters, fitted.fit.modes)
         self.rate = self.expected / self.size
-        self.ranks = tied_ranks(self.rate)
+        self.linked, self.ranks = linked(self.scale, self.rate), tied_ranks(self.rate)
+        # A fit's saturated rows are ones that it separates, and they weigh nothing.
+        self.clipped = int(saturated(self.scale, self.rate).sum()) if frozen else 0
+        if self.clipped and (log_odds := self._log_odds()) is not None:
+            self.linked, self.ranks, self.clipped = log_odds, tied_ranks(log_odds), 0
         self.bins = binned("", "", linked(self.scale, self.rate))
         self.count = int(np.clip(_MOST_CELLS // rows, _FEWEST_REPLICATES, _MOST_REPLICATES))
         self.swamped = frozen and self.scale == "log"
         self.swamped &= bool(self.expected.max() > _WIDEST_RATIO * np.median(self.expected))
         self._pool_starts = self._pools()
+
+    def _log_odds(self) -> Array | None:
+        """The linear predictor, if that is what it is. It keeps apart risks that round to 1."""
+        fit, structure = self.fitted.fit, self.fitted.structure
+        random = structure.random
+        if self.fitted.model.spec.link != "logit" or (random and random.drawn):
+            return None
+        predictor = structure.predictors(
+            fit.parameters, random.held(fit.modes) if random else None
+        ).m
+        return predictor if np.allclose(special.expit(predictor), self.rate) else None
 
     def _pools(self) -> Array:
         """Where each starts, among the rows in order. A pool is scored at its mean, so a frozen
@@ -57,7 +74,7 @@ class RiskProbe:
         starts = np.arange(count) * rows // max(count, 1)
         if not self.frozen:
             return starts
-        x = np.sort(linked(self.scale, self.rate))
+        x = np.sort(self.linked)
         cuts = np.searchsorted(x, np.linspace(x[0], x[-1], _POOLS, endpoint=False))
         return np.union1d(starts, cuts[cuts < rows])
 
@@ -97,7 +114,8 @@ class RiskProbe:
         rate = expected / size
         ranks = ranks if self.frozen else tied_ranks(rate)
         order, starts = np.argsort(ranks, kind="stable"), self._pool_starts
-        rows = np.stack([linked(self.scale, rate) * size, size, y, self.expected])
+        x = self.linked if self.frozen else linked(self.scale, rate)
+        rows = np.stack([x * size, size, y, self.expected])
         found["pools"] = np.add.reduceat(rows[:, order], starts, axis=-1)
         found["pools"][0] /= found["pools"][1]
         if self.binomial:

@@ -110,12 +110,18 @@ class _Scores:
             ratio = totals[0] / expected[0]
             own = Scored(ratio, (y - ratio * probe.expected) / expected[0])
             found["observed_over_expected"] = self._one(own, "log", totals / expected)
-        if probe.binomial or (probe.frozen and probe.scale == "identity"):
+        lines = not probe.clipped
+        if lines and (probe.binomial or (probe.frozen and probe.scale == "identity")):
             found["intercept"] = self._line(slope=False)
-        if (probe.binomial or probe.frozen) and probe.bins.size > 1:
+        varies = probe.bins.size > 1 or (probe.frozen and np.ptp(probe.linked) > 1)
+        if lines and (probe.binomial or probe.frozen) and varies:
             found["slope"] = self._line(slope=True)
+        if probe.binomial and probe.clipped <= 1:  # one such row still has its rank
+            areas, events = measures["auc"].T, measures["bins"][:, 0].sum(axis=-1)
+            if probe.frozen:
+                areas = np.where((events > 0) & (events < probe.size.sum()), areas, np.nan)
+            found["auc"] = self._one(auc(probe.ranks, y, probe.size), "logit", *areas)
         if probe.binomial:
-            found["auc"] = self._one(auc(probe.ranks, y, probe.size), "logit", *measures["auc"].T)
             found["brier"] = self._one(
                 brier(probe.rate, y, probe.size), "log", *measures["brier"].T
             )
@@ -123,9 +129,7 @@ class _Scores:
 
     def _line(self, *, slope: bool) -> Performance:
         probe = self._probe
-        own = recalibrated(
-            probe.scale, linked(probe.scale, probe.rate), self._y, probe.size, slope=slope
-        )
+        own = recalibrated(probe.scale, probe.linked, self._y, probe.size, slope=slope)
         x, size, *responses = self._measures["pools"].swapaxes(0, 1)
         responses = responses[: 1 if probe.frozen else 2]
         values = [recalibration(probe.scale, x, events, size, slope=slope) for events in responses]

@@ -14,7 +14,7 @@ from reportgen.arrays import Array
 
 Scale = Literal["logit", "log", "identity"]
 
-_NEAREST = 1e-12
+_NEAREST, _LEAST_RATE = 1e-12, 1e-100
 _ITERATIONS = 80
 _LONGEST_STEP = 2.0  # on the link scale: as a root mean square, or any row's rise in a log
 _SETTLED = 1e-8
@@ -28,7 +28,14 @@ class Scored(NamedTuple):
 def linked(scale: Scale, rate: Array) -> Array:
     if scale == "logit":
         return special.logit(np.clip(rate, _NEAREST, 1 - _NEAREST))
-    return np.log(np.maximum(rate, 1e-100)) if scale == "log" else rate
+    return np.log(np.maximum(rate, _LEAST_RATE)) if scale == "log" else rate
+
+
+def saturated(scale: Scale, rate: Array) -> Array:
+    """The rates that lie too near a bound for `linked` to tell where."""
+    if scale == "logit":
+        return (rate < _NEAREST) | (rate > 1 - _NEAREST)
+    return ~np.isfinite(rate) | ((rate < _LEAST_RATE) & (scale == "log"))
 
 
 def tied_ranks(risk: Array) -> Array:
@@ -113,13 +120,20 @@ def recalibration(scale: Scale, x: Array, events: Array, size: Array, *, slope: 
     """For linked predictions `x` (..., n), Cox's calibration `slope`, or else the intercept with
     the slope held at one."""
     columns, offset, unit = _line(scale, x, events, size, slope)
-    return regression(scale, columns, offset, events, size)[..., -1] / unit
+    coefficient = regression(scale, columns, offset, events, size)[..., -1] / unit
+    return np.where(_all_alike(scale, events, size), np.nan, coefficient)
+
+
+def _all_alike(scale: Scale, events: Array, size: Array) -> Array:
+    """With no event, or nothing else, every line fits as well as another."""
+    return saturated(scale, events.sum(axis=-1) / size.sum(axis=-1))
 
 
 def recalibrated(scale: Scale, x: Array, events: Array, size: Array, *, slope: bool) -> Scored:
     """The same for one data set, with its influence."""
     columns, offset, unit = _line(scale, x, events, size, slope)
     found = regression(scale, columns, offset, events, size)
+    found = np.where(_all_alike(scale, events, size), np.nan, found)
     mean, weight = _mean_and_weight(scale, offset + columns @ found)
     inverse = np.linalg.pinv(np.nan_to_num(columns.T * (size * weight) @ columns))
     return Scored(float(found[-1] / unit), (events - size * mean) * (columns @ inverse[-1]) / unit)

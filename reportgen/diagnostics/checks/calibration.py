@@ -7,7 +7,8 @@ timid; each `term`, including those of the zero part and the dispersion; the fam
 and `part` of its term, parameter or grouping, and its `direction` unless it has several columns.
 `ratio` is observed over expected, summed over the rows, and is null where the response can be
 negative. The table's p-values are unadjusted. Rows that `coverage` finds wild are `left_out`, since
-their noise would drown the others.
+their noise would drown the others. Where the replicates all but agree, as when every risk is 1, no
+score has a scale, and only the level is given.
 """
 
 from collections.abc import Iterator
@@ -168,6 +169,9 @@ class Calibration(Check):
 
     def describe(self, measures: Measures) -> Description[CalibrationValues]:
         tests = self._tests(measures)
+        lower, upper = Reference.plain(measures["total"]).interval
+        certain = lower == upper != measures["total"][0]
+        tests = tests[:1] if certain else tests
         evidence = self._evidence(tests)[0]
         rows = [
             AspectRow(
@@ -205,7 +209,9 @@ class Calibration(Check):
             all(_is_small(*tests[k]) for k in clear or [worst]),
             [table_of("calibration", rows)],
             [Figure("calibration", [panel])],
-            decisive.decisive("deviate" if signed else "distance"),
+            level.decisive("level")
+            if certain
+            else decisive.decisive("deviate" if signed else "distance"),
         )
 
 
