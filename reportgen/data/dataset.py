@@ -31,7 +31,8 @@ class Dataset:
     it does not use have missing values. `positions` are the rows' places among all `source_rows`
     rows read. `response_inputs` has what a derived response was computed from, on all the rows
     that went into it. For a group, `before_grouping` accounts for the rows that reached no group.
-    `own_dropped` is the part of `summary.dropped` that is due to the model.
+    `own_dropped` is the part of `summary.dropped` that is due to the model, and `incomplete` has
+    the rows that it lost to gaps.
     """
 
     frame: pd.DataFrame
@@ -43,6 +44,7 @@ class Dataset:
     recodings: Mapping[str, Recoding] = field(kw_only=True)
     row_numbers: np.ndarray = field(kw_only=True)  # of all the rows read
     response_inputs: pd.DataFrame = field(default_factory=pd.DataFrame)
+    incomplete: pd.DataFrame = field(default_factory=pd.DataFrame, kw_only=True)
     own_dropped: Sequence[DroppedRows] = ()
     before_grouping: Sequence[DroppedRows] = ()
     by_model: Mapping[str, "Dataset | InputError"] = field(default_factory=dict)
@@ -83,6 +85,7 @@ def build_dataset(
     checked = [use.name for use in plan.uses if use.keys[0] == "checks"]
     whole = selection.frame([*required, *checked])
     keep, incomplete = _complete_rows(whole[required], table.source)
+    with_gaps = whole.loc[~keep, required]
     keep, uncounted = counted_rows(whole, keep, plan, table.source)
     frame = pd.DataFrame({name: _settled(whole[name][keep]) for name in whole}, whole.index[keep])
     _refuse_words_as_measures(frame, plan)
@@ -116,6 +119,7 @@ def build_dataset(
         selection.dot_columns,
         recodings=selection.recodings,
         row_numbers=table.rows,
+        incomplete=with_gaps,
     )
 
 

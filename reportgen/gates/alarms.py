@@ -4,18 +4,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+# In the order of their telling: lost rows lead, since much else can follow from them.
 Kind = Literal[
+    "missing",
+    "unscored",
     "group_gone",
     "group_new",
     "rows",
     "repeats",
-    "missing",
     "type",
     "range",
     "swap",
     "unrelated",
     "level",
-    "unscored",
     "clusters",
     "divisor",
     "failed",

@@ -11,7 +11,8 @@ from reportgen.gates.snapshot import ColumnState, GroupState, ModelState, Snapsh
 from reportgen.privacy import FEWEST_SHARING
 
 # A level has all but gone when its share of the rows falls by this factor.
-_COLLAPSE = 10
+COLLAPSE = 10
+_CLEAR_RISE = 0.001
 
 
 def table_tests(before: Snapshot, now: Snapshot, grown: bool, limits: ChangeSpec) -> Iterator[Test]:
@@ -74,7 +75,19 @@ def model_tests(
         yield _rows_test(Alarm("rows", group, name), before.rows, now.rows, overlap, limits)
     if now.unscored:
         counts = (n for own in (before, now) for n in (own.unscored, own.unscored + own.rows))
-        yield _missing_test(Alarm("unscored", group, name), tuple(counts), limits)
+        alarm = Alarm("unscored", group, name, values={"columns": list(now.unseen)})
+        yield _missing_test(alarm, tuple(counts), limits)
+
+
+def with_more_gaps(columns: Sequence[str], before: GroupState, now: GroupState) -> Sequence[str]:
+    """Those whose gaps have clearly risen, or all if none stands out."""
+    risen = [
+        name
+        for name in columns
+        if (old := before.columns.get(name)) and (new := now.columns.get(name))
+        if at_most(old.missing, before.rows or 0, new.missing, now.rows or 0) < _CLEAR_RISE
+    ]
+    return risen or columns
 
 
 def _with(alarm: Alarm, **values: object) -> Alarm:
@@ -128,7 +141,7 @@ def _level_tests(
             p_value = at_most(is_now, rows, was, rows_before)
             yield Test(_with(found, reference=True), not is_now, p_value, "references")
         if level not in references or is_now:
-            moved = large >= max(rare, _COLLAPSE * small)
+            moved = large >= max(rare, COLLAPSE * small)
             yield Test(found, moved, shares_differ(was, rows_before, is_now, rows) if moved else 1)
 
 

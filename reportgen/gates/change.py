@@ -9,8 +9,9 @@ from reportgen.config import Config
 from reportgen.errors import InputError
 from reportgen.gates.adjusted import Record, adjusted_level
 from reportgen.gates.alarms import Alarm, Kind, Test
-from reportgen.gates.breaks import group_tests, model_tests, table_tests
+from reportgen.gates.breaks import group_tests, model_tests, table_tests, with_more_gaps
 from reportgen.gates.fingerprint import Overlap
+from reportgen.gates.losses import LeftOut, traced_to_losses
 from reportgen.gates.moves import changed_references, is_redefined, move_tests
 from reportgen.gates.new_flags import Checks, Seen, new_flags, remembered
 from reportgen.gates.rows import ModelRows, rows_by_model
@@ -186,10 +187,12 @@ class _Pair:
                 self._overlaps[group, name] = tonight.hashes.overlap(old.fingerprint)
             else:
                 self._overlaps[group, name] = Overlap(old.rows if old else 0, model.rows)
+        self._left_out: dict[tuple[str | None, str | None, bool], LeftOut] = {}
         self._tests = list(self._all_tests())
 
     def alarms(self) -> list[Alarm]:
-        return ringing(self._tests, self._config.alpha)
+        alarms = ringing(self._tests, self._config.alpha)
+        return traced_to_losses(alarms, self._tests, self._left_out)
 
     def flag_alarms(self, results: Record, seen: SeenChecks) -> Iterator[Alarm]:
         count = sum(1 for *_, model in _models(self._now) if model.rows)
@@ -215,7 +218,11 @@ class _Pair:
             values: dict[str, object] = {"checks": checks, "built_up": built_up}
             if "coverage" in checks:
                 coverage = record["checks"]["coverage"]["values"]
-                values |= {"columns": coverage["columns"], "wild": coverage.get("wild", [])}
+                columns = dict(coverage["columns"])
+                if old and "incomplete" in columns:
+                    runs = self._before.groups[group], self._now.groups[group]
+                    columns["incomplete"] = with_more_gaps(columns["incomplete"], *runs)
+                values |= {"columns": columns, "wild": coverage.get("wild", [])}
             yield Alarm("flag", self._label(group), name, values=values)
 
     def remember(self, seen: SeenChecks, flags: Sequence[Alarm]) -> SeenChecks:
@@ -298,8 +305,13 @@ class _Pair:
                 return  # the summaries are of all the rows
             profile = summarised(self._before.groups[group].columns)
         batch = rows.hashes.batch(earlier, overlap.shared) if earlier and overlap.shared else None
+        for part in None, batch:
+            left_out = LeftOut.of(name, rows, part)
+            for column in rows.frame:
+                self._left_out.setdefault((self._label(group), column, bool(part)), left_out)
         tests = ValueTests(self._label(group), profile, rows, overlap, batch, self._config.change)
         yield from tests.ranges()
+        yield from tests.collapses()
         yield from tests.repeats()
         if (was.response, was.outcomes) == (model.response, model.outcomes):
             yield from tests.swaps(model.response)

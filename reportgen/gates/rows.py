@@ -31,7 +31,8 @@ class ModelRows:
     """`frame` has the columns that are watched through this model, of which some are `factors`,
     some are `times` by their type, use or name, and some make up the `response`. `outcome` is the
     response for each trial. `records` has a hash for each row of the source, with its ID, and is
-    None where another model has the same rows."""
+    None where another model has the same rows. The model left out the `incomplete` and the
+    `unscored` rows."""
 
     hashes: RowHashes
     frame: pd.DataFrame
@@ -42,6 +43,8 @@ class ModelRows:
     response: Sequence[str]
     records: RowHashes | None
     coarsening: Callable[[Array], Coarsening]
+    incomplete: pd.DataFrame
+    unscored: pd.DataFrame
 
     def fingerprint(self) -> Fingerprint:
         return replace(self.hashes.fingerprint(), profile=self.profile)
@@ -112,7 +115,9 @@ def _model_rows(
     study: Study, name: str, model: Model | SuppliedModel, columns: list[str], factors: set[str]
 ) -> ModelRows:
     response, index = model.response, model.frame.index.to_numpy()
-    order, ids = np.argsort(index, kind="stable"), study.dataset.of(name).ids
+    dataset, frozen = study.dataset.of(name), study.frozen.get(name)
+    order, ids = np.argsort(index, kind="stable"), dataset.ids
+    unscored = [row for entry in frozen.unscored for row in entry.rows] if frozen else []
     frame, hashes = model.frame.iloc[order], RowHashes.of(model.frame, response.values)
     groupings = (
         [codes[order] for codes in cluster_codes(model).values()]
@@ -139,6 +144,8 @@ def _model_rows(
         response.variables,
         RowHashes.in_order(records[is_first], outcome[is_first]) if columns else None,
         partial(coarsening, study.config, frame),
+        dataset.incomplete,
+        dataset.frame.loc[unscored],
     )
 
 

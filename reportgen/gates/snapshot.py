@@ -47,6 +47,7 @@ class ModelState:
     landmarks: Mapping[str, Any] | None
     fingerprint: Fingerprint | None
     uncovered: Sequence[str] = ()  # the columns that `coverage` blames
+    unseen: Sequence[str] = ()  # the columns whose levels leave rows `unscored`
 
 
 @dataclass(frozen=True)
@@ -194,12 +195,13 @@ def _model(model: Record, fingerprint: Fingerprint | None, subjects: Collection[
             rest = {term: at for term, at in centre if coefficient_key("mean", term) in estimates}
             landmarks = {**landmarks, "centre": rest}
     coverage = (model["checks"].get("coverage", {}).get("values") or {}).get("columns", {})
+    unseen = (model.get("frozen") or {}).get("unseen_levels", ())
     kept = ("centre", "learnt", "learnt_sd", "terms", "divisor")
     return ModelState(
         model["definition"],
         model["response"],
         model["n"],
-        unscored=sum(own["rows"] for own in (model.get("frozen") or {}).get("unseen_levels", ())),
+        unscored=sum(each["rows"] for each in unseen),
         failed=bool(model["error"]),
         flagged=model["verdict"] == "flag",
         outcomes=[*filter(None, [model["event"]]), *model.get("categories", ())],
@@ -210,6 +212,7 @@ def _model(model: Record, fingerprint: Fingerprint | None, subjects: Collection[
         landmarks={key: landmarks[key] for key in kept} if landmarks else None,
         fingerprint=fingerprint,
         uncovered=list(dict.fromkeys(c for each in coverage.values() for c in each)),
+        unseen=list(dict.fromkeys(filter(None, (each.get("column") for each in unseen)))),
     )
 
 

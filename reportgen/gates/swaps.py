@@ -1,13 +1,13 @@
 """Whether a coding was swapped: two levels took each other's places, or a relation was reversed.
-Relations that have only vanished are no swap."""
+Relations that have only vanished are no swap, and nor are mirrored shares alone."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from scipy import special
 
-from reportgen.gates.profile import Coding
+from reportgen.gates.profile import Coding, Level
 from reportgen.gates.ranges import Sign
 
 # The least move that matters: in a difference of shares or a correlation, and in one of mean ranks.
@@ -36,9 +36,13 @@ class Contrast(NamedTuple):
         return self.misfit(1) if self.alone is None else self.now**2 / self.alone
 
 
-def swap(before: Coding, now: Coding, effect: float, *, unrelated: bool = False) -> Sign | None:
+def swap(
+    before: Coding, now: Coding, effect: float, *, unrelated: bool = False, flipped: bool = False
+) -> Sign | None:
     """The clearest. `effect` is a further design effect of tonight's rows. It is `unclear` if a
-    relation that vanished fits about as well. Where all are `unrelated`, only shares can tell."""
+    relation that vanished fits about as well. Where all are `unrelated`, only shares can tell.
+    Where only those show, it gives a `level` and its counts. A response's levels have no relation
+    of their own, so the caller says if it has `flipped` those of the predictors."""
     candidates = list(_candidates(before, now, effect))
     signs = []
     for values, contrasts in candidates:
@@ -46,7 +50,10 @@ def swap(before: Coding, now: Coding, effect: float, *, unrelated: bool = False)
         large = any(abs(each.now - each.before) >= each.least for each in contrasts)
         gain = sum(each.misfit_if_vanished for each in contrasts) - swapped
         if large and same > _BETTER * swapped and (not unrelated or gain > (2 * _CLEAR) ** 2):
-            values["unclear"] = gain < _CLEAR**2
+            relations = [each for each in contrasts if each.alone is not None]
+            values["unclear"] = not (flipped or _reverse(relations))
+            if values["unclear"] and 2 * sum(each.misfit(1) for each in relations) < same:
+                values = _share_that_rose(before, now, values["levels"])
             # Moves in the other direction do not count, which halves the chance.
             p_value = float(special.chdtrc(len(contrasts), same)) / 2
             signs.append((same - swapped, Sign(min(p_value * len(candidates), 1), values)))
@@ -56,9 +63,43 @@ def swap(before: Coding, now: Coding, effect: float, *, unrelated: bool = False)
     return Sign(min(sign.p_value for _, sign in signs), best.values)
 
 
+def _reverse(relations: Sequence[Contrast]) -> bool:
+    """Whether that fits clearly better than both that they stayed and that they vanished."""
+    kept, opposite = (sum(each.misfit(sign) for each in relations) for sign in (1, -1))
+    return min(kept, sum(each.misfit_if_vanished for each in relations)) - opposite > _CLEAR**2
+
+
+def _share_that_rose(before: Coding, now: Coding, levels: Sequence[str]) -> dict[str, Any]:
+    level = max(levels, key=lambda name: now.levels[name].rows / before.levels[name].rows)
+    return level_counts(before, now, level)
+
+
+def level_counts(before: Coding, now: Coding, level: str) -> dict[str, Any]:
+    was, is_now = (run.levels.get(level, Level(0)).rows for run in (before, now))
+    return {
+        "level": level,
+        "before": was,
+        "rows_before": before.rows,
+        "now": is_now,
+        "rows": now.rows,
+    }
+
+
+def response_flipped(
+    before: Mapping[str, Coding], now: Mapping[str, Coding], effect: float
+) -> bool:
+    """Whether the predictors' relations to the response have clearly been reversed."""
+    relations = [
+        c for name in now if name in before for c in _relations(before[name], now[name], effect)
+    ]
+    return _reverse(relations) and all_reversed(before, now)
+
+
 def vanished(before: Mapping[str, Coding], now: Mapping[str, Coding], effect: float) -> Sign | None:
-    """Whether the response went with some predictor, and now goes with none."""
-    columns = [list(_relations(before[name], now[name], effect)) for name in now if name in before]
+    """Whether the response has lost its relation to some `predictors`, and clearly keeps none.
+    A weak one may well remain, so this cannot tell which column is at fault."""
+    names = [name for name in now if name in before]
+    columns = [list(_relations(before[name], now[name], effect)) for name in names]
     if not (relations := [each for column in columns for each in column]):
         return None
     most = special.chdtri(1, _CHANCE_OF_A_REMNANT / len(relations))
@@ -73,8 +114,14 @@ def vanished(before: Mapping[str, Coding], now: Mapping[str, Coding], effect: fl
     )
     if remain or not lost or sum(each.misfit_if_vanished for each in relations) > kept_or_swapped:
         return None
-    p_value = float(special.chdtrc(1, max(each.misfit(1) for each in lost)))
-    return Sign(min(p_value * len(relations), 1), {})
+    clearest = max(each.misfit(1) for each in lost)
+    predictors = [
+        name
+        for name, column in zip(names, columns, strict=True)
+        if any(each in lost and each.misfit(1) >= min(clearest, most) for each in column)
+    ]
+    p_value = float(special.chdtrc(1, clearest))
+    return Sign(min(p_value * len(relations), 1), {"predictors": predictors})
 
 
 def _relations(before: Coding, now: Coding, effect: float) -> Iterator[Contrast]:
@@ -107,7 +154,7 @@ def all_reversed(before: Mapping[str, Coding], now: Mapping[str, Coding]) -> boo
 
 def _candidates(
     before: Coding, now: Coding, effect: float, *, shares: bool = True
-) -> Iterator[tuple[dict[str, object], list[Contrast]]]:
+) -> Iterator[tuple[dict[str, Any], list[Contrast]]]:
     common = [level for level in before.levels if level in now.levels]
     for pair in combinations(common, 2):
         old, new = ([run.levels[level] for level in pair] for run in (before, now))

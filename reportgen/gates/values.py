@@ -8,7 +8,8 @@ import numpy as np
 from reportgen.config.change_spec import ChangeSpec
 from reportgen.formula import factor_codes
 from reportgen.gates.alarms import Alarm, Kind, Test
-from reportgen.gates.chance import ranks
+from reportgen.gates.breaks import COLLAPSE
+from reportgen.gates.chance import ranks, shares_differ
 from reportgen.gates.fingerprint import Overlap
 from reportgen.gates.passing_time import Hint, moves_on
 from reportgen.gates.profile import Coding, Level, Profile, Spread
@@ -16,7 +17,7 @@ from reportgen.gates.ranges import Sign, Tonight, departure
 from reportgen.gates.repeats import duplication
 from reportgen.gates.rows import ModelRows
 from reportgen.gates.snapshot import ColumnState
-from reportgen.gates.swaps import all_reversed, swap, vanished
+from reportgen.gates.swaps import all_reversed, level_counts, response_flipped, swap, vanished
 
 # The p-value from which one alarm for all the columns stands in for their doubtful swaps.
 _SURELY_UNRELATED = 1e-4
@@ -91,11 +92,39 @@ class ValueTests:
             if batch:
                 scores = ranks(factor_codes(rows.frame[name])[0])
                 effect = max(outcome_effect, rows.batch_effect(scores, batch))
-            sign = swap(before[name], coding, effect, unrelated=unrelated)
+            recoded = name in rows.response and response_flipped(before, now, outcome_effect)
+            sign = swap(before[name], coding, effect, unrelated=unrelated, flipped=recoded)
+            if sign and "level" in sign.values:
+                yield self._test("level", name, sign)
+                continue
             if sign and name not in rows.response:
                 values = sign.values | {"response": response, "or_response": flipped}
                 sign = sign._replace(values=values)
             yield self._test("swap", name, sign)
+
+    def collapses(self) -> Iterator[Test]:
+        """Factors that have all but one level in the new rows, as when a default fills them in."""
+        rows, batch = self._rows, self._batch
+        if not batch:
+            return
+        for name, now in rows.codings(batch).items():
+            before = self._before.codings.get(name)
+            if not (before and now.levels) or name in rows.numbers or name in self._limits.ignore:
+                continue
+            sizes = {level: each.rows for level, each in now.levels.items()}
+            counts = level_counts(before, now, max(sizes, key=sizes.__getitem__))
+            was, is_now, sign = counts["before"], counts["now"], None
+            if 1 - was / before.rows >= max(
+                self._limits.levels, COLLAPSE * (1 - is_now / now.rows)
+            ):
+                codes, levels = factor_codes(rows.frame[name])
+                scores = ranks(codes), (codes == list(levels).index(counts["level"])).astype(float)
+                effect = max(
+                    before.design_effect or 1, *(rows.batch_effect(s, batch) for s in scores)
+                )
+                p_value = shares_differ(was, before.rows, is_now, now.rows, effect)
+                sign = Sign(min(p_value * len(levels) / 2, 1), counts)
+            yield self._test("level", name, sign)
 
     def repeats(self) -> Iterator[Test]:
         before, now = self._before.repeats, self._rows.profile.repeats

@@ -58,6 +58,55 @@ def test_a_shuffled_response_rings_and_no_predictor_is_blamed(watch, family):
     assert "swap" not in dict(rung)
 
 
+def test_a_sorted_predictor_is_named_beside_the_response(watch):
+    new = patients(2)
+    alarms = watch(patients(1), new.assign(x=np.sort(new.x)), formula="y ~ x + ward")
+    (text,) = (alarm["text"] for alarm in alarms if alarm["kind"] == "unrelated")
+    assert "y no longer goes with x. Either that column or y may be out of order" in text
+
+
+def test_lost_rows_lead_and_other_columns_are_not_blamed(watch):
+    old, new = patients(1), patients(2)
+    old = old.assign(z=old.z.mask(old.index % 10 == 0))
+    for column, gaps, words in (
+        ("x", new.ward == "west", "rows where ward is west"),
+        ("z", new.x > 0.7, "changes the mix of x"),
+    ):
+        now = new.assign(z=new.z.mask(new.index % 10 == 0))
+        first, *others = watch(old, old, now.assign(**{column: now[column].mask(gaps)}))
+        assert (first["kind"], first["subject"]) == ("missing", column)
+        assert words in first["text"]
+        assert not {"range", "level", "swap"} & {alarm["kind"] for alarm in others}
+        assert all("gaps in x and z" not in alarm["text"] for alarm in others)
+    first, *others = watch(old, old, new.assign(ward=new.ward.mask(new.x > 0, "north")))
+    assert "does not know the levels of ward" in first["text"]
+    assert "range" not in {alarm["kind"] for alarm in others}
+
+
+def test_a_real_shift_still_rings_beside_a_loss(watch):
+    new = patients(2)
+    alarms = watch(patients(1), new.assign(x=new.x / 3, z=new.z.mask(new.index % 3 == 0)))
+    assert {("missing", "z"), ("range", "x")} <= {(a["kind"], a["subject"]) for a in alarms}
+
+
+@pytest.mark.parametrize("link", ["logit", "probit"])
+def test_risks_that_round_to_one_are_scored_on_the_link_scale_or_not_at_all(link):
+    new = patients(2, "binomial")
+    new["x"] = 60 + 30 * new.x if link == "logit" else 7 + 2 * new.x
+    given = {"link": link, "coefficients": {"(Intercept)": 0, "x": 1}}
+    model = checked(new, "y ~ x", "binomial", given, replicates=39)
+    assert model.checks["calibration"].decisive.observed == pytest.approx(new.y.mean())
+    slope, area = model.risk.slope, model.risk.auc
+    if link == "probit":
+        assert (slope, area) == (None, None)
+        return
+    line = sm.Logit(new.y, sm.add_constant(new.x)).fit(disp=0)
+    assert slope.value == pytest.approx(line.params["x"])
+    pairs = np.subtract.outer(*(new.x[new.y == k].to_numpy() for k in (1, 0)))
+    assert area.value == pytest.approx(np.mean(pairs > 0))
+    assert (slope.expected, area.expected) == (None, None)
+
+
 @pytest.mark.parametrize(("column", "value"), [("x", 8), ("x", 50), ("years", 5000)])
 def test_one_mistyped_value_is_named_by_its_column_and_row(watch, column, value):
     nights = patients(1), mistyped(patients(2), column, value)

@@ -47,7 +47,8 @@ def alarms(before, now, formula=COUNTS, **settings):
     overlap = new.hashes.overlap(stored)
     batch = new.hashes.batch(stored, overlap.shared) if overlap.shared else None
     tests = ValueTests(None, stored.profile, new, overlap, batch, config.change)
-    return ringing([*tests.ranges(), *tests.swaps("y"), *tests.repeats()], config.alpha)
+    every = [*tests.ranges(), *tests.swaps("y"), *tests.collapses(), *tests.repeats()]
+    return ringing(every, config.alpha)
 
 
 def rung(*tables, **settings):
@@ -102,6 +103,39 @@ def test_a_flipped_response_is_told_from_a_flipped_predictor():
     for column, blamed in ("ill", True), ("sex", False):
         found = alarms(before, now.assign(**{column: 1 - now[column]}), formula)
         assert {alarm.values["or_response"] for alarm in found} == {blamed}
+
+
+def test_mirrored_shares_alone_are_no_swap():
+    def thinned(table, column, value):
+        return table[(table[column] != value) | (table.index % 5 < 2)]
+
+    for column in "ill", "coin":
+        tables = [
+            people(k, 900).assign(coin=lambda t: np.where(t.hours > 1.5, "h", "t")) for k in (0, 1)
+        ]
+        levels = sorted(set(tables[0][column]))
+        tables = [thinned(t, column, level) for t, level in zip(tables, levels, strict=True)]
+        kinds = rung(*tables, "ill ~ x + coin")
+        assert ("level", column) in kinds
+        assert "swap" not in dict(kinds)
+    before, now = (thinned(people(k, 900), "ill", 1) for k in (0, 1))
+    assert ("swap", "ill") in rung(before, now.assign(ill=1 - now.ill), "ill ~ x")
+
+
+def test_a_factor_with_one_level_in_the_new_rows_rings_unless_batches_always_had_one():
+    old, new = people(0, 1500), people(1, 100).assign(arm="b")
+    assert ("level", "arm") in rung(old, pd.concat([old, new]))
+    assert rung(old, pd.concat([old, new[:3]])) == set()
+    old = old.assign(arm=np.array([*"abc"])[old.index // 100 % 3])
+    assert rung(old, pd.concat([old, new]), "y ~ arm") == set()
+
+
+def test_chance_seldom_gives_the_new_rows_one_level():
+    rng, rang = np.random.default_rng(4), 0
+    for k in range(40):
+        table = people(k, 315).assign(arm=rng.choice([*"ab"], 315, p=[0.85, 0.15]))
+        rang += ("level", "arm") in rung(table[:300], table, "y ~ arm")
+    assert rang <= 1
 
 
 def test_discrete_rows_repeat_by_nature_and_their_copies_still_show():
