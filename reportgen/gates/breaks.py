@@ -12,7 +12,7 @@ from reportgen.privacy import FEWEST_SHARING
 
 # A level has all but gone when its share of the rows falls by this factor.
 COLLAPSE = 10
-_CLEAR_RISE = 0.001
+CLEAR_RISE = 0.001
 
 
 def table_tests(before: Snapshot, now: Snapshot, grown: bool, limits: ChangeSpec) -> Iterator[Test]:
@@ -85,7 +85,7 @@ def with_more_gaps(columns: Sequence[str], before: GroupState, now: GroupState) 
         name
         for name in columns
         if (old := before.columns.get(name)) and (new := now.columns.get(name))
-        if at_most(old.missing, before.rows or 0, new.missing, now.rows or 0) < _CLEAR_RISE
+        if at_most(old.missing, before.rows or 0, new.missing, now.rows or 0) < CLEAR_RISE
     ]
     return risen or columns
 

@@ -12,6 +12,8 @@ from reportgen.arrays import Array
 from reportgen.formula import factor_codes
 from reportgen.formula.values import from_series
 from reportgen.gates.alarms import Alarm, Test
+from reportgen.gates.breaks import CLEAR_RISE
+from reportgen.gates.chance import at_most
 from reportgen.gates.rows import ModelRows
 
 _LOSSES = ("missing", "unscored")
@@ -52,6 +54,9 @@ def traced_to_losses(
         lost = left_out.get((alarm.group, alarm.subject, bool(alarm.values.get("added"))))
         if not (lost and (traced := _cause(alarm, lost, possible))):
             others.append(alarm)
+            gaps = possible.get(Alarm("missing", alarm.group, None, alarm.subject).key)
+            if gaps and _could_hide(gaps.values, alarm):
+                losses.setdefault(gaps.key, gaps)
             continue
         loss, taken = losses.get(traced[0].key, traced[0]), traced[1]
         if taken["level"] or loss.key not in rung:  # a small loss must say why it matters
@@ -79,6 +84,14 @@ def _rise(counts: Mapping[str, Any]) -> float:
     return float(
         counts["now"] / max(counts["rows"], 1) - counts["before"] / max(counts["rows_before"], 1)
     )
+
+
+def _could_hide(gaps: Mapping[str, Any], alarm: Alarm) -> bool:
+    """Whether a column's own gaps have clearly risen, by enough to hold much of what it lost."""
+    if alarm.kind not in ("level", "range") or alarm.values.get("before") is None:
+        return False
+    chance = at_most(gaps["before"], gaps["rows_before"], gaps["now"], gaps["rows"])
+    return _rise(gaps) >= abs(_rise(alarm.values)) / 3 and chance < CLEAR_RISE
 
 
 def _is_new_value(alarm: Alarm) -> bool:

@@ -83,6 +83,13 @@ def test_lost_rows_lead_and_other_columns_are_not_blamed(watch):
     assert "range" not in {alarm["kind"] for alarm in others}
 
 
+def test_a_few_gaps_that_took_a_columns_tail_are_told_first(watch):
+    new = patients(2)
+    first, second, *_ = watch(patients(1), new.assign(z=new.z.mask(new.z > 0.76)))
+    assert (first["kind"], first["subject"]) == ("missing", "z")
+    assert "among the rows that remain" in second["text"]
+
+
 def test_a_real_shift_still_rings_beside_a_loss(watch):
     new = patients(2)
     alarms = watch(patients(1), new.assign(x=new.x / 3, z=new.z.mask(new.index % 3 == 0)))
