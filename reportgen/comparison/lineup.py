@@ -123,10 +123,17 @@ def _shared_rows(models: Sequence[Model]) -> pd.Index:
     return reduce(pd.Index.intersection, (model.frame.index for model in models))
 
 
+def _has_subgroup(models: Sequence[Model]) -> bool:
+    """Whether two models would be compared on fewer rows because of a third one's filter."""
+    parts = _classes(models, lambda a, b: a.spec.filter == b.spec.filter)
+    rows = len(_shared_rows(models))
+    return any(len(part) > 1 and len(_shared_rows(part)) > rows for part in parts)
+
+
 def _workable(study: Study, models: Sequence[Model], fits: Mapping[str, Fitted]) -> list[Lineup]:
     """One lineup if the shared rows allow it. Otherwise the models part by their filters, and
     after that the ones with the fewest rows are set aside."""
-    if lineup := _on_shared_rows(study, models, fits):
+    if not _has_subgroup(models) and (lineup := _on_shared_rows(study, models, fits)):
         return [lineup]
     parts = _classes(models, lambda a, b: a.spec.filter == b.spec.filter)
     if len(parts) == 1:
@@ -186,7 +193,8 @@ def _on_equal_terms(fits: Mapping[str, Fitted]) -> dict[str, Fitted]:
 def _apart(lineup: Lineup, comparable: Sequence[Model], related: Sequence[Model]) -> Iterator[Note]:
     if others := [model for model in comparable if model.name not in lineup.names]:
         rows = len(_shared_rows(comparable))
-        yield Note("too_few_shared", {"models": [m.name for m in others], "rows": rows})
+        names, filtered = [m.name for m in others], _has_subgroup(comparable)
+        yield Note("too_few_shared", {"models": names, "rows": rows, "filtered": filtered})
     counts, seen = lineup.models[0].family.counts, {model.name for model in comparable}
     rest = [model for model in related if model.name not in seen]
     frequencies = lineup.models[0].spec.frequencies

@@ -2,7 +2,8 @@
 
 follows {column, sources}: a function of other predictors, which moves with them.
 unknown_function {column, sources}: the same, but it could not be worked out at other values.
-held {columns}: the config says that these cannot move alone.
+held {columns}: these cannot move alone, as the config says or their coding shows.
+split {columns, of}: one number, stored as a column for each level of another.
 dummies {columns, reference}: the 0/1 columns of one factor.
 nested {column, outer}: its levels move with those of the outer factors.
 amount {column, of}: a number that is zero in one level of another column, and moves with it.
@@ -37,8 +38,8 @@ def effect_notes(
     tried: Collection[Change],
 ) -> Iterator[Note]:
     ties = estimates.fitted.model.ties
-    if ties.held:
-        yield Note("held", {"columns": list(ties.held)})
+    if held := [*ties.held, *ties.effect_codes]:
+        yield Note("held", {"columns": held})
     for each in (each for each in ties.followers.values() if each.column not in ties.held):
         if is_of_interest([each.column, *(sources := ties.free(each.sources))], config):
             code = "follows" if each.rule else "unknown_function"
@@ -50,11 +51,14 @@ def effect_notes(
         if is_of_interest([inner, *outer], config):
             yield Note("nested", {"column": inner, "outer": list(outer)})
     for number, column in ties.amounts.items():
-        if is_of_interest([number, column], config):
+        if is_of_interest([number, column], config) and column not in ties.split:
             yield Note("amount", {"column": number, "of": column})
     for column in dict.fromkeys(change.column for change in shown):
         if is_in_offset(estimates.fitted.model, column):
             yield Note("in_offset", {"column": column})
+    for column, numbers in ties.split.items():
+        if is_of_interest([column, *numbers], config):
+            yield Note("split", {"columns": numbers, "of": column})
     withheld = defaultdict(list)
     for change in missing:
         withheld[_why_withheld(config, estimates, change, tried)].append(change.label)

@@ -216,11 +216,11 @@ class Tallies:
             return "predictor", crossed(columns)
         assert term is not None
         if len(term.nodes) == len(ties.multiplied(term.nodes[0])) == 1:
-            return "term", variable_label(term.nodes[0], labels)
+            return "term", f"the term {variable_label(term.nodes[0], labels)}"
         inner = [column for column in columns if self._has_margin({*columns} - {column})]
         outer = [column for column in columns if column not in inner]
         if not inner:
-            return "term", crossed(columns)
+            return "term", f"the term {':'.join(labels.get(name, name) for name in columns)}"
         if outer and all(map(ties.is_categorical, outer)):
             return "within", f"{crossed(inner)} within {crossed(outer)}"
         return "interaction", crossed(columns)

@@ -65,8 +65,18 @@ def terms_with(model: Model, column: str) -> list[Term]:
 
 def partners(model: Model, column: str) -> list[str]:
     """The predictors that one interacts with."""
-    shared = (model.ties.free(term.variables) for term in terms_with(model, column))
+    shared = (
+        model.ties.free(term.variables) for term in terms_with(model, column) if not _is_sum(term)
+    )
     return list(dict.fromkeys(other for each in shared for other in each if other != column))
+
+
+def _is_sum(term: Term) -> bool:
+    """I(a - b) has two columns, but neither's effect depends on the other."""
+    if len(term.nodes) != 1 or not term.nodes[0].is_call("I"):
+        return False
+    inner = [node for node in term.nodes[0].children[0].walk() if len(node.columns) > 1]
+    return all(node.kind == "brackets" or node.is_binary("+", "-") for node in inner)
 
 
 def apart_from(model: Model, column: str) -> list[str]:

@@ -90,7 +90,9 @@ class Ties:
         """Whether the rest of a row is known at other values of these columns."""
         following = self.following(columns)
         moved = {*columns, *(each.column for each in following)}
-        return moved.isdisjoint(self.held) and all(each.rule for each in following)
+        return moved.isdisjoint([*self.held, *self.effect_codes]) and all(
+            each.rule for each in following
+        )
 
     def completed(self, rows: pd.DataFrame, moved: Collection[str]) -> pd.DataFrame:
         """`rows`, with the followers of the `moved` columns brought up to date."""
@@ -119,19 +121,23 @@ class Ties:
         return [column for column in self._categorical if column in self._predictors]
 
     @cached_property
+    def _implications(self) -> list[tuple[str, str, int, int]]:
+        return list(implications(self.frame[self._categorical_predictors]))
+
+    @cached_property
     def required(self) -> dict[str, dict[str, Any]]:
         """For a 0/1 column that another implies or is implied by: the values that those others
         must have, for it to take either of its own."""
         required: dict[str, dict[str, Any]] = {}
-        for narrow, wide, both, neither in implications(self.frame[self._categorical_predictors]):
+        for narrow, wide, both, neither in self._implications:
             required.setdefault(narrow, {})[wide] = self.frame[wide].iloc[[both]].tolist()[0]
             required.setdefault(wide, {})[narrow] = self.frame[narrow].iloc[[neither]].tolist()[0]
         return required
 
     @cached_property
     def amounts(self) -> dict[str, str]:
-        """Numbers that are zero throughout one of a column's two levels, as cigarettes are among
-        those who do not smoke, with that column."""
+        """Numbers that are zero in all but one level of a column, as cigarettes are but among
+        smokers, with that column."""
         numbers = (c for c in self._predictors if not self.is_categorical(c))
         positive = {c: self.frame[c] != 0 for c in numbers if self.frame[c].dtype.kind == "f"}
         amounts = {}
@@ -139,9 +145,29 @@ class Ties:
             for column in self._categorical_predictors:
                 levels = rows.groupby(self.frame[column], observed=True).agg(["sum", "size"])
                 never = levels["size"][levels["sum"] == 0].sum()
-                if len(levels) == 2 and (1 - never / len(rows)) ** rows.sum() < _CHANCE:
+                alone = np.count_nonzero(levels["sum"]) == 1
+                if alone and (1 - never / len(rows)) ** rows.sum() < _CHANCE:
                     amounts[number] = column
         return amounts
+
+    @cached_property
+    def split(self) -> dict[str, list[str]]:
+        """Columns that have one amount in each level. Together those are one number, which is
+        given a slope for each level."""
+        split = {}
+        for column in dict.fromkeys(self.amounts.values()):
+            numbers = [number for number, owner in self.amounts.items() if owner == column]
+            present = self.frame[numbers].ne(0).groupby(self.frame[column], observed=True).any()
+            if (present.sum(axis=1) == 1).all():
+                split[column] = numbers
+        return split
+
+    @cached_property
+    def effect_codes(self) -> list[str]:
+        """The columns of a factor that is coded 1, 0 and -1, of which none can change alone."""
+        coded = [c for c in self._predictors if self.frame[c].dtype.kind == "f"]
+        last = {c: self.frame[c] == -1 for c in coded if set(self.frame[c].unique()) == {-1, 0, 1}}
+        return [c for c in last if any(last[c].equals(last[o]) for o in last.keys() - {c})]
 
     @cached_property
     def linked(self) -> list[Linked]:
@@ -179,13 +205,32 @@ class Ties:
                 mixture = [(a * b, {**first, **row}) for a, first in mixture for b, row in pairs]
         for number, column in self.amounts.items():
             if column in values and number not in values:
-                pairs = self._amounts_at(number, (self.frame[column] == values[column]).to_numpy())
+                pairs = self._amounts_at(number, values[column])
                 mixture = [(a * b, {**first, **row}) for a, first in mixture for b, row in pairs]
-        return mixture
+        return [
+            (share, {**self._implied(row.keys() - values.keys()), **row}) for share, row in mixture
+        ]
 
-    def _amounts_at(self, number: str, rows: Array) -> list[tuple[float, dict[str, float]]]:
-        """Their distribution in some rows, as the means of bins if they are many."""
-        values, sizes = self.frame[number].to_numpy()[rows], self.sizes[rows]
+    def _implied(self, columns: Collection[str]) -> dict[str, Any]:
+        """Where a dummy's fellows are turned off, so are the columns that need them."""
+        return {
+            narrow: self.required[wide][narrow]
+            for narrow, wide, _, _ in self._implications
+            if wide in columns
+        }
+
+    def amounts_in(self, number: str, level: Any) -> tuple[Array, Array]:
+        """The values that an amount takes in one level of its column, and their sizes."""
+        column = self.amounts[number]
+        rows = (self.frame[column] == level).to_numpy()
+        values = self.frame[number].to_numpy()[rows]
+        if column in self.split and values.any():
+            return self.frame[self.split[column]].sum(axis=1).to_numpy(), self.sizes
+        return values, self.sizes[rows]
+
+    def _amounts_at(self, number: str, level: Any) -> list[tuple[float, dict[str, float]]]:
+        """Their distribution, as the means of bins if they are many."""
+        values, sizes = self.amounts_in(number, level)
         distinct, bins = np.unique(values, return_inverse=True)
         bins = bins * min(_MOST_AMOUNTS, len(distinct)) // len(distinct)
         totals = np.bincount(bins, sizes)

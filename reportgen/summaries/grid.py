@@ -92,6 +92,9 @@ class Grid:
             for factor in apart_from(self.fitted.model, column)[:1]:
                 codes = self.levels[factor].codes
                 means = np.bincount(codes, values) / np.bincount(codes)
+                if factor in (ties := self.fitted.model.ties).split and column in ties.amounts:
+                    levels = ties.frame[factor].iloc[self.levels[factor].first_rows]
+                    means = np.array([ties.amounts_in(column, each)[0].mean() for each in levels])
                 held[column] = factor, self.usable(column, means)
         return held
 

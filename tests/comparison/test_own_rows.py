@@ -172,7 +172,7 @@ def test_models_with_too_few_shared_rows_are_kept_apart(filters, rows):
     shared = len(frame.dropna(subset="x").query("y > 5")) if rows is None else rows
     assert to_plain(first.notes[-1]) == {
         "code": "too_few_shared",
-        "values": {"models": ["a", "b"], "rows": shared},
+        "values": {"models": ["a", "b"], "rows": shared, "filtered": True},
     }
 
 

@@ -363,3 +363,44 @@ def test_the_paragraph_says_that_means_are_transformed_back(tmp_path):
     y = np.random.default_rng(24).poisson(np.repeat([2, 8, 20], 20))
     words = text(analysed({"f": np.repeat(list("abc"), 20), "y": y}, "sqrt(y) ~ f"), tmp_path)
     assert "Their marginal means, transformed back to y, ranged from" in words
+
+
+def test_a_column_for_each_levels_slope_equals_the_interaction():
+    rng, f = np.random.default_rng(25), np.repeat(list("abc"), 30)
+    frame = pd.DataFrame({"f": f, "x": rng.uniform(5, 15, 90).round() + 2 * (f == "b")})
+    frame["y"] = frame.x * (1 + (f == "c")) + rng.normal(size=90)
+    frame = frame.assign(**{f"in_{level}": frame.x * (f == level) for level in "abc"})
+    made, crossed = (result(frame, f"y ~ f {terms}") for terms in ("+ in_a + in_b + in_c", "* x"))
+    assert [e.after for e in made.effects[:2]] == approx([e.after for e in crossed.effects[:2]])
+    means = [[m.estimate for m in each.marginal_means if m.term == "f"] for each in (made, crossed)]
+    assert means[0] == approx(means[1])
+
+
+def test_dummies_within_dummies_give_the_cells_means():
+    frame = pd.DataFrame({"town": np.repeat([0, 1], 60), "kids": [0, 1, 1] * 40})
+    frame = frame.eval("town_kids = town * kids").eval("rural_kids = (1 - town) * kids")
+    frame["y"] = frame.town + 2 * frame.town_kids + np.random.default_rng(26).normal(size=120)
+    rural = effect(result(frame, "y ~ town + town_kids + rural_kids"), "rural_kids")
+    assert [rural.before, rural.after] == approx(frame[:60].groupby("kids").y.mean().tolist())
+
+
+def test_effect_codes_get_no_average_effect():
+    codes = {"e1": [1.0, 0, -1] * 20, "e2": [0.0, 1, -1] * 20}
+    model = result(codes | {"y": np.random.default_rng(27).normal(size=60)}, "y ~ e1 + e2")
+    assert not model.effects and model.effect_notes[0].values == {"columns": ["e1", "e2"]}
+
+
+def test_a_term_that_is_no_interaction_is_not_called_one():
+    frame = pd.DataFrame(np.random.default_rng(28).normal(size=(60, 3)), columns=list("abc"))
+    frame = frame.assign(y=frame.a + frame.c, f=["p", "q"] * 30)
+    assert result(frame, "y ~ f:a").conclusions[-1].label == "the term f:a"
+    assert not any(e.interacts_with for e in result(frame, "y ~ I(a - b) + b").effects)
+
+
+def test_a_subgroup_does_not_change_which_model_of_all_rows_is_chosen():
+    rng, z = np.random.default_rng(29), np.repeat([0, 1, 2], 50)
+    frame = pd.DataFrame({"x": rng.normal(size=150), "z": z, "y": (z == 0) + rng.normal(size=150)})
+    crude, adjusted = ({"formula": f, "family": "gaussian"} for f in ("y ~ x", "y ~ x + factor(z)"))
+    models = {"crude": crude, "adjusted": adjusted, "some": adjusted | {"filter": "z > 0"}}
+    results = reportgen.analyse({"models": models, "replicates": 19}, frame, jobs=1).results
+    assert (results.comparisons[0].rows, results.headlines[0].model) == (150, "adjusted")
