@@ -17,6 +17,7 @@ MAY_NAME = {
     "rscript/families.py": "translates R's names",
     "rscript/functions.py": "gives the default families of R's functions",
     "rcall/starts.py": "glmmTMB calls its coefficients beta",
+    "interop/kept_terms.py": "builds a formula's columns, for which any family will do",
 }
 RELATIVES = (
     "simpler",
