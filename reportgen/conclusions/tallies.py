@@ -74,7 +74,14 @@ class Tallies:
             return False
         if not {*columns, *term.variables}.isdisjoint(self._model.ties.held):
             return False
-        inner = [column for column in columns if column in self._model.ties.nested]
+        nested, terms = self._model.ties.nested, self._model.ties.terms
+        inner = [column for column in columns if column in nested]
+        # With no term for the outer factor, the inner one's test would take in the outer's effect.
+        if (
+            any(all(t.variables != (outer,) for t in terms) for c in inner for outer in nested[c])
+            and len(columns) == 1
+        ):
+            return False
         named = inner or [*columns, *term.variables]
         if not is_of_interest(named, self.config):
             return False

@@ -15,15 +15,17 @@ import pandas as pd
 
 from reportgen.arrays import Array
 from reportgen.formula import FormulaError, parse_expression
-from reportgen.formula.expression import compute
+from reportgen.formula.expression import compute, factor_columns
 from reportgen.formula.functions import FACTORS
 from reportgen.formula.learnt import learn, learns, pinned
 from reportgen.formula.syntax import Node, name_node, unique
 from reportgen.formula.values import numbers
-from reportgen.model.exact_relations import exact_relations
+from reportgen.model.exact_relations import Relation, exact_relations
 
 _CYCLES = "%%", "sin", "cos", "tan"
 _TRANSFORMATIONS = "I", "log", "log2", "log10", "log1p", "exp", "sqrt"
+_MOST_RECODED_LEVELS = 6  # beyond this, a factor is more likely the units of a panel
+_COPIED = 1 - 1e-6  # a correlation
 _STEPS = "%/%", "floor", "ceiling", "sign"
 
 
@@ -36,27 +38,76 @@ class Follower:
     sources: tuple[str, ...]
     rule: Callable[[pd.DataFrame], Array] | None
     factors: tuple[Node, ...] = ()
+    is_copy: bool = False
 
 
 def followers(
     frame: pd.DataFrame,
-    variables: Sequence[Node],
+    terms: Sequence[Sequence[Node]],
     used: Sequence[str],
     derived: Mapping[str, str],
 ) -> list[Follower]:
-    """Those among the `used` columns that follow the columns of a formula's `variables`, each
-    after any that it needs."""
+    """Those among the `used` columns that follow the columns of a formula's `terms`, each after
+    any that it needs."""
+    variables = [node for term in terms for node in term]
     predictors = unique(column for node in variables for column in node.columns)
     stated = {each.column: each for each in _derived(frame, predictors, used, derived)}
     known = {column: each for column, each in stated.items() if each.rule}
     unexplained = [column for column in used if column not in known]
-    for relation in exact_relations(frame, _sources(variables, predictors), unexplained):
-        column, sources = relation.column, relation.sources
-        factors = tuple(each.term for each in relation.inputs if relation.is_product)
-        if column not in known and column not in _all_sources(sources, stated | known):
-            known[column] = Follower(column, sources, relation.at, factors)
+    plain = {term[0].symbol for term in terms if len(term) == 1 and term[0].kind == "name"}
+    inside = [
+        column for column in reversed(predictors) if column in unexplained and column not in plain
+    ]
+    relations = exact_relations(frame, _sources(variables, predictors), unexplained)
+    candidates = [*_recodings(frame, variables, inside), *map(_of_relation, relations)]
+    # With a 0/1 column d, the square of d * x is better read as d times the square of x.
+    products = {each.column for each in candidates if each.factors}
+    for each in sorted(candidates, key=lambda each: {*each.sources} <= products):
+        if each.column not in known and each.column not in _all_sources(
+            each.sources, stated | known
+        ):
+            known[each.column] = each
     every = stated | known
     return sorted(every.values(), key=lambda each: len(_all_sources(each.sources, every)))
+
+
+def _of_relation(relation: Relation) -> Follower:
+    factors = tuple(each.term for each in relation.inputs if relation.is_product)
+    return Follower(relation.column, relation.sources, relation.at, factors)
+
+
+def _recodings(
+    frame: pd.DataFrame, variables: Sequence[Node], columns: Sequence[str]
+) -> Iterator[Follower]:
+    """Copies of a predictor on another scale, and a small factor's own dummies. These `columns`
+    have no plain term, so the fit does not drop them as aliased."""
+    as_levels = factor_columns(variables)
+    predictors = unique(column for node in variables for column in node.columns)
+    for column in (column for column in columns if frame[column].dtype.kind in "fb"):
+        values = frame[column].astype(float)
+        for source in (source for source in predictors if source != column):
+            other = frame[source]
+            if other.dtype == "category" or source in as_levels:
+                groups = values.groupby(other, observed=True)
+                if groups.ngroups <= _MOST_RECODED_LEVELS and (groups.min() == groups.max()).all():
+                    yield Follower(
+                        column, (source,), partial(_looked_up, source, groups.min()), is_copy=True
+                    )
+            elif other.dtype.kind in "fb" and _is_on_a_line(values, other.astype(float)):
+                line = np.polynomial.Polynomial.fit(other.astype(float), values, 1)
+                yield Follower(column, (source,), partial(_on_line, source, line), is_copy=True)
+
+
+def _is_on_a_line(y: pd.Series, x: pd.Series) -> bool:
+    return min(x.nunique(), y.nunique()) > 1 and abs(y.corr(x)) > _COPIED
+
+
+def _looked_up(source: str, table: pd.Series, rows: pd.DataFrame) -> Array:
+    return table.reindex(rows[source]).to_numpy()
+
+
+def _on_line(source: str, line: np.polynomial.Polynomial, rows: pd.DataFrame) -> Array:
+    return np.round(line(rows[source].to_numpy(float)), 12)
 
 
 def _sources(variables: Sequence[Node], predictors: Sequence[str]) -> list[Node]:

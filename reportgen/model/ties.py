@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Array
-from reportgen.formula import Design, Formula, Term, factor_codes
+from reportgen.formula import Design, Formula, Term, factor_codes, quote_name
 from reportgen.formula.syntax import Node, unique
 from reportgen.model.followers import Follower, factors_of, followers
 from reportgen.model.linked_levels import Linked, declared_nesting, implications, linked_levels
@@ -54,14 +54,12 @@ class Ties:
 
     @cached_property
     def followers(self) -> dict[str, Follower]:
-        variables = [node for term in self.terms for node in term.nodes]
-        variables += [n for formula in self.formulas[:1] for n in formula.predictors.offsets]
+        terms = [term.nodes for term in self.terms]
+        terms += [(node,) for node in self.formulas[0].predictors.offsets]
         used = unique([*self._fixed_columns, *sorted(self.slope_columns)])
         as_levels = {column for design in self.designs.values() for column in design.factors}
         numbers = [c for c in used if c not in as_levels or self.frame[c].dtype.kind == "b"]
-        return {
-            each.column: each for each in followers(self.frame, variables, numbers, self.derived)
-        }
+        return {each.column: each for each in followers(self.frame, terms, numbers, self.derived)}
 
     def free(self, columns: Iterable[str]) -> tuple[str, ...]:
         """These columns, with each follower replaced by the predictors behind it."""
@@ -79,6 +77,8 @@ class Ties:
         follower = self.followers.get(node.symbol) if node.kind == "name" else None
         if follower and follower.factors:
             return {member for each in follower.factors for member in self.multiplied(each)}
+        if follower and follower.is_copy:
+            return set(map(quote_name, follower.sources))
         return {node.text}
 
     def following(self, columns: Collection[str]) -> list[Follower]:

@@ -404,3 +404,23 @@ def test_a_subgroup_does_not_change_which_model_of_all_rows_is_chosen():
     models = {"crude": crude, "adjusted": adjusted, "some": adjusted | {"filter": "z > 0"}}
     results = reportgen.analyse({"models": models, "replicates": 19}, frame, jobs=1).results
     assert (results.comparisons[0].rows, results.headlines[0].model) == (150, "adjusted")
+
+
+@pytest.mark.parametrize(
+    ("made", "written"),
+    [
+        ("f + x + is_b:x", "f * x"),
+        ("f + x + I(centred^2)", "f + x + I(x^2)"),
+        ("is_b + x + square + bx + bx2", "is_b * (x + I(x^2))"),
+    ],
+)
+def test_one_variable_may_enter_through_two_columns(made, written):
+    rng = np.random.default_rng(30)
+    frame = pd.DataFrame({"f": ["a", "b"] * 40, "x": rng.integers(20, 60, 80) * 1.0})
+    frame = frame.assign(is_b=1 * (frame.f == "b"), centred=frame.x - 40.5, square=frame.x**2)
+    frame = frame.eval("bx = is_b * x").eval("bx2 = bx * x").assign(y=rng.normal(frame.x / 20))
+    one, other = (result(frame, f"y ~ {terms}") for terms in (made, written))
+    assert {e.label: e.estimate for e in one.effects} == approx(
+        {e.label: e.estimate for e in other.effects}
+    )
+    assert one.term_tests[0].p_value == approx(other.term_tests[0].p_value)
