@@ -141,6 +141,9 @@ def _guesses(model: Model) -> Iterator[str]:
         for term in design.terms
         if len(term.variables) == 1
     ]
+    # In a formula of cell means, a predictor has no term of its own.
+    crossed = (node for term in design.terms if len(term.nodes) > 1 for node in term.nodes)
+    mains = list(dict.fromkeys([*mains, *(node.text for node in crossed)]))
     yield from (f"{a}:{b}" for a, b in combinations(mains, 2))
 
 

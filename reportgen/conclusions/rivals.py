@@ -19,6 +19,7 @@ from reportgen.inference.changes import (
     PredictorColumns,
     is_of_one_row,
     partners,
+    terms_with,
 )
 from reportgen.inference.effects import MOST_EFFECTS, Contrast, beyond_the_data
 from reportgen.inference.estimates import Estimates
@@ -34,6 +35,7 @@ from reportgen.results import (
 
 # The normal quantile for a power of 80%.
 _POWER = 0.8416
+_FALLING_LINKS = {"inverse", "1/mu^2"}
 
 
 @dataclass(frozen=True)
@@ -190,14 +192,18 @@ class Judgement:
         for other in self.others:
             if not (other.passes or other.mended) or not own.columns or own.part == "dispersion":
                 continue
-            if len(own.columns) > 1 and not other.has_scale_of(self.model):
+            # Under another link, a term of an interaction or a curve is another quantity.
+            simple = len(own.columns) == len(terms_with(self.model, own.columns[0])) == 1
+            if not (simple or other.has_scale_of(self.model)):
                 continue
             if _terms_holding(other.model, own) != _terms_holding(self.model, own):
                 continue
             for theirs in other.estimates.coefficients:
                 same = (theirs.part, theirs.term) == (own.part, own.term)
                 if same and (quantity := other.estimates.of_coefficient(theirs)):
-                    yield other.rival(quantity, direction(self.model, other.model))
+                    links = {self.model.spec.link, other.model.spec.link}
+                    flips = own.part == "mean" and len(links & _FALLING_LINKS) == 1 < len(links)
+                    yield other.rival(quantity, direction(self.model, other.model) * (-1) ** flips)
 
 
 def _changes_of(model: Model, config: Config) -> list[Change]:

@@ -61,8 +61,13 @@ def followers(
     relations = exact_relations(frame, _sources(variables, predictors), unexplained)
     candidates = [*_recodings(frame, variables, inside), *map(_of_relation, relations)]
     # With a 0/1 column d, the square of d * x is better read as d times the square of x.
-    products = {each.column for each in candidates if each.factors}
-    for each in sorted(candidates, key=lambda each: {*each.sources} <= products):
+    likeliest = {each.column: each for each in reversed(candidates)}
+
+    def rests_on_a_product(candidate: Follower) -> bool:
+        sources = (likeliest[source] for source in candidate.sources if source in likeliest)
+        return any(each.factors and candidate.column not in each.sources for each in sources)
+
+    for each in sorted(candidates, key=rests_on_a_product):
         if each.column not in known and each.column not in _all_sources(
             each.sources, stated | known
         ):

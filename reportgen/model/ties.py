@@ -22,6 +22,7 @@ from reportgen.model.linked_levels import Linked, declared_nesting, implications
 Mixture = Sequence[tuple[float, Mapping[str, Any]]]
 _CHANCE = 0.001
 _MOST_AMOUNTS = 50
+_FILLED = 0.9
 
 
 @dataclass(frozen=True)
@@ -145,7 +146,9 @@ class Ties:
             for column in self._categorical_predictors:
                 levels = rows.groupby(self.frame[column], observed=True).agg(["sum", "size"])
                 never = levels["size"][levels["sum"] == 0].sum()
-                alone = np.count_nonzero(levels["sum"]) == 1
+                # Where its own level has zeros too, the levels can be compared at the same amount.
+                filled = rows.sum() >= _FILLED * (len(rows) - never)
+                alone = np.count_nonzero(levels["sum"]) == 1 and filled
                 if alone and (1 - never / len(rows)) ** rows.sum() < _CHANCE:
                     amounts[number] = column
         return amounts

@@ -424,3 +424,22 @@ def test_one_variable_may_enter_through_two_columns(made, written):
         {e.label: e.estimate for e in other.effects}
     )
     assert one.term_tests[0].p_value == approx(other.term_tests[0].p_value)
+
+
+def test_levels_that_share_an_amount_of_zero_stay_adjusted_for_it():
+    rng, married = np.random.default_rng(31), np.repeat([0, 1], [50, 100])
+    frame = pd.DataFrame({"married": married, "kids": married * rng.integers(3, size=150)})
+    frame["y"] = frame.married - frame.kids + rng.normal(size=150)
+    adjusted = smf.ols("y ~ married + kids", frame).fit().params.married
+    assert result(frame, "y ~ married + kids").effects[0].estimate == approx(adjusted)
+
+
+def test_an_inverse_link_does_not_give_a_coefficient_the_opposite_sign():
+    rng = np.random.default_rng(32)
+    frame = pd.DataFrame({"x": rng.uniform(size=120), "f": ["a", "b"] * 60})
+    frame["y"] = rng.gamma(30, np.exp(0.5 * frame.x) / 30)
+    models = {k: {"formula": "y ~ f * x", "family": "gamma", "link": k} for k in ("log", "inverse")}
+    fits = reportgen.analyse({"models": models, "replicates": 99}, frame, jobs=1).results.models
+    for fit in fits.values():
+        assert (fit.verdict, fit.coefficients[2].term) == ("pass", "x")
+        assert fit.coefficients[2].conclusion == "holds"
