@@ -38,7 +38,7 @@ class Claim:
 class ClaimedEffect:
     """A term that the source gives numbers for. It is `asserted` unless they show no clear effect.
 
-    `conclusion` is the report's, and None if the model as configured has no such contrast. It is
+    `conclusion` is the report's, and None if the claim matches no contrast of the model. It is
     `opposite` where the data show an effect of the other sign, and has `other_size` where the
     stated estimate differs, by more than slightly and with no cause found.
     """

@@ -21,6 +21,7 @@ def test_the_example_differs_by_its_reference_level_and_then_reproduces(example)
     for text in said, page:
         assert "Of 32 stated numbers, 24 reproduce and 8 differ." in text
         assert "All 8 would match with Marriage = Single as the reference level." in text
+        assert "Marriage: Single is not judged, since it could not be matched" in text
     claims = example.results()["models"]["poisson"]["claims"]
     assert {"claim": "fem p_value", "stated": "0.000", "status": "matches"}.items() <= next(
         claim for claim in claims if claim["quantity"] == "p_value"
