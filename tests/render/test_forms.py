@@ -145,7 +145,7 @@ def test_the_neutral_voice_still_tells_of_a_search_for_remedies():
     models = {"m": {"formula": "y ~ x", "family": "poisson"}}
     results = results_of("overdispersed.csv", models, 99, remedies=True)
     neutral = visible(render(results, voice="neutral").files["report.html"])
-    assert "Its best, m_remedy, passed the checks" in neutral
+    assert "The best of them, m_remedy, passed the checks" in neutral
     assert "It was a negative binomial model with the formula y ~ x." in neutral
     assert "m_remedy: {" not in neutral
 
