@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
-import pandas as pd
 
 from reportgen.core.arrays import Array
 from reportgen.core.privacy import FEWEST_SHARING, Coarsening
@@ -80,13 +79,6 @@ class Covariate:
         part_of_row = np.append(parts.codes, -1)[self.grouping.codes]
         inside = (self.shown[part_of_row == part] for part in range(parts.size))
         return [rounding.outward(values.min(), values.max()) for values in inside]
-
-
-def as_numbers(series: pd.Series) -> Array:
-    """Dates become years, with fractions."""
-    if series.dtype.kind == "M":
-        return np.asarray(1970 + (series - pd.Timestamp(0)) / pd.Timedelta(days=365.2425), float)
-    return np.asarray(series, dtype=float)
 
 
 def from_codes(name: str, label: str, kind: Kind, codes: Array, levels: Sequence[str]) -> Covariate:

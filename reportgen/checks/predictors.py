@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.checks.covariates import Covariate, as_numbers, binned
+from reportgen.checks.covariates import Covariate, binned
 from reportgen.checks.statistics.term_spaces import columns_of, strength, term_groups
 from reportgen.checks.subject import Subject
 from reportgen.core.arrays import Array
 from reportgen.inputs.formula import quote_name
 from reportgen.inputs.formula.matrix import Term
+from reportgen.inputs.formula.values import as_numbers
 
 _MOST_LEVELS = 12
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from reportgen.checks.covariates import Covariate, as_numbers, binned, from_codes
+from reportgen.checks.covariates import Covariate, binned, from_codes
 from reportgen.checks.replication.batch import Batch
 from reportgen.checks.replication.empirical import Supplied
 from reportgen.checks.replication.frozen import Frozen
@@ -30,6 +30,7 @@ from reportgen.inputs.attachments.relatives import Relatives
 from reportgen.inputs.config import Config
 from reportgen.inputs.formula import Design, Response, factor_codes, quote_name
 from reportgen.inputs.formula.indicators import indicator_sets
+from reportgen.inputs.formula.values import as_numbers
 
 
 @dataclass(frozen=True)

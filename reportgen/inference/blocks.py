@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from scipy import special
 
 from reportgen.core.arrays import Array
@@ -79,15 +78,6 @@ def _alike_within(blocks: Array, values: Array) -> float:
         return 1.0
     ratio = between / df[0] / max((centred @ centred - between) / df[1], 1e-300)
     return float(special.fdtrc(*df, ratio))
-
-
-def as_numbers(column: pd.Series) -> Array:
-    """Dates count in seconds. NaN stands for whatever is no number."""
-    if column.dtype.kind == "M":
-        column = (column - column.min()).dt.total_seconds()
-    if column.dtype.kind != "f":
-        column = pd.to_numeric(column.astype(object), errors="coerce")
-    return np.asarray(column, dtype=float)
 
 
 def _split(places: Array, sizes: Array, count: int) -> Array:

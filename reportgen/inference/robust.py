@@ -20,8 +20,9 @@ from reportgen.inference.jackknife import (
     jackknife,
     leave_one_out,
 )
+from reportgen.inference.unit_search.discovery import Discovery
 from reportgen.inference.unit_search.predictors import Predictor
-from reportgen.inference.unit_search.search import Discovery, missing_units
+from reportgen.inference.unit_search.search import missing_units
 from reportgen.inference.units import Units, independent_units, outermost
 
 _NOTABLE_SHARE = 0.1  # of a quantity's variance

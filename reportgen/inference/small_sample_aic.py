@@ -7,10 +7,13 @@ _ENOUGH_FOR_AIC = 40
 
 
 def aicc(fitted: Fitted) -> float | None:
+    return corrected_aic(fitted.aic, fitted.parameter_count, _observations(fitted))
+
+
+def corrected_aic(aic: float, parameters: int, observations: int) -> float | None:
     """None where the observations are too few even for this."""
-    count = fitted.parameter_count
-    spare = _observations(fitted) - count - 1
-    return fitted.aic + 2 * count * (count + 1) / spare if spare > 0 else None
+    spare = observations - parameters - 1
+    return aic + 2 * parameters * (parameters + 1) / spare if spare > 0 else None
 
 
 def needs_aicc(fitted: Fitted) -> bool:

@@ -22,6 +22,7 @@ from reportgen.inputs.config import (
 )
 from reportgen.inputs.formula import factor_codes
 from reportgen.inputs.formula.design import Process
+from reportgen.inputs.formula.values import as_numbers
 
 # With fewer units, a robust interval says little.
 FEW_UNITS = 6
@@ -164,4 +165,4 @@ def pearson_residuals(fitted: Fitted, predictors: Predictors) -> Array:
 
 
 def _numbers(frame: pd.DataFrame, columns: Sequence[str]) -> Array:
-    return np.column_stack([blocks.as_numbers(frame[column]) for column in columns])
+    return np.column_stack([as_numbers(frame[column]) for column in columns])

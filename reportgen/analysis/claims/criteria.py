@@ -9,6 +9,7 @@ from reportgen.engine.families.likelihood import Predictors
 from reportgen.engine.families.links import LINK
 from reportgen.engine.fitting import Fitted
 from reportgen.engine.model import Model
+from reportgen.inference.small_sample_aic import corrected_aic
 
 
 def row_counts(model: Model) -> Iterator[tuple[str, float]]:
@@ -20,8 +21,8 @@ def row_counts(model: Model) -> Iterator[tuple[str, float]]:
 
 
 def criteria(fitted: Fitted, quantity: str, *, corrected: bool) -> Iterator[tuple[str, float]]:
-    """The log-likelihood, AIC or BIC by method. `corrected` adds, as a form of the AIC, the AICc of
-    Hurvich and Tsai (1989)."""
+    """The log-likelihood, AIC or BIC by method. `corrected` adds, as a form of the AIC, the AICc
+    with the rows as its observations."""
     rows, count = fitted.structure.rows, fitted.parameter_count
     for method, value in _log_likelihoods(fitted):
         aic = 2 * count - 2 * value
@@ -29,8 +30,8 @@ def criteria(fitted: Fitted, quantity: str, *, corrected: bool) -> Iterator[tupl
         yield method, {"log_likelihood": value, "aic": aic, "bic": bic}[quantity]
         if quantity == "bic" and fitted.model.spec.frequencies:
             yield "source_rows", np.log(fitted.model.source_rows.nunique()) * count - 2 * value
-        if corrected and quantity == "aic" and rows > count + 1:
-            yield "aicc", aic + 2 * count * (count + 1) / (rows - count - 1)
+        if corrected and quantity == "aic" and (aicc := corrected_aic(aic, count, rows)):
+            yield "aicc", aicc
 
 
 def _log_likelihoods(fitted: Fitted) -> Iterator[tuple[str, float]]:

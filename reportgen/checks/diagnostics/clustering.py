@@ -19,7 +19,6 @@ import numpy as np
 
 from reportgen.checks import policy
 from reportgen.checks.check import Check, Description, row_of
-from reportgen.checks.covariates import as_numbers
 from reportgen.checks.implied import options_of, stated_units
 from reportgen.checks.replication.batch import Batch
 from reportgen.checks.replication.evidence import p_value, strongest, surprise
@@ -35,6 +34,7 @@ from reportgen.engine.fitting.grouping import Grouping
 from reportgen.inference.unit_search.candidates import FEW, ties_are_groups
 from reportgen.inputs.config import GroupedOptions, TemporalOptions
 from reportgen.inputs.formula import quote_name
+from reportgen.inputs.formula.values import as_numbers
 
 Source = Literal["cluster", "crossing", "column", "value"]
 

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.core.arrays import Array
+from reportgen.inputs.formula.values import combined_codes
 
 _ROUNDS = 2  # of telling alike levels apart by the other factors' levels that they meet
 
@@ -41,14 +42,14 @@ def canonical_order(
         for kind in ((True, False), (True, True), (False, False), (False, True))
     )
     outcome = [ranks[name] for name in response if name in ranks]
-    clusters = [_combined([ranks[name] for name in columns]) for columns in named if columns]
+    clusters = [combined_codes([ranks[name] for name in columns]) for columns in named if columns]
 
-    plain = _mixed(_combined([np.zeros(len(frame), int), *outcome, *numbers]))
-    cells = [_combined(labels)] if labels else []
+    plain = _mixed(combined_codes([np.zeros(len(frame), int), *outcome, *numbers]))
+    cells = [combined_codes(labels)] if labels else []
     # The cells stand for the factors, so that 0/1 columns give the order that their factor gives.
     joint = _refined(plain, [*clusters, *cells])
     separate = _refined(joint, labels) if len(labels) > 1 else joint
-    others = _mixed(_combined([np.zeros(len(frame), int), *other_numbers]))
+    others = _mixed(combined_codes([np.zeros(len(frame), int), *other_numbers]))
     whole = _refined(separate + _mixed(others), other_labels)
 
     def by_content(codes: Array) -> Array:
@@ -57,22 +58,13 @@ def canonical_order(
 
     clusters.sort(key=lambda codes: (codes.max(), _totals(codes, joint).min()))
     keys = [*map(by_content, clusters), *numbers, *map(by_content, cells), *outcome]
-    keys += [*other_numbers, *([by_content(_combined(other_labels))] if other_labels else [])]
+    keys += [*other_numbers, *([by_content(combined_codes(other_labels))] if other_labels else [])]
     return frame.take(np.lexsort(keys[::-1]))
 
 
 def _ranks(column: pd.Series) -> Array:
     """From 0, with no gaps."""
     return np.asarray(pd.factorize(column, sort=True, use_na_sentinel=False)[0])
-
-
-def _combined(ranks: Sequence[Array]) -> Array:
-    """The ranks of the rows' combinations, with the first key leading."""
-    codes = ranks[0]
-    for further in ranks[1:]:
-        if codes.max() + 1 < len(codes):
-            codes = pd.factorize(codes * (further.max() + 1) + further, sort=True)[0]
-    return codes
 
 
 def _mixed(values: Array) -> Array:

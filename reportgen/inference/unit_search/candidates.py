@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,7 @@ from reportgen.inputs.data.column_names import (
     names_time,
     names_units,
 )
+from reportgen.inputs.formula.values import as_numbers
 
 # Below this ratio, even errors that were wholly alike would leave a test under 7.5%.
 NOTABLE_RATIO = 1.2
@@ -36,8 +37,8 @@ _SCHEDULED = 0.6  # the coefficient of variation of the rows at each time
 _MOST_MEASUREMENTS = 50
 # Groups that chance fills have sizes whose variance is at least their mean.
 _EVEN = 0.25
-# Bands fill at least this share of a column's range, or of a response's. Clusters leave gaps.
-_FILLED, _FILLED_BY_RESPONSE = 0.25, 0.5
+# Bands fill at least this share of a column's range. Clusters leave gaps.
+_FILLED = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,24 +164,6 @@ def _fill_a_grid(distinct: Array) -> bool:
     return bool(len(gaps) and np.median(gaps) < 1.5 * gaps.min())
 
 
-def labels_cells(model: Model, column: GroupingColumn) -> bool:
-    """Whether it only names the combinations of the model's own factors."""
-    names = {name for term in model.ties.terms for name in term.variables}
-    factors = (
-        Grouping(model.frame[n].factorize()[0]) for n in names if model.ties.is_categorical(n)
-    )
-    coarser = [each for each in factors if each.size < column.count]
-    if column.in_model or not coarser:
-        return False
-    return reduce(crossing, coarser).within(column.grouping) is not None
-
-
-def cuts_response(model: Model, column: GroupingColumn, strata: Grouping | None = None) -> bool:
-    codes = None if strata is None else strata.codes
-    filled = 0 if model.family.discrete else _FILLED_BY_RESPONSE
-    return column.cuts(model.response.values / model.trials, codes, filled)
-
-
 def _columns(model: Model, dataset: Dataset) -> dict[str, pd.Series]:
     """In the model's order of rows, and in the order of their names."""
     others = dataset.others.reindex(model.source_rows).set_axis(model.frame.index)
@@ -223,7 +206,7 @@ def _groupings(
         if not (repeats or is_id or names_units(name)):
             continue
         values = column.iloc[np.unique(grouping.codes, return_index=True)[1]]
-        numbers = blocks.as_numbers(values) if column.dtype.kind in "fM" and not names[1:] else None
+        numbers = as_numbers(values) if column.dtype.kind in "fM" and not names[1:] else None
         is_time = _is_time(name, column, config)
         fractions = numbers is not None and bool(np.nansum(numbers % 1))
         measure = not is_id and (name in slopes or column.dtype.kind == "M" or fractions)
@@ -257,7 +240,7 @@ def _orders(model: Model, columns: Mapping[str, pd.Series], config: Config) -> I
         name: values
         for name, column in columns.items()
         if column.dtype.kind in "fM" or _is_time(name, column, config)
-        if np.isfinite(values := blocks.as_numbers(column)).mean() >= 1 - _MOST_MISSING
+        if np.isfinite(values := as_numbers(column)).mean() >= 1 - _MOST_MISSING
     }
     for name, values in numbers.items():
         declared = _is_time(name, columns[name], config)

@@ -13,6 +13,7 @@ from reportgen.engine.fitting import Fitted
 from reportgen.engine.fitting.grouping import Grouping
 from reportgen.engine.model import Model
 from reportgen.inputs.formula import Term
+from reportgen.inputs.formula.values import combined_codes
 
 _MOST_COLUMNS = 40
 _NOTHING_LEFT = 1e-7
@@ -78,7 +79,7 @@ class Clustering:
 
 
 def crossing(first: Grouping, second: Grouping) -> Grouping:
-    return Grouping(pd.factorize(first.codes * second.size + second.codes)[0])
+    return Grouping(combined_codes([first.codes, second.codes]))
 
 
 def _rows(grouping: Grouping) -> Grouping:

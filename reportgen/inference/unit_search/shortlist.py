@@ -12,7 +12,6 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from reportgen.core.arrays import Array
 from reportgen.engine.fitting import Fitted
 from reportgen.engine.fitting.grouping import Grouping
 from reportgen.engine.model import Model
@@ -26,20 +25,21 @@ from reportgen.inference.unit_search.candidates import (
     GroupingColumn,
     Order,
     are_even,
-    cuts_response,
     is_regular,
-    labels_cells,
 )
 from reportgen.inference.unit_search.predictors import Predictor, crossing, predictors_of
+from reportgen.inference.unit_search.signs import (
+    EVEN_BY_DESIGN,
+    Nesting,
+    cuts_response,
+    is_set_by_the_analysis,
+)
 from reportgen.inputs.config import Config, TemporalOptions
 from reportgen.inputs.data import Dataset
 from reportgen.inputs.formula import parse_expression
 from reportgen.inputs.formula.time_labels import is_packed_calendar
 
 _MOST_GROUPINGS = 3
-# Quantiles of a response, split by arm, have sizes whose variance is half their mean.
-_EVEN_BY_DESIGN = 0.1
-_ROWS_BEYOND_CHANCE = 3  # smaller groups could each lie in one arm by luck
 _FEWEST_TIMES_IN_A_SERIES = 3  # on average
 
 
@@ -76,18 +76,6 @@ def ends_at_an_event(model: Model, grouping: Grouping) -> bool:
         return False
     events = model.response.values
     return any(grouping.sum(y).max() <= 1 for y in (events, np.abs(model.trials - events)))
-
-
-def _serial_numbers(column: GroupingColumn) -> Array | None:
-    """Its numbers, or those in labels such as s1 and s2, which differ in nothing else."""
-    if column.numbers is not None:
-        return column.numbers
-    parts = column.values.astype(str).str.extract(r"^(\D*)(\d+)$")
-    return (
-        parts[1].to_numpy(float)
-        if parts[0].nunique(dropna=False) == 1 and parts[1].notna().all()
-        else None
-    )
 
 
 @dataclass(frozen=True)
@@ -162,13 +150,9 @@ class _Design:
                 if block.count < crossing(block.grouping, levels).size <= len(model.frame) / 2:
                     yield block.name, name
 
-    def _constant_in(self, column: GroupingColumn) -> list[Predictor]:
-        return [
-            predictor
-            for predictor in self._predictors
-            if column.columns[-1] not in predictor.columns
-            if column.grouping.within(predictor.levels) is not None
-        ]
+    def _constant_in(self, column: GroupingColumn) -> list[Nesting]:
+        others = (each for each in self._predictors if column.columns[-1] not in each.columns)
+        return [nesting for each in others if (nesting := Nesting.of(self._model, each, column))]
 
     def _is_unit(self, column: GroupingColumn) -> bool:
         model, name = self._model, column.columns[-1]
@@ -184,26 +168,13 @@ class _Design:
         # A cluster may be what was sampled, or what k-means made of the outcomes.
         if column.declared and "cluster" not in name.casefold():
             return column.count >= SEVERAL or bool(constant)
-        if column.count < (FEW if column.declared else SEVERAL) or labels_cells(model, column):
+        if column.count < (FEW if column.declared else SEVERAL) or is_set_by_the_analysis(
+            model, column
+        ):
             return False
         if column.numbers is None and not column.is_time and self._is_a_panel(column):
             return True
-        return any(self._was_assigned(predictor, column) for predictor in constant)
-
-    def _was_assigned(self, predictor: Predictor, column: GroupingColumn) -> bool:
-        """Whether a predictor that is constant in the groups was given to them. The groups could
-        instead be arms split by the response, or ranges of what the predictor was made from."""
-        if cuts_response(self._model, column, predictor.levels):
-            return False
-        if predictor.levels.size >= SEVERAL and (column.numbers is None or column.is_time):
-            return True
-        levels, sizes = column.grouping.within(predictor.levels), column.grouping.counts
-        assert levels is not None
-        serials = replace(column, numbers=_serial_numbers(column))
-        if serials.numbers is not None and not serials.has_runs(levels):
-            return bool(sizes.mean() >= _ROWS_BEYOND_CHANCE) or are_even(sizes)
-        is_code = column.numbers is None or column.is_time or column.declared
-        return (is_code or column.counts_from_one) and are_even(sizes, _EVEN_BY_DESIGN)
+        return any(nesting.was_assigned for nesting in constant)
 
     def _is_a_panel(self, column: GroupingColumn) -> bool:
         """Whether it has one row at each of several times that it shares with the others."""
@@ -269,7 +240,7 @@ class _Design:
         if times.size == rows:
             return name in self._modelled or is_regular(order.places.positions[:, 0])
         enough = series is not None or order.can_be_cut
-        return enough and are_even(times.counts, _EVEN_BY_DESIGN)
+        return enough and are_even(times.counts, EVEN_BY_DESIGN)
 
     def _slowness(self, order: Order, series: GroupingColumn | None) -> float:
         """The greatest `persistence` of a predictor within the series, or 0 if none is notable."""

@@ -14,6 +14,7 @@ from reportgen.inputs.formula.syntax import format_number
 Kind = Literal["number", "logical", "date", "text", "factor", "matrix"]
 _EPOCH = pd.Timestamp(0, unit="s")
 _SECONDS_A_DAY = 86_400
+_DAYS_A_YEAR = 365.2425
 _FURTHEST_DAY = 3_000_000
 
 
@@ -126,6 +127,25 @@ def factor_codes(series: pd.Series) -> tuple[Array, tuple[str, ...]]:
     exact = series.astype("category") if pd.api.types.is_integer_dtype(series) else series
     factor = as_factor(from_series(exact))
     return factor.data, factor.levels
+
+
+def combined_codes(codes: Sequence[Array]) -> Array:
+    """The ranks of the rows' combinations, with the first key leading. Codes run from 0, with no
+    gaps."""
+    combined = codes[0]
+    for further in codes[1:]:
+        if combined.max() + 1 < len(combined):
+            combined = pd.factorize(combined * (further.max() + 1) + further, sort=True)[0]
+    return combined
+
+
+def as_numbers(series: pd.Series) -> Array:
+    """Dates become years, with fractions. NaN stands for whatever is no number."""
+    if series.dtype.kind == "M":
+        return 1970 + from_series(series).data / _DAYS_A_YEAR
+    if series.dtype.kind != "f":
+        series = pd.to_numeric(series.astype(object), errors="coerce")
+    return np.asarray(series, dtype=float)
 
 
 def cross(factors: Sequence[Value], separator: str) -> Value:

@@ -1,0 +1,231 @@
+"""The grounds on which a grouping or an order may be the units for a predictor's effect."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from reportgen.core.results.effects import WhyUnits
+from reportgen.engine.fitting import Fitted
+from reportgen.engine.fitting.grouping import Grouping
+from reportgen.inference.unit_search.candidates import (
+    BEYOND_CHANCE,
+    FEW,
+    MANY,
+    NOTABLE_RATIO,
+    SEVERAL,
+    Candidates,
+    GroupingColumn,
+    Order,
+)
+from reportgen.inference.unit_search.evidence import Evidence
+from reportgen.inference.unit_search.predictors import (
+    Clustering,
+    Predictor,
+    crossing,
+)
+from reportgen.inference.unit_search.signs import (
+    HINT,
+    NO_EVIDENCE,
+    SOME,
+    STRONG,
+    Nesting,
+    is_set_by_the_analysis,
+)
+from reportgen.inference.units import FEW_UNITS, Units
+from reportgen.inputs.formula.values import as_numbers
+
+_PLACES_IN_A_BLOCK = 4
+
+
+@dataclass(frozen=True)
+class Option:
+    """The most `certain` is taken first, and among those the most clustered."""
+
+    source: GroupingColumn | Order
+    why: WhyUnits
+    ratio: float
+    certain: bool
+    time: str | None = None
+    block_count: int = 0
+
+    @property
+    def rank(self) -> tuple[bool, bool, float]:
+        """Of columns that say about the same, the one that is most like a unit's name is taken."""
+        source = self.source
+        is_code = isinstance(source, GroupingColumn) and not source.measure
+        preference = NOTABLE_RATIO if source.declared else 1.1 if is_code else 1
+        return self.certain, self.why == "constant", round(self.ratio * preference, 6)
+
+
+@dataclass
+class Grounds:
+    """A column that is `established` as one predictor's units is not in doubt for the others."""
+
+    fitted: Fitted
+    candidates: Candidates
+    modelled: Sequence[Units]
+    established: set[GroupingColumn] = field(default_factory=set)
+
+    def best_option(self, predictor: Predictor, known: Sequence[Grouping]) -> Option | None:
+        """Beyond the `known` units: the modelled ones, and then any that were found."""
+        options = [self._by_grouping(predictor, each, known) for each in self._groupings]
+        options += [self._by_order(predictor, each, known) for each in self.candidates.orders]
+        return max(filter(None, options), key=lambda option: option.rank, default=None)
+
+    @cached_property
+    def _evidence(self) -> Evidence:
+        return Evidence(self.fitted)
+
+    @cached_property
+    def _groupings(self) -> list[GroupingColumn]:
+        model, columns = self.fitted.model, self.candidates.groupings
+        return [c for c in columns if c.declared or not is_set_by_the_analysis(model, c)]
+
+    def _by_grouping(
+        self, predictor: Predictor, column: GroupingColumn, known: Sequence[Grouping]
+    ) -> Option | None:
+        if any(column.grouping.within(units) is not None for units in known):
+            return None
+        clustering = predictor.clustering(column.grouping, known)
+        trusted = column.declared or column in self.established
+        if nesting := Nesting.of(self.fitted.model, predictor, column):
+            if clustering.ratio < NOTABLE_RATIO:
+                return None
+            return self._if_constant(nesting, clustering)
+        if column.measure and not (column.is_time or trusted):
+            return None
+        if not trusted and self._bands_of(predictor, column):
+            return None
+        if column.columns[-1] in predictor.columns:
+            return None
+        if alike := self._if_alike(predictor, column, clustering, trusted):
+            return alike
+        # Where the series are known already, this column only gathers or crosses them.
+        is_first = len(known) == len(self.modelled)
+        is_series = (
+            is_first
+            and not column.measure
+            and all(units.within(column.grouping) is None for units in known)
+        )
+        slow = self._if_slow(predictor, column, trusted) if is_series else None
+        return slow or self._if_varying(predictor, column, clustering, trusted, is_first)
+
+    def _if_constant(self, nesting: Nesting, clustering: Clustering) -> Option | None:
+        column = nesting.column
+        # Where the table names its units, a measure's ties are not needed to reveal them.
+        has_units = any(each.declared and each.count >= SEVERAL for each in self._groupings)
+        if column.measure and not (column.is_time or (column.may_be_sites and not has_units)):
+            return None
+        if not column.declared and nesting.cuts_response:
+            return None
+        needed, rough = nesting.needed_evidence, nesting.is_measured or nesting.has_runs
+        if needed < NO_EVIDENCE and self._evidence.alike(column, clustering, rough=rough) >= needed:
+            return None
+        return Option(column, "constant", clustering.ratio, needed == NO_EVIDENCE)
+
+    def _bands_of(self, predictor: Predictor, column: GroupingColumn) -> bool:
+        frame, ties = self.fitted.model.frame, self.fitted.model.ties
+        numbers = (name for name in predictor.columns if not ties.is_categorical(name))
+        return any(column.cuts(as_numbers(frame[name])) for name in numbers)
+
+    def _if_alike(
+        self, predictor: Predictor, column: GroupingColumn, clustering: Clustering, trusted: bool
+    ) -> Option | None:
+        """The predictor varies within the groups, but its average differs between them."""
+        if clustering.ratio < NOTABLE_RATIO or clustering.z < BEYOND_CHANCE:
+            return None
+        if column.count < (SEVERAL if trusted else MANY):
+            return None
+        # Any count or score that goes with the response would otherwise pass for a grouping.
+        is_code = column.numbers is None or column.is_even or column.counts_from_one
+        if not (trusted or is_code or column.is_time):
+            return None
+        needed = HINT if trusted else STRONG
+        certain = trusted and column.count >= MANY
+        if not certain and not self._evidence.alike(column, clustering, rough=not trusted) < needed:
+            return None
+        if not (trusted or column.is_time) and _follows_code(predictor, column):
+            return None
+        return Option(column, "alike", clustering.ratio, certain)
+
+    def _if_slow(
+        self, predictor: Predictor, column: GroupingColumn, trusted: bool
+    ) -> Option | None:
+        """A panel: each group is a series, along which the predictor is slow to change."""
+        is_series = trusted or (column.in_model and not column.is_time)
+        if not is_series or column.count < SEVERAL:
+            return None
+        # With two times, nothing can be slow to change.
+        for order in (o for o in self.candidates.orders if o.is_time and o.places.count > 2):
+            times = order.places.codes
+            shared = crossing(column.grouping, Grouping(times)).size >= 2 * order.places.count
+            chance = 0 if column.is_even else BEYOND_CHANCE / np.sqrt(predictor.variation.size)
+            ratio = predictor.persistence(column.grouping, times) if trusted or shared else 1
+            if ratio >= max(NOTABLE_RATIO, 1 + chance):
+                return Option(column, "slow", ratio, True, order.columns[0])
+        return None
+
+    def _if_varying(
+        self,
+        predictor: Predictor,
+        column: GroupingColumn,
+        clustering: Clustering,
+        trusted: bool,
+        is_first: bool,
+    ) -> Option | None:
+        """The effect itself differs between the groups, as over a split plot's blocks."""
+        if column.count < (FEW if trusted else SEVERAL) or column.measure:
+            return None
+        if not (trusted or column.in_model or column.is_even):
+            return None
+        # Only a treatment can have been given to several of a group's rows at once.
+        is_treatment = all(map(self.fitted.model.ties.is_categorical, predictor.columns))
+        plots = crossing(column.grouping, predictor.levels).size
+        if is_treatment and 2 * plots > len(column.grouping.codes):
+            return None
+        are_blocks = column.is_even and (
+            column.count >= FEW_UNITS or "block" in column.name.lower()
+        )
+        designed = is_treatment and (column.count >= MANY or are_blocks)
+        needed = HINT if trusted and designed else SOME if trusted or column.in_model else STRONG
+        if not self._evidence.varies(predictor, column, clustering) < (
+            needed if is_first else STRONG
+        ):
+            return None
+        return Option(column, "varies", 1.0, False)
+
+    def _by_order(
+        self, predictor: Predictor, order: Order, known: Sequence[Grouping]
+    ) -> Option | None:
+        # Along the predictor itself, a missing curve would pass for a series.
+        if not order.can_be_cut or (not order.declared and order.columns[0] in predictor.columns):
+            return None
+        short = Grouping(order.places.cut(max(order.places.count // _PLACES_IN_A_BLOCK, 6)))
+        if any(short.within(units) is not None for units in known):
+            return None
+        clustering = predictor.clustering(short, known)
+        if clustering.ratio < NOTABLE_RATIO or clustering.z < BEYOND_CHANCE / 2:
+            return None
+        if self._has_blocks(order):
+            return None
+        residuals = self._evidence.residuals
+        level = HINT / 2 if order.declared else STRONG
+        if (count := order.places.needed_blocks(residuals, level)) is None:
+            return None
+        why: WhyUnits = "time" if order.is_time else "map"
+        return Option(order, why, clustering.ratio, False, block_count=count)
+
+    def _has_blocks(self, order: Order) -> bool:
+        kind = "time_block" if order.is_time else "space_block"
+        return any(units.kind == kind for units in self.modelled)
+
+
+def _follows_code(predictor: Predictor, column: GroupingColumn) -> bool:
+    """Whether neighbouring codes have like predictors, so that the column measures something."""
+    if column.numbers is None:
+        return False
+    order = np.argsort(column.numbers)
+    sums = (column.grouping.sum(predictor.variation) / np.sqrt(column.grouping.counts))[:, order]
+    return bool(np.sum(np.diff(sums) ** 2) < np.sum(sums**2))

@@ -1,0 +1,140 @@
+"""What the table's structure says about whether a column names units. No residual is read here.
+
+The search may then consult the residuals, so it asks how much `needed_evidence` is left. The
+checks may not, so they ask whether the structure alone shows that a predictor `was_assigned`.
+"""
+
+from dataclasses import dataclass, replace
+from functools import reduce
+
+import numpy as np
+
+from reportgen.core.arrays import Array
+from reportgen.engine.fitting.grouping import Grouping
+from reportgen.engine.model import Model
+from reportgen.inference.unit_search.candidates import FEW, SEVERAL, GroupingColumn, are_even
+from reportgen.inference.unit_search.predictors import Predictor, crossing
+
+# The p-value that the residuals must reach. The less a column looks like units, the smaller it is.
+NO_EVIDENCE, HINT, SOME, STRONG, NEVER = np.inf, 0.25, 0.05, 0.002, 0.0
+# Quantiles of a response, split by arm, have sizes whose variance is half their mean.
+EVEN_BY_DESIGN = 0.1
+_ROWS_BEYOND_CHANCE = 3  # smaller groups could each lie in one arm by luck
+_FILLED_BY_RESPONSE = 0.5  # bands of a response fill at least this share of its range
+
+
+def is_set_by_the_analysis(model: Model, column: GroupingColumn) -> bool:
+    """Whether its groups follow from the model's own factors, or from its response."""
+    return _labels_cells(model, column) or cuts_response(model, column)
+
+
+def _labels_cells(model: Model, column: GroupingColumn) -> bool:
+    """Whether it only names the combinations of the model's own factors."""
+    names = {name for term in model.ties.terms for name in term.variables}
+    factors = (
+        Grouping(model.frame[n].factorize()[0]) for n in names if model.ties.is_categorical(n)
+    )
+    coarser = [each for each in factors if each.size < column.count]
+    if column.in_model or not coarser:
+        return False
+    return reduce(crossing, coarser).within(column.grouping) is not None
+
+
+def cuts_response(model: Model, column: GroupingColumn, strata: Grouping | None = None) -> bool:
+    codes = None if strata is None else strata.codes
+    filled = 0 if model.family.discrete else _FILLED_BY_RESPONSE
+    return column.cuts(model.response.values / model.trials, codes, filled)
+
+
+@dataclass(frozen=True)
+class Nesting:
+    """A predictor that never changes within a column's groups. `levels` puts those together by the
+    predictor's value."""
+
+    model: Model
+    predictor: Predictor
+    column: GroupingColumn
+    levels: Grouping
+
+    @classmethod
+    def of(cls, model: Model, predictor: Predictor, column: GroupingColumn) -> "Nesting | None":
+        levels = column.grouping.within(predictor.levels)
+        return None if levels is None else cls(model, predictor, column, levels)
+
+    @property
+    def cuts_response(self) -> bool:
+        """Whether the groups are the predictor's levels, split by the response."""
+        return cuts_response(self.model, self.column, self.predictor.levels)
+
+    @property
+    def has_runs(self) -> bool:
+        """Age bands are runs of ages, but so are the treated sites if they were numbered first."""
+        return self.column.has_runs(self.levels)
+
+    @property
+    def _is_one_to_one(self) -> bool:
+        return self.levels.size == self.column.count
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether the column is a quantity, or rises and falls with the predictor."""
+        column = self.column
+        return column.measure or (self._is_one_to_one and _is_monotone(self.predictor, column))
+
+    @property
+    def needed_evidence(self) -> float:
+        column, one_to_one, measured = self.column, self._is_one_to_one, self.is_measured
+        categorical = all(map(self.model.ties.is_categorical, self.predictor.columns))
+        several = column.count >= SEVERAL
+        if one_to_one and categorical:
+            return NEVER
+        if column.declared:
+            return NO_EVIDENCE if column.count >= FEW or not one_to_one else NEVER
+        if column.count < FEW or (column.in_model and not (several or column.is_time)):
+            return NEVER
+        if one_to_one or measured:
+            if not several:
+                return NEVER if one_to_one else STRONG
+            return HINT if column.is_time or not measured else STRONG
+        # A group may be alone at its level, as non-smokers are among the numbers of cigarettes.
+        if categorical and self.levels.counts.min() == 1:
+            return HINT if several and column.is_even else NEVER
+        if self.has_runs:
+            if column.is_even or (several and column.counts_from_one):
+                return HINT if several else SOME
+            return SOME if several else NEVER
+        return NO_EVIDENCE if several else HINT if column.is_even else SOME
+
+    @property
+    def was_assigned(self) -> bool:
+        """Whether the predictor was given to the groups. They could instead be arms split by the
+        response, or ranges of what the predictor was made from."""
+        column, sizes = self.column, self.column.grouping.counts
+        if self.cuts_response:
+            return False
+        if self.levels.size >= SEVERAL and (column.numbers is None or column.is_time):
+            return True
+        serials = replace(column, numbers=_serial_numbers(column))
+        if serials.numbers is not None and not serials.has_runs(self.levels):
+            return bool(sizes.mean() >= _ROWS_BEYOND_CHANCE) or are_even(sizes)
+        is_code = column.numbers is None or column.is_time or column.declared
+        return (is_code or column.counts_from_one) and are_even(sizes, EVEN_BY_DESIGN)
+
+
+def _serial_numbers(column: GroupingColumn) -> Array | None:
+    """Its numbers, or those in labels such as s1 and s2, which differ in nothing else."""
+    if column.numbers is not None:
+        return column.numbers
+    parts = column.values.astype(str).str.extract(r"^(\D*)(\d+)$")
+    return (
+        parts[1].to_numpy(float)
+        if parts[0].nunique(dropna=False) == 1 and parts[1].notna().all()
+        else None
+    )
+
+
+def _is_monotone(predictor: Predictor, column: GroupingColumn) -> bool:
+    if column.numbers is None:
+        return False
+    values = column.grouping.sum(predictor.values[:, 0]) / column.grouping.counts
+    return abs(np.sign(np.diff(values[np.argsort(column.numbers)])).sum()) == column.count - 1
