@@ -129,6 +129,23 @@ def test_a_logo_is_embedded_and_any_other_image_is_only_described():
     assert [each.text for each in document.paragraphs] == ["", "Logo", "Logo", "Logo"]
 
 
+def test_page_one_has_the_small_type_that_its_length_was_estimated_for():
+    document = converted('<section class="summary"><p class="answer">a<p>b</section><p>c')
+    assert [each.style.name for each in document.paragraphs] == [
+        "Body Text",
+        "Summary",
+        "Body Text",
+    ]
+    assert document.styles["Summary"].font.size.pt == 9
+
+
+def test_a_subheading_in_a_long_table_stays_with_its_rows():
+    rows = "<tr><td>a" * 6
+    table = converted(f'<table class="journal">{rows}<tr><td><b>Model</b>{rows}</table>').tables[0]
+    kept = [row.cells[0].paragraphs[0].paragraph_format.keep_with_next for row in table.rows]
+    assert kept[5:8] == [None, True, None]
+
+
 def test_odd_pages_are_written_all_the_same():
     assert converted("").paragraphs == []
     assert converted("a\x00b\x0bc <bdi>שלום</bdi>").paragraphs[0].runs[-1].font.rtl

@@ -37,7 +37,9 @@ _STYLE_OF_CLASS = {
     **dict.fromkeys(["authors", "kicker", "subtitle"], "Subtitle"),
     **dict.fromkeys(["caution", "indented"], "Quote"),
     **dict.fromkeys(["quiet", "skipped"], "Note"),
+    "answer": "Body Text",
     "lead-in": "Lead-in",
+    "summary": "Summary",
     "verdict": "Verdict",
 }
 _CONTAINERS = {"article", "aside", "details", "div", "footer", "header", "li", "main", "section"}

@@ -39,6 +39,11 @@
   <w:name w:val="Lead-in"/><w:basedOn w:val="BodyText"/><w:qFormat/>
   <w:pPr><w:keepNext/></w:pPr>
 </w:style>
+<w:style w:type="paragraph" w:customStyle="1" w:styleId="Summary">
+  <w:name w:val="Summary"/><w:basedOn w:val="BodyText"/><w:qFormat/>
+  <w:pPr><w:spacing w:before="100"/></w:pPr>
+  <w:rPr><w:sz w:val="18"/><w:szCs w:val="18"/></w:rPr>
+</w:style>
 <w:style w:type="paragraph" w:customStyle="1" w:styleId="Note">
   <w:name w:val="Note"/><w:basedOn w:val="BodyText"/><w:qFormat/>
   <w:rPr><w:color w:val="566070"/><w:sz w:val="18"/><w:szCs w:val="18"/></w:rPr>
@@ -50,7 +55,7 @@
 <w:style w:type="paragraph" w:customStyle="1" w:styleId="Verdict">
   <w:name w:val="Verdict"/><w:basedOn w:val="BodyText"/><w:qFormat/>
   <w:pPr><w:keepLines/><w:pBdr><w:left w:val="single" w:sz="24" w:space="6" w:color="0B62A4"/></w:pBdr><w:shd w:val="clear" w:color="auto" w:fill="F3F5F8"/><w:ind w:left="180"/></w:pPr>
-  <w:rPr><w:sz w:val="22"/><w:szCs w:val="22"/></w:rPr>
+  <w:rPr><w:sz w:val="18"/><w:szCs w:val="18"/></w:rPr>
 </w:style>
 <w:style w:type="paragraph" w:customStyle="1" w:styleId="Definition">
   <w:name w:val="Definition"/><w:basedOn w:val="Normal"/><w:qFormat/>

@@ -37,7 +37,9 @@ def add_table(
         for switch in ["cantSplit", "tblHeader"][: 1 + heads]:
             row._tr.get_or_add_trPr().append(OxmlElement(f"w:{switch}"))
         left = len(rows) - 1 - index
-        keep = left > 0 and (len(rows) <= _MOST_ROWS_KEPT_TOGETHER or index < 2 or left < 2)
+        is_subheading = "journal" in element.classes and sources[0].find("b") is not None
+        is_short = len(rows) <= _MOST_ROWS_KEPT_TOGETHER
+        keep = left > 0 and (is_short or is_subheading or index < 2 or left < 2)
         cells = list(row.cells)
         for cell, share in zip(cells, shares, strict=True):
             cell.width = Emu(round(width * share))
