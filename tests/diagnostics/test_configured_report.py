@@ -34,7 +34,7 @@ def test_every_configured_check_words_its_flag(tmp_path):
     report.write(tmp_path / "out")
     page = " ".join((tmp_path / "out" / "report.html").read_text(encoding="utf-8").split())
     for words in (
-        "A step in day is 7 days.",
+        "that are 7 days apart have a correlation",
         "nearby locations share something",
         "related species share something",
         "(1 | spp)",

@@ -18,7 +18,9 @@ def test_an_overdispersed_poisson_model():
     assert "dispersion" in model.leading and model.r_squared
     assert "R² was" not in text
     assert "Fieller’s method where one coefficient carries" in text
-    assert "had only 39 replicates" in text and "verdict is borderline" not in text
+    assert "used only 39 simulated data sets" in text
+    assert model.checks["dispersion"].borderline
+    assert "is borderline" not in text and "Borderline:" not in text
 
 
 def test_the_residual_sd_that_the_interval_belongs_to():

@@ -17,7 +17,7 @@ from tests.support import results_of
 
 MIXED = {"formula": "count ~ mined + (1 | site)", "family": "poisson"}
 CASES = {
-    "conditional": ("salamanders.csv", MIXED, "conditional", "95% of conditional replicates"),
+    "conditional": ("salamanders.csv", MIXED, "conditional", "95% of conditional simulations"),
     "unconditional": ("salamanders.csv", MIXED, "unconditional", "concern new clusters"),
     "hurdle": ("salamanders.csv", MIXED | {"hurdle": "~ mined"}, "refit", "changes its meaning"),
     "inflated": ("salamanders.csv", MIXED | {"zero_inflation": "~ 1"}, "refit", "an extra zero"),
@@ -128,12 +128,18 @@ def test_failures_are_shown_as_such(simple):
     assert "could not run. Too few times." in text_of(results)
 
 
-def test_minor_and_borderline_results_are_explained(simple):
+@pytest.mark.parametrize(
+    ("used", "alpha", "is_said"), [(39, 0.05, False), (99, 0.05, True), (99, 0.01, False)]
+)
+def test_minor_and_borderline_results_are_explained(simple, used, alpha, is_said):
     nb = simple.models["nb"]
+    nb = replace(nb, replicates=replace(nb.replicates, used=used))
+    simple = replace(simple, alpha=alpha)
     checks = {
         "zeros": replace(nb.checks["zeros"], status="minor"),
         "trend": replace(nb.checks["trend"], borderline=True),
     }
     text = text_of(replace(simple, models={"nb": replace(nb, checks=checks)}, comparisons=[]))
     assert "too small to flag the model" in text
-    assert "another seed could change this" in text
+    assert ("borderline: another seed could change the result" in text) == is_said
+    assert (f"With only {used} replicates, the p-values are rough" in text) != is_said

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from reportgen.core.arrays import Array
+from reportgen.core.results.records import is_far_below
 
 _DIGITS = 9  # statistics that agree this far are ties
 _GROSS = 5.0  # on the scale of `surprise`
@@ -101,6 +102,6 @@ def is_borderline(p: float, adjusted: float, alpha: float, replicates: int) -> b
     """
     beaten_by = p * (replicates + 1)
     at_threshold = beaten_by * alpha / adjusted
-    if beaten_by < 1.5 and adjusted <= alpha / 5:
+    if beaten_by < 1.5 and is_far_below(adjusted, alpha):
         return False  # far beyond every replicate, which the count cannot show
     return bool(abs(np.sqrt(beaten_by) - np.sqrt(at_threshold)) < _PLAIN)

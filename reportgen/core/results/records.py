@@ -61,6 +61,11 @@ class Decisive:
     as_extreme: int
 
 
+def is_far_below(p_value: float, alpha: float) -> bool:
+    """Whether a flag that beats every replicate is too strong to count as borderline."""
+    return p_value <= alpha / 5
+
+
 @dataclass(frozen=True)
 class Finding:
     """One check on one model. `reason` says why it did not apply, or what went wrong.

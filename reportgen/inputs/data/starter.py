@@ -106,7 +106,7 @@ class Starter:
         return _TEMPLATE.format(
             heading=_comments([heading]),
             columns=_comments(f"  {line}" for line in listed),
-            title=yaml_text(f"Model diagnostics for {self.path.name}"),
+            title=yaml_text(f"Analysis of {self.path.name}"),
             data="\n".join([_nested({**source, **data}), *unset]),
             remarks=_comments(wrapped) + "\n" * bool(wrapped),
             models=_nested(models),

@@ -52,6 +52,7 @@ def check_wording(context: Context, name: str, check: str) -> Any:
     model = context["results"].models[name]
     finding = model.checks[check]
     target = context.environment.filters["term"](model.replicates.target, "target")
+    is_usual = model.frozen or model.replicates.target == "refit"
     return context["wording"](
         *["checks/of_frozen.html"] * (bool(model.frozen) and check not in _OF_FROZEN_ALONE),
         check_file(check),
@@ -64,4 +65,5 @@ def check_wording(context: Context, name: str, check: str) -> Any:
         flagged=finding.status in ("flag", "minor"),
         stands_out=finding.status != "pass" or (finding.p_value or 1) <= context["results"].alpha,
         replicates="replicates" if model.frozen else target + " replicates",
+        simulations="simulations" if is_usual else target + " simulations",
     )

@@ -9,6 +9,7 @@ from typing import Any, Literal, get_args
 
 from reportgen.core.results import Comparison, ModelResult, Results, RobustUnits
 from reportgen.core.results.harms import Harm, harm_of
+from reportgen.core.results.records import is_far_below
 from reportgen.core.results.risk import RiskResult
 
 Row = Mapping[str, Any]
@@ -21,7 +22,6 @@ _NOTABLE_VARIANCE_RATIO = 1.15
 _TEST_LEVEL = 0.05
 # Beyond this, F is as good as chi-squared.
 _LARGE_DF = 1000
-_FEW_REPLICATES = 99
 _OF_THE_VARIANCE = frozenset({"dispersion", "variance_function", "zeros"})
 _SMALLEST_P_BY_CHANCE = 0.01
 _FEWEST_EVENTS = 100
@@ -93,9 +93,9 @@ def on_a_rejected_variance(model: ModelResult) -> bool:
     return not is_gaussian and not _OF_THE_VARIANCE.isdisjoint(model.leading)
 
 
-def on_few_replicates(model: ModelResult) -> bool:
-    """So few that even a plain verdict can count as borderline."""
-    return model.replicates is not None and model.replicates.requested < _FEW_REPLICATES
+def on_few_replicates(model: ModelResult, alpha: float) -> bool:
+    """So few that even a gross fault counts as borderline, which then says nothing of the data."""
+    return model.replicates is not None and not is_far_below(1 / (model.replicates.used + 1), alpha)
 
 
 def large_df(df: float) -> bool:
