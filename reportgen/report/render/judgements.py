@@ -98,6 +98,11 @@ def on_few_replicates(model: ModelResult, alpha: float) -> bool:
     return model.replicates is not None and not is_far_below(1 / (model.replicates.used + 1), alpha)
 
 
+def named_by_row(column: str, results: Results) -> bool:
+    """Whether its levels are hidden, and each is called by its first row."""
+    return any(each.name == column and each.by_row for each in results.data.columns)
+
+
 def large_df(df: float) -> bool:
     return df > _LARGE_DF
 
@@ -166,6 +171,7 @@ TESTS = _by_name(
         beside_a_passing_model,
         detected,
         large_df,
+        named_by_row,
         notably_wider,
         on_a_rejected_variance,
         on_few_replicates,
