@@ -1,4 +1,4 @@
-"""Random valid configs through every step: python -m benchmarks.sweep FIRST LAST"""
+"""Random valid configs through every step: python -m benchmarks.sweep FIRST LAST [--answers]"""
 
 import argparse
 import json
@@ -8,6 +8,7 @@ import traceback
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from tests.properties.statements import contradictions, draw_questions
 from tests.properties.sweep import draw_config, tour
 
 
@@ -15,8 +16,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("first", type=int)
     parser.add_argument("last", type=int)
+    parser.add_argument(
+        "--answers", action="store_true", help="only read the answers, of more kinds"
+    )
     given = parser.parse_args()
     for seed in range(given.first, given.last + 1):
+        if given.answers:
+            print(seed, *contradictions(draw_questions(seed)), sep="\n    ", flush=True)
+            continue
         (config, frame), start = draw_config(seed), time.perf_counter()
         with TemporaryDirectory() as folder:
             try:

@@ -1,8 +1,9 @@
 """A model's expected response with some columns set, averaged over its rows.
 
 This is standardisation, or the g-formula (Robins 1986). Rows count by their trials, and keep their
-own offsets and cluster effects. Only the design's columns that a setting moves are worked out
-again, once for each pattern of what they interact with.
+own offsets and cluster effects. Where an exposure is set, the average is a rate, and they count by
+the exposure that they had. Only the design's columns that a setting moves are worked out again,
+once for each pattern of what they interact with.
 """
 
 from collections.abc import Mapping, Sequence
@@ -15,7 +16,7 @@ import pandas as pd
 from reportgen.core.arrays import Array
 from reportgen.engine.fitting import Fitted
 from reportgen.engine.model.ties import Mixture
-from reportgen.inference.changes import Shift, terms_with
+from reportgen.inference.changes import Shift, has_rates, terms_with
 from reportgen.inference.clusters import ClusterPosterior
 from reportgen.inference.delta_method import Estimand
 from reportgen.inference.intervals import Intervals
@@ -60,8 +61,6 @@ class AverageResponse:
         fitted = intervals.fitted
         self._chosen = np.arange(fitted.structure.rows) if chosen is None else chosen
         self._rows = replace(in_own_clusters(fitted, self._chosen), predicted=predicted)
-        sizes = fitted.model.ties.sizes[self._chosen]
-        self._weights = sizes / sizes.sum()
         self._estimates = point_estimates(fitted)
         clusterings = intervals.jackknife.clusterings if intervals.jackknife else ()
         self._refits = {
@@ -75,36 +74,36 @@ class AverageResponse:
         """`model.ties.mixture` says what it is to give some columns certain values. Raises
         FormulaError where a term has no value there."""
         setter, estimates = self._setter(mixture[0][1]), self._estimates
-        by_row, gradient = np.zeros(len(self._weights)), np.zeros(len(estimates))
+        by_row, gradient = np.zeros(len(self._chosen)), np.zeros(len(estimates))
         left_out = {
             clustering: np.zeros((1, len(refits))) for clustering, refits in self._refits.items()
         }
         moved, mean_columns = setter.moved["m"], np.zeros((1, 1))
+        row_shares = np.zeros(len(self._chosen))
         for share, values in mixture:
             columns = setter.columns_at(values)
-            rows, weights = setter.rows_with(columns), share * self._weights
+            weights, rows = setter.weighted_rows(columns, share)
+            row_shares += weights
             prediction = linearise(estimates, rows)
             by_row += weights * prediction.values
             gradient += prediction.gradient_of_sum(weights)
             for clustering, refits in self._refits.items():
                 left_out[clustering] += [weights @ predict(refit, rows) for refit in refits]
             mean_columns = mean_columns + share * columns["m"].matrix[:, moved]
-        without = [self._without_each(b.term.codes, by_row)[None] for b in setter.sloped]
+        clusters = (block.term.codes for block in setter.sloped)
+        without = [self._without_each(codes, by_row, row_shares)[None] for codes in clusters]
         estimand = Estimand(by_row.sum(keepdims=True), gradient[None], left_out, without)
         return Average(
             estimand.map(np.exp) if self._rows.predicted == "odds" else estimand,
             mean_columns,
-            np.bincount(setter.patterns, self._weights),
+            np.bincount(setter.patterns, row_shares),
             self._rows.linear["m"].to_coefficients[moved],
         )
 
     def weighted_rows(self, mixture: Mixture) -> list[tuple[Array, PredictionRows]]:
         """What `at` averages, with each row's weight, to be predicted at other parameters."""
         setter = self._setter(mixture[0][1])
-        return [
-            (share * self._weights, setter.rows_with(setter.columns_at(values)))
-            for share, values in mixture
-        ]
+        return [setter.weighted_rows(setter.columns_at(values), share) for share, values in mixture]
 
     @np.errstate(all="ignore")
     def at_each(self, mixtures: Sequence[Mixture]) -> tuple[Array, Array]:
@@ -122,9 +121,10 @@ class AverageResponse:
             for batch in (entries[first : first + size] for first in range(0, len(entries), size)):
                 columns = setter.columns_at(*(values for _, _, values in batch))
                 for place, (k, share, _) in enumerate(batch):
-                    prediction = linearise(self._estimates, setter.rows_with(columns, place))
-                    means[k] += share * self._weights @ prediction.values
-                    jacobian[k] += prediction.gradient_of_sum(share * self._weights)
+                    weights, rows = setter.weighted_rows(columns, share, place)
+                    prediction = linearise(self._estimates, rows)
+                    means[k] += weights @ prediction.values
+                    jacobian[k] += prediction.gradient_of_sum(weights)
         return means, jacobian
 
     def _setter(self, values: Mapping[str, Any]) -> "_Setter":
@@ -133,11 +133,11 @@ class AverageResponse:
             self._setters[key] = _Setter(self._rows, self._chosen, *key)
         return self._setters[key]
 
-    def _without_each(self, clusters: Array, by_row: Array) -> Array:
+    def _without_each(self, clusters: Array, by_row: Array, row_shares: Array) -> Array:
         """The average over the other clusters' rows. `by_row` has each row's part in the whole."""
         amounts, shares = (
             np.bincount(clusters[self._chosen], values, clusters.max() + 1)
-            for values in (by_row, self._weights)
+            for values in (by_row, row_shares)
         )
         return (by_row.sum() - amounts) / (1 - shares)
 
@@ -207,10 +207,14 @@ class _Setter:
             return pd.concat([shift.of(self._examples[name]) for shift in settings]).array
         return pd.Series(settings).repeat(len(self._examples)).array
 
-    def rows_with(self, columns: Mapping[str, Columns], setting: int = 0) -> PredictionRows:
-        """All the chosen rows, each with the moved `columns` of its pattern under one setting."""
+    def weighted_rows(
+        self, columns: Mapping[str, Columns], share: float, setting: int = 0
+    ) -> tuple[Array, PredictionRows]:
+        """All the chosen rows, each with the moved `columns` of its pattern under one setting, and
+        their weights, which add up to the `share`."""
         places = setting * len(self._examples) + self.patterns
         fitted, linear = self._rows.fitted, dict(self._rows.linear)
+        sizes = fitted.model.ties.sizes[self._chosen]
         for part, moved in self.moved.items():
             matrix = linear[part].columns.copy()
             matrix[:, moved] = columns[part].matrix[np.ix_(places, moved)]
@@ -221,6 +225,8 @@ class _Setter:
                 ]
                 rise = (columns[part].matrix[np.ix_(places, offsets)] - fitted_with).sum(axis=1)
                 linear[part] = replace(linear[part], offset=linear[part].offset + rise)
+                if part == "m" and has_rates(fitted.model):
+                    sizes = sizes * np.exp(rise.min() - rise)
         for block in self.sloped:
             assert fitted.structure.random is not None
             before = block.term.matrix[self._chosen] @ block.basis.to_original
@@ -228,4 +234,4 @@ class _Setter:
             posterior = ClusterPosterior(fitted, fitted.structure.random)
             loadings = posterior.loadings(block.effects, steps, block.term.codes[self._chosen])
             linear = with_cluster_effects(fitted, linear, loadings)
-        return replace(self._rows, linear=linear)
+        return share * sizes / sizes.sum(), replace(self._rows, linear=linear)

@@ -148,6 +148,17 @@ def is_in_offset(model: Model, column: str) -> bool:
     return any(column in model.ties.free(offset.variables) for offset in offsets)
 
 
+def has_rates(model: Model) -> bool:
+    """Whether an offset is an exposure, to which a row's mean is proportional."""
+    is_proportional = model.spec.link == "log" and not model.family.has_trials
+    return is_proportional and bool(model.designs["m"].offsets)
+
+
+def sizes_along(model: Model, column: str) -> Array:
+    """What each row counts for in a predictor's quantiles and spread."""
+    return model.ties.sizes if is_in_offset(model, column) else exposures(model)
+
+
 def is_of_one_row(model: Model, change: Change) -> bool:
     """Whether one of its averages is of a level with one row, and so could be its measurement."""
     if model.family.discrete or not model.ties.is_categorical(change.column):
@@ -389,9 +400,7 @@ class PredictorColumns:
     ) -> list[Any]:
         chosen = slice(None) if rows is None else rows
         series = self.columns[column][chosen]
-        model = self._models[0]
-        sizes = model.ties.sizes if is_in_offset(model, column) else exposures(model)
-        sizes = sizes[self._places][chosen]
+        sizes = sizes_along(self._models[0], column)[self._places][chosen]
         return series.iloc[quantile_rows(series.to_numpy(), sizes, shares)].tolist()
 
     def _is_number(self, column: str) -> bool:

@@ -116,12 +116,57 @@ def test_a_zero_part_counts_in_the_answer():
 def test_ordinal_answers_come_by_category():
     data = trial().assign(rank=lambda frame: np.digitize(frame.y, [-1, 0, 1]) + 1)
     ((question, answers),) = asked(data, "rank ~ arm + age", "ordinal", {"effect": "arm"})
+    *answers, common = answers
     columns = np.c_[data.arm == "drug", data.age - 45]
     fit = OrderedModel(data["rank"], columns, distr="logit").fit(method="newton", disp=False)
     drug, placebo = (fit.predict(np.c_[[k] * len(data), columns[:, 1]]).mean(0) for k in (1, 0))
     assert [answer.category.name for answer in answers] == [*"1234"]
     assert [answer.estimate for answer in answers] == approx(list(drug - placebo), abs=1e-4)
+    assert (common.scale, common.category) == ("odds_ratio", None)
+    expected = np.exp([fit.params.iloc[0], *fit.conf_int().iloc[0]]).tolist()
+    assert [common.estimate, common.lower, common.upper] == approx(expected, rel=1e-3)
     assert question.conclusion == "holds"
+
+
+@pytest.mark.parametrize(
+    ("parts", "keys", "has_one"),
+    [
+        ({}, {"scale": "odds_ratio"}, True),
+        ({}, {"scale": "difference"}, False),
+        ({}, {"margin": 0.1}, False),
+        ({"link": "probit"}, {}, False),
+    ],
+)
+def test_when_an_ordinal_response_has_a_common_odds_ratio(parts, keys, has_one):
+    data = trial().assign(rank=lambda frame: np.digitize(frame.y, [-1, 0]) + 1)
+    ((_, answers),) = asked(data, "rank ~ arm", "ordinal", {"effect": "arm", **keys}, parts=parts)
+    assert any(answer.category is None for answer in answers) == has_one
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_rate_is_the_same_however_its_exposure_is_split(seed):
+    few, rng = trial(60, seed), np.random.default_rng(seed)
+    many = few.loc[few.index.repeat(np.where(few.age > 50, 7, 1))].copy()
+    many["share"] = rng.uniform(0.5, 1, len(many))
+    many["hours"] *= many.share / many.share.groupby(level=0).transform("sum")
+    many["count"] *= ~many.index.duplicated()
+    formula, rate = "count ~ arm * sex + age + offset(log(hours))", {"hours": 1000}
+    questions = [
+        {"effect": "arm", "at": rate, "scale": "difference"},
+        {"effect": "arm", "at": rate, "within": "sex", "scale": "difference"},
+        {"effect": "age", "at": rate, "scale": "difference"},
+    ]
+    whole, split = (
+        [a for _, answers in asked(data, formula, "poisson", *questions) for a in answers]
+        for data in (few, many.reset_index(drop=True))
+    )
+    for ours, theirs in zip(whole, split, strict=True):
+        assert (ours.estimate, ours.std_error) == approx((theirs.estimate, theirs.std_error), 1e-4)
+    fit = smf.poisson("count ~ arm * sex + age", few, exposure=few.hours).fit(disp=False)
+    drug, placebo = (
+        fit.predict(few.assign(arm=arm), exposure=few.hours).sum() for arm in ("drug", "placebo")
+    )
+    assert whole[0].estimate == approx(1000 * (drug - placebo) / few.hours.sum(), rel=1e-5)
 
 
 def test_case_control_sampling_gives_the_coefficients_odds_ratio_and_no_risk():

@@ -6,7 +6,7 @@ import pytest
 
 from reportgen.inference.levels import named_control
 from reportgen.report.render.report import answer_sentences
-from tests.answers.asking import asked, chosen
+from tests.answers.asking import asked, chosen, trial
 from tests.support import results_of
 
 DOSES = np.repeat([1.0, 2, 4, 8], 10)
@@ -24,6 +24,31 @@ def test_a_chosen_doubling_ends_at_the_top_dose():
     assert not record.notes
     ((_, (answer,)),) = asked(DATA, "y ~ log(dose)", "gamma", question)
     assert answer.estimate == pytest.approx(rise, rel=0.05)
+
+
+def test_a_chosen_step_keeps_to_its_own_groups_range():
+    data = (
+        pd.DataFrame(DATA)
+        .assign(kind=np.tile(["low", "all"], 20))
+        .query("dose < 8 | kind == 'all'")
+    )
+    question = {"effect": "dose", "within": "kind", "scale": "difference"}
+    ((_, (_, low)),) = asked(data, "y ~ log(dose) * kind", "gamma", question)
+    ((_, (alone,)),) = asked(
+        data.query("kind == 'low'"),
+        "y ~ log(dose)",
+        "gamma",
+        {"effect": "dose", "scale": "difference"},
+    )
+    assert low.estimate == pytest.approx(alone.estimate, rel=1e-4)
+
+
+def test_the_steps_along_a_curve_are_where_every_group_has_data():
+    data = trial().query("sex == 'f' | age < 55")
+    question = {"effect": "age", "within": "sex"}
+    ((record, answers),) = asked(data, "y ~ poly(age, 2) * sex", "gaussian", question)
+    assert max(float(end) for answer in answers for end in answer.step.ends) < 55
+    assert not record.notes
 
 
 def test_a_straight_line_keeps_its_slope():

@@ -13,6 +13,7 @@ from click.testing import CliRunner
 import reportgen
 from reportgen.app.cli import commands
 from tests.properties.designs import FIXED_TERMS, RANDOM_TERMS, draw
+from tests.properties.statements import contradictions
 
 STYLES = list(product(("brief", "standard", "full"), ("advisory", "neutral")))
 _FIXED = (*FIXED_TERMS, "1", "f", "x", "f * b", "f / b", "f + s(x, by = f, k = 4)", "x + d", "f:x")
@@ -123,4 +124,7 @@ def tour(config, frame, folder):
     assert "fault in reportgen" not in result.output, result.output
     if result.exit_code == 0:
         reportgen.analyse(frozen, frame, jobs=1).write(folder / "frozen", formats="html", jobs=1)
-    return report, list(broken_text(folder))
+    faults = list(broken_text(folder))
+    if "by" not in config:
+        faults += contradictions(report, (folder / "report/report.html").read_text("utf-8"))
+    return report, faults

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.properties.designs import draw
+from tests.properties.statements import contradictions, draw_questions, faults_of
 from tests.properties.sweep import STYLES, broken_text, draw_config, tour
 
 
@@ -11,6 +12,24 @@ def test_a_random_config_goes_through_every_step(seed, tmp_path):
     report, faults = tour(*draw_config(seed), tmp_path)
     assert report is not None
     assert not faults
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_words_of_random_answers_follow_from_their_numbers(seed):
+    assert not list(contradictions(draw_questions(seed)))
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "The mean appeared to be 2 lower (difference −2, 95% CI −5 to 1, robust CI −6 to 2).",
+        "The mean was 20% higher (ratio 0.8, 95% CI 0.7 to 0.9).",
+        "There was no clear difference (ratio 1.2, 95% CI 1.1 to 1.3).",
+        "The mean differed among the levels of f (χ²(2) = 1.2, p = 0.55).",
+    ],
+)
+def test_a_sentence_at_odds_with_its_numbers_is_seen(sentence):
+    assert list(faults_of(sentence))
 
 
 def test_a_factor_that_is_nested_in_the_formula_but_coarser_in_the_rows():

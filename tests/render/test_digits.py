@@ -9,7 +9,7 @@ import pytest
 
 import reportgen
 from reportgen.report.render.findings import width_ratios
-from reportgen.report.render.formatting import exponential, interval, p_value
+from reportgen.report.render.formatting import evenly, exponential, interval, p_value
 
 
 @pytest.mark.parametrize(
@@ -25,6 +25,24 @@ from reportgen.report.render.formatting import exponential, interval, p_value
 )
 def test_an_interval_shows_its_width_and_its_side_of_one(ends, text):
     assert interval(ends) == text
+
+
+@pytest.mark.parametrize(
+    ("values", "null", "texts"),
+    [
+        ((1.03, 0.981, 1.092), 1, "1.03 0.98 1.09"),
+        ((0.9512, 0.718, 1.1972), 1, "0.951 0.718 1.197"),
+        ((1.451, 1.004, 2.097), 1, "1.451 1.004 2.097"),
+        ((1.451, 1.00002, 2.097), 1, "1.45 1.00002 2.10"),
+        ((1.00021, 1.00012, 1.0003), 1, "1.00021 1.00012 1.00030"),
+        ((0, 0, 0.1312), 1, "0 0 0.131"),
+        ((0.0012, -5.234, 5.236), 0, "0.00 −5.23 5.24"),
+        ((1.483, 0.513, 2.434), 0, "1.48 0.51 2.43"),
+        ((12345.6, 10001.2, 14690.0), 0, "12,346 10,001 14,690"),
+    ],
+)
+def test_an_estimate_and_its_limits_share_their_decimals(values, null, texts):
+    assert " ".join(evenly(value, values[0], values[1:], null) for value in values) == texts
 
 
 def test_a_p_value_shows_its_side_of_five_percent():

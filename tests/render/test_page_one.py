@@ -1,12 +1,14 @@
 """Page one gives each answer's size and direction, then its doubts, then what to do."""
 
 import io
+import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from pypdf import PdfReader
 
+from reportgen.core.results import Note
 from reportgen.report.render.readings import percent_change, telling
 from reportgen.report.render.report import answer_sentences, next_steps
 from tests.answers.asking import trial
@@ -79,6 +81,57 @@ def test_an_answer_is_no_stronger_than_its_conclusion(treated, conclusion, words
     assert words in text and "needed to treat" not in text
 
 
+def test_a_fragile_answer_has_no_direction_that_its_own_intervals_lack():
+    results = analysed(two_arms("arm", ["drug", "placebo"], [45, 50]), "died ~ arm", "binomial")
+    doubt = {
+        "conclusion": "fragile",
+        "reason": Note("rivals_only", {"models": ["b"], "mended": False}),
+    }
+    questions, answers = (
+        [replace(x, **doubt) for x in xs] for xs in (results.questions, results.answers)
+    )
+    text = said(replace(results, questions=questions, answers=answers))
+    assert text.startswith("There was no clear difference") and "appeared" not in text
+    assert "a clear association in b" in text
+
+
+@pytest.mark.parametrize("questions", [{}, {"q": {"effect": "dose", "within": "sex"}}])
+def test_a_fragile_subgroup_says_why_wherever_it_is_shown(questions):
+    results = analysed(trial(), "count ~ dose * sex", "poisson", questions=questions)
+    *others, last = results.answers if questions else results.answers[:3]
+    last = replace(last, conclusion="fragile", reason=Note("smoothing"))
+    results = replace(results, answers=[*others, last, *results.answers[len(others) + 1 :]])
+    assert f"“{last.label}” is fragile. It is clear only if the model’s curves" in said(results)
+    page, why = visible(render(results).files["report.html"]), "a rougher curve"
+    assert f"The evidence for “{last.label}” was inconclusive: {why}" in page
+    assert re.search(rf"Fragile, since [^.]*\(\d\) {why}", page)
+
+
+@pytest.mark.parametrize(
+    ("column", "levels", "options", "words"),
+    [
+        ("type", ["No", "Yes"], {}, "type being Yes was"),
+        ("status", [0, 1], {}, "status being 1 was"),
+        ("infected", [0, 1], {}, "infected was"),
+        ("type", ["No", "Yes"], {"labels": {"type": "diabetes"}}, "diabetes was"),
+        ("died", ["alive", "dead"], {}, "died being dead was"),
+    ],
+)
+def test_a_probability_names_its_event(column, levels, options, words):
+    data = two_arms("sex", ["f", "m"], [20, 50])
+    data[column] = np.take(levels, data.pop("died"))
+    text = said(analysed(data, f"{column} ~ sex", "binomial", **options))
+    assert text.startswith(f"The probability of {words}")
+
+
+def test_an_ordinal_response_leads_with_its_common_odds_ratio():
+    data = trial().assign(pain=lambda frame: np.digitize(frame.y, [-1, 0]) + 1)
+    results = analysed(data, "pain ~ arm", "ordinal")
+    ratio = 1 / results.models["m"].coefficients[0].ratio
+    assert said(results).startswith("The odds of a higher category of pain were")
+    assert f"(common odds ratio {ratio:.3f}, " in said(results)
+
+
 def test_a_before_after_study_leads_with_its_interaction():
     counts = np.repeat([10, 10, 20, 60], 12) + np.tile([-2, 0, 2], 16)
     site, period = (
@@ -126,7 +179,7 @@ def test_a_flag_on_the_variance_puts_the_robust_interval_first():
     models = {"m": {"formula": "y ~ x", "family": "poisson"}}
     results = results_of("overdispersed.csv", models, 99, remedies=False)
     robust = results.answers[0].robust
-    assert f"robust 95% CI {robust.lower:.2f} to {robust.upper:.2f}" in said(results)
+    assert f"robust 95% CI {robust.lower:.3f} to {robust.upper:.3f}" in said(results)
 
 
 def test_a_margin_is_what_the_verdict_answers():

@@ -12,6 +12,7 @@ from reportgen.analysis.answers.extrapolation import extrapolation_note
 from reportgen.analysis.answers.margins import judge_margin
 from reportgen.analysis.answers.measures import (
     Measure,
+    has_common_odds,
     outcome_in,
     usual_measure,
 )
@@ -72,9 +73,13 @@ class Answering:
     def answers(self) -> list[Answer]:
         if self.plan.kind == "solve":
             return [self._solved(comparison) for comparison in self.plan.comparisons]
-        categories = range(len(self.model.response.categories)) or [None]
-        items = [(comparison, k) for comparison in self.plan.comparisons for k in categories]
-        return [answer for each in self.plan.measures for answer in self.on(each, items)]
+        return [
+            answer for each in self.plan.measures for answer in self.on(each, self._items(each))
+        ]
+
+    def _items(self, measure: Measure) -> list[Item]:
+        count = 0 if measure.predicted == "odds" else len(self.model.response.categories)
+        return [(each, k) for each in self.plan.comparisons for k in range(count) or [None]]
 
     def on(self, measure: Measure, items: Sequence[Item]) -> Iterator[Answer]:
         """The answers of one scale are the family that `adjust` allows for."""
@@ -92,7 +97,7 @@ class Answering:
                 theirs = [
                     (each, other.quantity) for each in alternatives if (other := each.family[k])
                 ]
-                averages = self._averages(comparison, category) or [
+                averages = self._averages(comparison, measure, category) or [
                     AverageAt(label, part.group or None, mean, None, None, weight)
                     for part in comparison.parts[:1]
                     for label, mean, weight in zip(
@@ -118,14 +123,16 @@ class Answering:
         """A single change has a sign under any form of the response. A sum of changes, a category
         or a conditional odds ratio means the same only under the same one."""
         alternatives = []
-        has_sign = measure.predicted == "mean" and all(
+        is_ordinal = bool(self.model.response.categories)
+        has_sign = (measure.predicted == "mean" or is_ordinal) and all(
             len(comparison.parts) == 1 and category is None for comparison, category in items
         )
         for other in self._others:
             alike = same_response(self.model, other.model)
             alike &= other.model.response.categories == self.model.response.categories
             alike &= measure.predicted != "odds" or (
-                other.has_scale_of(self.model) and not other.model.zero_part
+                other.has_scale_of(self.model)
+                and (has_common_odds(other.model) if is_ordinal else not other.model.zero_part)
             )
             if alike or has_sign:
                 theirs = measure if alike else Measure("difference")
@@ -291,8 +298,10 @@ class Answering:
             lower, upper = sorted(1 / abs(end) for end in (leading.lower, leading.upper))
         return {"number_needed": NumberNeeded(1 / abs(estimate), estimate < 0, lower, upper)}
 
-    def _averages(self, comparison: Comparison, category: int | None) -> list[AverageAt]:
-        if self.outcome == "odds":
+    def _averages(
+        self, comparison: Comparison, measure: Measure, category: int | None
+    ) -> list[AverageAt]:
+        if self.outcome == "odds" or (self.outcome == "category" and measure.predicted == "odds"):
             return []
         robust = self.leads_with_robust
         return list(averages_behind(self.estimates, self.plan, comparison, category, robust=robust))

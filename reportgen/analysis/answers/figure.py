@@ -30,7 +30,9 @@ def leading_figure(questions: Sequence[Question], answers: Sequence[Answer]) -> 
     shows_it = is_the_finding and not _is_hidden_by_its_averages(first, of_first)
     if shows_it and of_first[0].averages and (panel := _averages(first, of_first)):
         return Figure("answers", [panel])
-    shown = [a for a in known if a.question in leading and a.scale == of_first[0].scale]
+    like = next((answer for answer in of_first if not answer.category), of_first[0])
+    shown = [a for a in known if a.question in leading and a.scale == like.scale]
+    shown = [answer for answer in shown if bool(answer.category) == bool(like.category)]
     if first.kind == "solve":
         shown = [a for a in shown if leading[a.question].predictor == first.predictor]
     return Figure("answers", [_intervals(first, shown[:_MOST_RANGES])])

@@ -42,6 +42,10 @@ class Measure:
         return contrast
 
 
+# Between rows that are otherwise alike, as a coefficient's is.
+CONDITIONAL_ODDS = Measure("odds_ratio", "odds")
+
+
 def usual_measure(model: Model) -> Measure:
     """That of the model's average effects."""
     scale = Scale.of(model)
@@ -71,13 +75,27 @@ def has_log_odds(model: Model) -> bool:
     return model.family.has_trials and model.spec.link == "logit" and not model.zero_part
 
 
+def has_common_odds(model: Model) -> bool:
+    """Whether one odds ratio serves every threshold of an ordinal response."""
+    is_logistic = model.spec.link == "logit" and "d" not in model.designs
+    return bool(model.response.categories) and is_logistic
+
+
+def is_on_link(measure: Measure, model: Model) -> bool:
+    """Whether it compares two predictions as the model's coefficients do."""
+    is_additive = not measure.scale.of_ratios and (measure.name == "ratio" or not measure.base)
+    by_link = {"log": measure.name == "ratio", "identity": is_additive}
+    return measure.predicted == "odds" or by_link.get(str(model.spec.link), False)
+
+
 def on_link(average: Array, *, share: bool, positive: bool) -> Array:
     """Where an average is near normal, and an interval cannot leave its range."""
     return np.log(average / (1 - average)) if share else np.log(average) if positive else average
 
 
 def measures_of(spec: QuestionSpec, model: Model, config: Config) -> list[Measure]:
-    """One for each scale. Raises SpecError for one that the response does not have."""
+    """One for each scale, and last an ordinal response's common odds ratio, unless another scale
+    is asked for first. Raises SpecError for a scale that the response does not have."""
     outcome, base = outcome_of(model, config), Scale.of(model).base
     if outcome == "odds":
         _check_case_control(spec, model)
@@ -96,7 +114,9 @@ def measures_of(spec: QuestionSpec, model: Model, config: Config) -> list[Measur
         raise SpecError(message, "Use `scale: difference`.", ("scale",))
     if spec.margin is not None:
         _check_margin(spec, spec.margin, names[0], model, outcome)
-    return [Measure(name, "odds" if outcome == "odds" else "mean", base) for name in names]
+    measures = [Measure(name, "odds" if outcome == "odds" else "mean", base) for name in names]
+    asks_for_odds = "odds_ratio" in names[:1] or not (spec.scale or spec.margin)
+    return measures + [CONDITIONAL_ODDS] * (asks_for_odds and has_common_odds(model))
 
 
 def _check_case_control(spec: QuestionSpec, model: Model) -> None:

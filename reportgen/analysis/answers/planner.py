@@ -194,13 +194,18 @@ class Planner:
         elif has_levels:
             yield from self._of_levels(spec, base)
         elif is_curved(self.model, column) and not apart_from(self.model, column):
-            knots = self._round_values(column, [0.1, 0.5, 0.9])
+            groups = filter(
+                self.model.ties.is_categorical, filter(None, (spec.within, spec.across))
+            )
+            knots = self._round_values(column, [0.1, 0.5, 0.9], list(groups))
             yield from (self._between(base, *ends) for ends in pairwise(knots))
         else:
             yield self._stepped(base, usual_step(self.model, column), inside=True)
 
-    def _round_values(self, column: str, shares: list[float]) -> list[Level]:
-        values = round_quantiles(self.model, column, shares)
+    def _round_values(
+        self, column: str, shares: list[float], factors: Sequence[str] = ()
+    ) -> list[Level]:
+        values = round_quantiles(self.model, column, shares, factors)
         return [self._level_at(column, value) for value in values]
 
     def _of_levels(self, spec: QuestionSpec, base: Change) -> Iterator[Comparison]:
@@ -225,7 +230,10 @@ class Planner:
 
     def _feasible(self, comparison: Comparison, held: Sequence[Held]) -> Comparison:
         """Over the rows, or at the values, at which its levels can be compared at all."""
-        parts = [replace(p, change=self._columns.feasible(p.change)) for p in comparison.parts]
+        parts = [
+            replace(part, change=self._inside_its_rows(self._columns.feasible(part.change)))
+            for part in comparison.parts
+        ]
         if len(places := {part.change.where for part in parts}) > 1:
             message = "These levels occur in different parts of the data, and share no one range."
             raise SpecError(message, "Say where to compare them with `at`, or compare pairs.")
@@ -233,6 +241,17 @@ class Planner:
         values = listing(f"{each.column.label} {each.value.label}" for each in held)
         label = comparison.label + f", at {values}" * bool(held) + f", where {where}" * bool(where)
         return replace(comparison, parts=tuple(parts), label=label, where=where)
+
+    def _inside_its_rows(self, change: Change) -> Change:
+        """A chosen step keeps to its own group's range, if that has room for it."""
+        if not (isinstance(change.after, Shift) and change.after.limits and change.within):
+            return change
+        values = self.model.frame[change.column][rows_of(self.model, change)]
+        shift = replace(change.after, limits=None)
+        if not (shift.of(values) <= values.max()).any():
+            return change
+        before, after = slid_inside(shift, values)
+        return replace(change, before=before, after=after)
 
     def _between(self, base: Change, before: Level, after: Level) -> Comparison:
         part, column = self._part(base, before, after), base.column

@@ -9,18 +9,26 @@ from scipy import linalg
 
 from reportgen.analysis.answers.answering import Answering
 from reportgen.analysis.answers.choice import Choice, choose_questions
-from reportgen.analysis.answers.measures import Measure, outcome_in, usual_measure
+from reportgen.analysis.answers.measures import (
+    CONDITIONAL_ODDS,
+    Measure,
+    is_on_link,
+    outcome_in,
+    usual_measure,
+)
 from reportgen.analysis.answers.planner import Planner
 from reportgen.analysis.answers.plans import Plan, named
 from reportgen.analysis.answers.quantities import Measured, contrasts_of, measured
 from reportgen.analysis.answers.solving import Solution
+from reportgen.analysis.answers.steps import is_straight
 from reportgen.analysis.conclusions.judgement import Judgement, averaged_over
 from reportgen.analysis.conclusions.rule import Vote, judge_whole
 from reportgen.analysis.conclusions.wholes import joint_test
 from reportgen.core.results import Conclusion, Note, RobustUnits, Tally
 from reportgen.core.results.answers import Answer, Named, Question
 from reportgen.core.results.effects import WholeTest
-from reportgen.inference.changes import partners
+from reportgen.engine.model import Model
+from reportgen.inference.changes import has_rates, partners
 from reportgen.inference.effects import MOST_EFFECTS
 from reportgen.inference.estimates import Estimates
 from reportgen.inference.profiled_effects import profile_test
@@ -82,12 +90,10 @@ class Respondent:
 
     def _tally_for(self, plan: Plan) -> Tally | None:
         """The conclusion on a term, if the question asks just what that term's test does."""
-        spec, measure, link = plan.spec, plan.measures[0], self.judgement.model.spec.link
+        spec = plan.spec
         if spec.solve or spec.at or spec.within or spec.from_ or plan.kind == "contrast":
             return None
-        is_additive = not measure.scale.of_ratios and (measure.name == "ratio" or not measure.base)
-        on_link = {"log": measure.name == "ratio", "identity": is_additive}.get(str(link), False)
-        if spec.across and not (on_link or measure.predicted == "odds"):
+        if spec.across and not is_on_link(plan.measures[0], self.judgement.model):
             return None
         columns = {column for _, column in spec.columns}
         return next((tally for tally in self.tallies if {*tally.columns} == columns), None)
@@ -147,6 +153,8 @@ class Respondent:
             averaged_over=[
                 named(config, column) for column in averaged_over(model, plan.changes[0])
             ],
+            varies=_varies(answering),
+            exposure=[named(config, column) for column in _exposure_columns(model)],
             target=spec.response,
             adjust=spec.adjust,
             test=test,
@@ -176,7 +184,7 @@ def _in_odds(plan: Plan) -> Plan:
     )
     if plan.measures[0].name != "odds_ratio":
         spec = spec.model_copy(update={"margin": None, "better": None})
-    return replace(plan, spec=spec, measures=[Measure("odds_ratio", "odds")], notes=notes)
+    return replace(plan, spec=spec, measures=[CONDITIONAL_ODDS], notes=notes)
 
 
 def _response(judgement: Judgement) -> Named:
@@ -186,8 +194,23 @@ def _response(judgement: Judgement) -> Named:
     return named(judgement.config, response.variables[0] if is_logged else response.name)
 
 
+def _varies(answering: Answering) -> bool:
+    model, plan = answering.model, answering.plan
+    if (step := plan.comparisons[0].step) is None or step.kind == "between":
+        return False
+    on_link = is_on_link(_overall_measure(answering), model)
+    return not (on_link and is_straight(model, plan.spec.column, step))
+
+
+def _exposure_columns(model: Model) -> Sequence[str]:
+    offsets = model.designs["m"].offsets if has_rates(model) else ()
+    return model.ties.free(column for offset in offsets for column in offset.variables)
+
+
 def _overall_measure(answering: Answering) -> Measure:
-    """An ordinal response moves as a whole by its average rank."""
+    """An ordinal response moves as a whole by its common odds ratio, or its average rank."""
+    if CONDITIONAL_ODDS in answering.plan.measures:
+        return CONDITIONAL_ODDS
     by_rank = answering.model.response.categories or answering.plan.kind == "solve"
     return usual_measure(answering.model) if by_rank else answering.plan.measures[0]
 
@@ -195,14 +218,16 @@ def _overall_measure(answering: Answering) -> Measure:
 def _as_a_whole(
     answering: Answering, answers: Sequence[Answer], tally: Tally | None
 ) -> tuple[Conclusion, Note, WholeTest | None]:
-    """Several answers are judged by a joint test, which no reference level can change."""
+    """Several answers are judged by a joint test, which no reference level can change. One answer
+    that is all of its term speaks for itself."""
     plan, model = answering.plan, answering.model
-    if tally and tally.reason:
-        return tally.conclusion, tally.reason, tally.test
     measure, items = _overall_measure(answering), [(each, None) for each in plan.comparisons]
-    if model.response.categories:
-        answers = list(answering.on(measure, items))
-    answers = [answer for answer in answers if answer.scale == answers[0].scale]
+    scale = "value" if plan.kind == "solve" else measure.name
+    answers = [each for each in answers if each.scale == scale and not each.category]
+    is_all = len(answers) == 1 and answers[0].estimate is not None
+    if tally and tally.reason and not (is_all and tally.test and tally.test.df == 1):
+        return tally.conclusion, tally.reason, tally.test
+    answers = answers or list(answering.on(measure, items))
     assumed_alike = plan.spec.within and plan.spec.within not in partners(model, plan.spec.column)
     is_one_curve = plan.kind == "curve" and not plan.spec.across
     if len(answers) > 1 and not (plan.kind == "solve" or assumed_alike or is_one_curve):

@@ -1,14 +1,16 @@
 """The step that a number takes where a question gives none: one that a reader can say aloud."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from reportgen.core.arrays import Array
 from reportgen.core.results.answers import Step, TimeUnit
 from reportgen.engine.model import Model
-from reportgen.inference.changes import Shift, quantile_rows, terms_with
+from reportgen.inference.changes import Shift, is_curved, quantile_rows, sizes_along, terms_with
 from reportgen.inputs.formula.syntax import Node
 
 _DAYS: dict[TimeUnit, float] = {"year": 365.25, "month": 365.25 / 12, "week": 7.0, "day": 1.0}
@@ -19,13 +21,13 @@ _CALENDAR = 1500, 2200
 def usual_step(model: Model, column: str) -> Step:
     """A doubling where it is logged, or 10% more if its values span less. Otherwise the largest
     power of ten, or unit of the calendar, within its standard deviation."""
-    series = model.frame[column]
+    series, sizes = model.frame[column], sizes_along(model, column)
     if is_logged(model, column):
         return Step("times", 2.0 if series.max() >= 2 * series.min() else 1.1)
     if series.dtype.kind == "M":
-        days = _spread(model, (series - series.min()) / pd.Timedelta(days=1))
+        days = _spread((series - series.min()) / pd.Timedelta(days=1), sizes)
         return step_of(model, column, next((n for n in _DAYS.values() if n <= days), 1.0))
-    size = _power_of_ten(_spread(model, series))
+    size = _power_of_ten(_spread(series, sizes))
     return step_of(model, column, max(size, 1.0) if (series % 1 == 0).all() else size)
 
 
@@ -57,10 +59,18 @@ def slid_inside(shift: Shift, series: pd.Series) -> tuple[Shift, Shift]:
     return Shift(limits=starts), replace(shift, limits=(first, last))
 
 
-def round_quantiles(model: Model, column: str, shares: list[float]) -> list[float | pd.Timestamp]:
-    """Round values near these quantiles, within the data's range. Those that coincide are one."""
-    series = model.frame[column]
-    rows = quantile_rows(series.to_numpy(), model.ties.sizes, shares)
+def round_quantiles(
+    model: Model, column: str, shares: list[float], factors: Sequence[str] = ()
+) -> list[float | pd.Timestamp]:
+    """Round values near these quantiles, of the range that all levels of the `factors` reach, if
+    that has room for them. Those that coincide are one."""
+    series, sizes = model.frame[column], sizes_along(model, column)
+    if factors:
+        groups = model.frame.groupby(list(factors), observed=True)[column]
+        shared = series.between(groups.min().max(), groups.max().min()).to_numpy()
+        if series[shared].nunique() >= len(shares):
+            series, sizes = series[shared], sizes[shared]
+    rows = quantile_rows(series.to_numpy(), sizes, shares)
     if series.iloc[rows].nunique() < len(shares):
         distinct = np.unique(series)
         series = pd.Series(distinct)
@@ -94,8 +104,23 @@ def is_logged(model: Model, column: str) -> bool:
     return all(only_logged(node) for term in terms_with(model, column) for node in term.nodes)
 
 
-def _spread(model: Model, series: pd.Series) -> float:
-    return float(np.sqrt(np.cov(series, aweights=model.ties.sizes, ddof=0)))
+def is_straight(model: Model, column: str, step: Step) -> bool:
+    """Whether the step moves the mean's linear predictor alike from every value."""
+    terms = terms_with(model, column)
+    if is_curved(model, column) or any(term not in model.designs["m"].terms for term in terms):
+        return False
+    if step.kind == "times":
+        return is_logged(model, column)
+    nodes = (n for term in terms for n in term.nodes if column in model.ties.free(n.columns))
+    return all(
+        (node.children[0] if node.is_call("scale") else node).bare.kind == "name"
+        and column in node.columns
+        for node in nodes
+    )
+
+
+def _spread(series: pd.Series, sizes: Array) -> float:
+    return float(np.sqrt(np.cov(series, aweights=sizes, ddof=0)))
 
 
 def _power_of_ten(size: float) -> float:

@@ -104,9 +104,10 @@ class Answer:
     `where` says to what part of the data it had to be confined, if any.
 
     `group` is the level of `across`, set against `reference_group`, or else that of `within`. An
-    ordinal response has an answer for each `category`. `std_error` is the fit's own, and for a
-    ratio that of its logarithm. The limits and p-values allow for small samples, and for the
-    question's `adjust`. What has no finite value is None, and `reason` says why.
+    ordinal response has an answer for each `category`, and one with none is its common odds ratio.
+    `std_error` is the fit's own, and for a ratio that of its logarithm. The limits and p-values
+    allow for small samples, and for the question's `adjust`. What has no finite value is None, and
+    `reason` says why.
 
     `averages` lie behind it, the reference first, and the reference group's before the other's.
     `percent` has a ratio's change in percent, then the limits of the interval that leads.
@@ -159,6 +160,8 @@ class Question:
     or the probability of each `category`. For `odds`, as under case-control sampling, no average
     means anything. Odds ratios are `conditional` if they compare rows that are otherwise alike, as
     a coefficient does, and not two averages. `target` is the response that `solve` is to reach.
+    The answer to a step `varies` if it is an average of changes that differ along the predictor.
+    A mean is proportional to the columns of its `exposure`, and is a rate if those are `held`.
 
     `conclusion` and `reason` are for the question as a whole, and rest on the joint `test` where it
     has one. `averaged_over` are the predictors that its answers depend on, and that keep each row's
@@ -188,6 +191,8 @@ class Question:
     across: Named | None = None
     held: Sequence[Held] = ()
     averaged_over: Sequence[Named] = ()
+    varies: bool = False
+    exposure: Sequence[Named] = ()
     target: float | None = None
     adjust: Adjustment = "none"
     test: WholeTest | None = None

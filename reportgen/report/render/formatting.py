@@ -67,6 +67,38 @@ def digits(ends: Iterable[float | str | None], least: int = 3, null: float | Non
     return least
 
 
+def evenly(
+    value: float,
+    estimate: float,
+    ends: Sequence[float | None],
+    null: float,
+    figures: int = 3,
+    least_places: int = 0,
+) -> str:
+    """An `estimate` or one of its limits, which come in pairs, all with the same decimal places.
+    Those show each interval's width. A limit that would still round to the `null` gets more."""
+    limits = [math.nan if end is None else end for end in ends]
+    widths = [b - a for a, b in zip(limits[::2], limits[1::2], strict=True) if 0 < b - a < math.inf]
+    sizes = [abs(v) for v in (estimate, *limits) if math.isfinite(v) and v] or [1.0]
+    size = sizes[0] if null or not widths else max(abs(estimate), min(widths) / 2)
+    if not (1e-4 <= size < 1e9 and abs(value) < 1e3 * size) or value == 0 != null:
+        return number(value, digits(ends))
+
+    def needed(limit: float, least: int) -> int:
+        is_bound = not math.isfinite(limit) or limit == 0 or math.isclose(limit, null)
+        enough = (p for p in range(least, _MOST_DIGITS) if round(limit, p) not in (0, null))
+        return least if is_bound else next(enough, _MOST_DIGITS)
+
+    # The last figure is worth a third of an interval at most.
+    resolving = (-math.floor(math.log10(width / 3)) for width in widths)
+    power = int(f"{size:.{figures - 1}e}".split("e")[1])
+    places = min(max(figures - 1 - power, least_places, *resolving), _MOST_DIGITS)
+    places += any(needed(limit, places) == places + 1 for limit in limits)
+    if value in limits and (more := needed(value, places)) > places:
+        return number(value, 2) if abs(value) < 1e-4 else fixed(value, more)
+    return fixed(value, places)
+
+
 def exponential(value: float | None) -> float | str | None:
     """A ratio from its logarithm. One that no float can hold stays in the form "exp(812)"."""
     if value is None:

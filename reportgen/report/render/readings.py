@@ -2,12 +2,12 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from reportgen.core.results import Conclusion, ModelResult, Results
+from reportgen.core.results import Conclusion, ModelResult, Note, Results
 from reportgen.core.results.answers import Answer, NumberNeeded, Question
-from reportgen.report.render.formatting import fixed, short
+from reportgen.report.render.formatting import MISSING, evenly, fixed, short
 from reportgen.report.render.sandbox import Record
 
 _WEAKEST_FIRST: tuple[Conclusion, ...] = "none", "fragile", "holds"
@@ -15,6 +15,11 @@ _EARLIER = re.compile(r"(\d+ )?(before|baseline|pre( ?(test|treatment|interventi
 _TREATMENT = re.compile(r"\b(treat\w*|trt|tx|rx|arm|drug|therapy|intervention|vaccin\w*)\b")
 _UNTREATED = re.compile(r"\b(placebo|sham|vehicle|untreated|(usual|standard( of)?) care)\b")
 _CLOCK = re.compile(r"(calendar )?(year|yr|date|day|time)")
+_AFFIRMATIVE = re.compile(r"(\d+ )?(yes|true|1)")
+_EVENT = re.compile(r"\b(\w+[^e\W]ed|event|death|dead|case|success|failure|presen(t|ce))$")
+_TEST = re.compile(r"[<>=]|%in%")
+_LEVEL = 0.05
+_MOST_QUOTED = 6
 _NOTABLE_LOSS = 0.05
 _MOST_WITHOUT_ANSWERS = 3
 
@@ -34,9 +39,11 @@ def leading_models(results: Results) -> list[str]:
 
 
 def comparisons(question: Question, results: Results) -> list[Record]:
-    """Each has its answers on all the `scales`, of which the first is its `answer`. For an ordinal
-    response those are the highest category's, and `lowest` has the lowest one's. It `rises` or
-    not, is worded by its `strength`, and may have a number `needed` to treat."""
+    """Each has its answers on all the `scales`, of which the first is its `answer`. An ordinal
+    response has those of its two `ends` too, the highest category first. That one stands in for a
+    common odds ratio if there is none, and the question is then judged `by_rank`. A comparison
+    `rises` or not, and is worded by its `strength`, which is its `conclusion` as far as its own
+    intervals show. It may have a number `needed` to treat."""
     grouped: dict[tuple[str | None, ...], list[Answer]] = {}
     for answer in results.answers:
         if (answer.question, answer.model) == (question.name, question.model):
@@ -54,24 +61,157 @@ def comparisons(question: Question, results: Results) -> list[Record]:
 def _comparison(
     question: Question, label: str, answers: Sequence[Answer], *, alone: bool, treats: bool
 ) -> Record:
-    scales = [answer for answer in answers if answer.category == answers[-1].category]
-    first = scales[0]
-    strength = first.conclusion
-    if alone and not first.category:
-        strength = min(strength, question.conclusion, key=_WEAKEST_FIRST.index)
+    categories = [answer.category for answer in answers if answer.category]
+    ends = [[a for a in answers if a.category == end] for end in categories[-1:] + categories[:1]]
+    scales = [answer for answer in answers if not answer.category] or ends[0]
+    first, conclusion = scales[0], scales[0].conclusion
+    if alone and not (first.category or question.test):
+        conclusion = min(conclusion, question.conclusion, key=_WEAKEST_FIRST.index)
+    strength = conclusion if _shows_an_effect(first) else "none"
+    is_over_time = first.reference_group and earlier_period(first.reference_group.name)
     return Record(
         {
             "label": label,
             "answer": first,
             "scales": scales,
-            "lowest": [a for a in answers if a.category and a.category == answers[0].category],
+            "ends": ends,
+            "by_rank": bool(first.category),
+            "conclusion": conclusion,
             "strength": strength,
             "rises": (first.estimate or 0) > (first.scale != "difference"),
             "rank_rises": _change_in_rank(a for a in answers if a.scale == first.scale) > 0,
+            "before_and_after": bool(first.reference and is_over_time),
             "treats": treats,
             "needed": _number_needed(scales) if treats and strength == "holds" else None,
         }
     )
+
+
+def _shows_an_effect(answer: Answer) -> bool:
+    """Whether either of its intervals excludes none. A value that was solved for has no null."""
+    null = answer.scale != "difference"
+    intervals = [(each.lower, each.upper) for each in (answer, answer.robust) if each]
+    return answer.scale == "value" or any(
+        (lower is not None and lower > null) or (upper is not None and upper < null)
+        for lower, upper in intervals
+    )
+
+
+def strength(question: Question, results: Results) -> Conclusion:
+    """Its conclusion, unless it is fragile and none of its own numbers shows an effect."""
+    if question.conclusion != "fragile":
+        return question.conclusion
+    compared, is_curve = comparisons(question, results), question.kind == "curve"
+    if test := question.test:
+        shown = any(each and each.p_value < _LEVEL for each in (test.model, test.robust))
+        shown |= is_curve and not question.across and any(c["strength"] != "none" for c in compared)
+    elif compared:
+        shown = any(each["strength"] != "none" for each in compared)
+    else:
+        shown = question.reason.code not in ("unbounded", "rivals_only")
+    return "fragile" if shown else "none"
+
+
+def beyond_its_comparisons(question: Question, results: Results) -> bool:
+    """Whether its joint test gives it another conclusion than the strongest of theirs."""
+    conclusions = [each["conclusion"] for each in comparisons(question, results)]
+    strongest = max(conclusions, key=_WEAKEST_FIRST.index, default=None)
+    return question.test is not None and strongest != question.conclusion
+
+
+def detail(question: Question, results: Results) -> Question | None:
+    """The question whose answers lie behind an interaction, unless its four averages say that."""
+    first, *rest = comparisons(question, results)
+    if not rest and first["before_and_after"] and len(first["answer"].averages) == 4:
+        return None
+    key = question.model, question.name
+    return next((each for each in results.questions if (each.model, each.detail_of) == key), None)
+
+
+def one_by_one(question: Question, results: Results) -> bool:
+    """Whether each of its comparisons gets a sentence of its own."""
+    count = len(comparisons(question, results))
+    if question.kind == "solve":
+        return count <= _MOST_QUOTED
+    return count == 2 and not question.across and bool(question.within or question.kind == "curve")
+
+
+def quoted(question: Question, results: Results) -> list[Record]:
+    """The comparisons whose numbers its sentences give: all, the two extremes, or none. A chosen
+    question has no reference that the reader asked for, so its averages may speak instead."""
+    compared = comparisons(question, results)
+    known = [each for each in compared if each["answer"].estimate is not None]
+    if len(compared) < 2 or one_by_one(question, results):
+        return known
+    if question.across and detail(question, results):
+        return []
+    if len(known) < 2 or len(compared) <= _MOST_QUOTED // (1 if question.stated else 2):
+        return known
+    first = known[0]["answer"]
+    has_averages = level_averages(compared) and not first.category and first.scale != "odds_ratio"
+    ranked = sorted(known, key=lambda each: each["answer"].estimate)
+    return [] if has_averages and not question.stated else [ranked[0], ranked[-1]]
+
+
+def doubts(question: Question, results: Results) -> list[Record]:
+    """A `reason` for each fragile thing that a reader is told of: the question itself, which has no
+    `labels`, or else its comparisons and those of its detail that share a kind of reason. Its
+    values are on the `scale`."""
+    compared, behind = comparisons(question, results), None
+    if compared and question.across:
+        behind = detail(question, results)
+    told = compared if question.stated else quoted(question, results)
+    fragile = [each for each in told if each["answer"].conclusion == "fragile"]
+    is_one = len(compared) == 1 and not beyond_its_comparisons(question, results)
+    whole = question.reason.code == "other_shape" or question.conclusion == "fragile"
+    if question.reason.code != "other_shape" and fragile and not (is_one or question.test):
+        whole = False  # it has the reason of one of them
+    is_by_rank = bool(compared) and compared[0]["by_rank"]
+    scale = compared[0]["answer"].scale if compared and not is_by_rank else None
+    entries: list[dict[str, Any]] = []
+    entries += [{"labels": [], "reason": question.reason, "scale": scale}] * whole
+    said = question.reason.code if whole else None
+    fragile = [each for each in fragile if not is_one and each["answer"].reason.code != said]
+    if behind:
+        fragile += [c for c in quoted(behind, results) if c["answer"].conclusion == "fragile"]
+    by_code: dict[str, list[Answer]] = {}
+    for each in fragile:
+        by_code.setdefault(each["answer"].reason.code, []).append(each["answer"])
+    entries += [
+        {"labels": [a.label for a in alike], "reason": alike[0].reason, "scale": alike[0].scale}
+        for alike in by_code.values()
+    ]
+    return list(map(Record, entries))
+
+
+def coefficients_doubt(model: ModelResult, columns: Iterable[str]) -> Note | None:
+    """Why the first fragile coefficient of a term is so."""
+    ours = (each for each in model.coefficients if {*each.columns} == {*columns})
+    return next((each.reason for each in ours if each.conclusion == "fragile"), None)
+
+
+def beside(value: float | None, estimate: Mapping[str, Any], in_points: bool = False) -> str:
+    """The estimate of an answer or an effect, or one of its limits, written as the others are."""
+    times, robust = 100 if in_points else 1, estimate["robust"] or {}
+    ends = [each.get(end) for each in (estimate, robust) for end in ("lower", "upper")]
+    if value is None or estimate["estimate"] is None:
+        return MISSING
+    return evenly(
+        times * value,
+        times * estimate["estimate"],
+        [end and times * end for end in ends],
+        null=estimate["scale"] in ("ratio", "odds_ratio"),
+        figures=3 - in_points,
+        least_places=in_points,
+    )
+
+
+def unsaid_event(model: ModelResult, label: str) -> str | None:
+    """The level whose probability is modelled, unless the response's name or `label` says it."""
+    counts_trials = model.response.startswith("cbind(") or model.definition.get("weights")
+    event = model.event or (None if counts_trials else "1")
+    is_said = label != model.response or _EVENT.search(_words(label)) or _TEST.search(label)
+    return None if event is None or (is_said and _AFFIRMATIVE.fullmatch(_words(event))) else event
 
 
 def margin_verdict(question: Question, results: Results) -> str | None:
@@ -202,19 +342,6 @@ def multiple(answer: Answer) -> bool:
     return answer.scale in ("ratio", "odds_ratio") and 2 <= (answer.estimate or 0) < math.inf
 
 
-def in_tenths_of_points(answer: Answer) -> bool:
-    """Whether one decimal of a percentage point shows a difference of risks, and its limits."""
-    limits = [answer.lower, answer.upper]
-    limits += [answer.robust.lower, answer.robust.upper] if answer.robust else []
-    sizes = [abs(value or 0) for value in (answer.estimate, *limits)]
-    return min(sizes) >= 0.0005 and abs((limits[1] or 0) - (limits[0] or 0)) >= 0.02
-
-
-def affirmative(level: str) -> bool:
-    """Whether an event's name adds nothing to that of its column."""
-    return bool(re.fullmatch(r"(\d+ )?(yes|true|1)", _words(level)))
-
-
 def telling(level: str) -> bool:
     """Whether a level's name says what it is, without the name of its column."""
     return not re.fullmatch(r"(\d+ )?(yes|no|true|false|[\d ]+|.?.?)", _words(level))
@@ -241,7 +368,11 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "adjusted_for": adjusted_for,
     "adjusting_for_more": adjusting_for_more,
     "asked_columns": asked_columns,
+    "beside": beside,
+    "coefficients_doubt": coefficients_doubt,
     "comparisons": comparisons,
+    "detail": detail,
+    "doubts": doubts,
     "exponent": exponent,
     "leading_models": leading_models,
     "level_averages": level_averages,
@@ -249,16 +380,19 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "observations_lost": observations_lost,
     "margin_verdict": margin_verdict,
     "percent_change": percent_change,
+    "quoted": quoted,
+    "strength": strength,
     "units_behind": units_behind,
+    "unsaid_event": unsaid_event,
     "whole_people": whole_people,
 }
 TESTS: dict[str, Callable[..., Any]] = {
-    "affirmative": affirmative,
+    "beyond_its_comparisons": beyond_its_comparisons,
     "earlier_period": earlier_period,
     "finite": finite,
-    "in_tenths_of_points": in_tenths_of_points,
     "multiple": multiple,
     "nil": nil,
+    "one_by_one": one_by_one,
     "telling": telling,
     "the_clock": the_clock,
     "with_margin": with_margin,
