@@ -20,6 +20,7 @@ _REMEDY_SAMPLE_ROWS = 6_000
 JACKKNIFE_REFITS = 300  # past this many units, a mixed model's are left out in sets
 JACKKNIFE_SETS = 100
 JACKKNIFE_CELLS = 2_000_000  # rows times units, past which one step stands for a GLM's refit
+COUPLED_LATENT_VALUES = 50  # past this many, a Cox model's log determinant is taken sparsely
 BASIS_SIZE_CELLS = 20_000_000  # rows times the shapes that the check adds to all the smooths
 TEMPORAL_PAIRS = 3_000_000  # of rows, that the temporal check compares
 STATISTIC_CELLS = 200_000  # rows times the draws that give a statistic's expectation

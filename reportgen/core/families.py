@@ -34,6 +34,12 @@ class FamilySpec:
     resembles: str | None = None
     # The family to name when this one is refused a hurdle.
     for_hurdle: str | None = None
+    # Whether a Surv() response is refused, allowed or required.
+    censoring: Literal["never", "may", "must"] = "never"
+    # Whether a row may enter late, as in Surv(start, stop, status).
+    late_entry: bool = False
+    # Whether each stratum has a baseline that is conditioned away, in the place of an intercept.
+    baseline: bool = False
 
 
 _COUNT_LINKS = ("log", "sqrt", "identity")
@@ -102,7 +108,9 @@ _SPECS = (
         links=("identity", "log", "inverse"),
         dispersion_name="sd",
         weight_power=-0.5,
-        resembles="normal|linear|ols",
+        resembles="normal|linear|ols|tobit|censored",
+        censoring="may",
+        late_entry=True,
     ),
     FamilySpec(
         "gamma",
@@ -113,6 +121,7 @@ _SPECS = (
         dispersion_name="shape",
         weight_power=1.0,
         zero_free_alias="zigamma",
+        censoring="may",
     ),
     FamilySpec(
         "beta",
@@ -122,6 +131,7 @@ _SPECS = (
         zero_parts=("hurdle",),
         dispersion_name="precision",
         zero_free_alias="beta_family",
+        censoring="may",
     ),
     FamilySpec(
         "compois",
@@ -144,6 +154,7 @@ _SPECS = (
         weight_power=-0.5,
         aliases=("t_family", "t", "student"),
         resembles="scat|robust|student",
+        censoring="may",
     ),
     FamilySpec(
         "lognormal",
@@ -153,6 +164,8 @@ _SPECS = (
         zero_parts=("hurdle",),
         dispersion_name="log_scale_sd",
         aliases=("log_normal",),
+        censoring="may",
+        late_entry=True,
     ),
     FamilySpec(
         "inverse_gaussian",
@@ -163,6 +176,7 @@ _SPECS = (
         dispersion_name="phi",
         weight_power=-1.0,
         resembles="wald|inv_?gauss|inversegauss",
+        censoring="may",
     ),
     FamilySpec(
         "tweedie",
@@ -193,6 +207,56 @@ _SPECS = (
         links=("logit", "probit", "cloglog"),
         aliases=("cumulative",),
         resembles="ordered$|ordered_(logi|probit)|polr|clmm?$|proportional_odds",
+    ),
+    FamilySpec(
+        "weibull",
+        title="Weibull",
+        variance="a fixed multiple of the square of the mean",
+        links=("log",),
+        dispersion_name="scale",
+        resembles="aft|survreg|accelerated",
+        censoring="must",
+        late_entry=True,
+    ),
+    FamilySpec(
+        "exponential",
+        title="exponential",
+        variance="the square of the mean",
+        links=("log",),
+        censoring="must",
+        late_entry=True,
+    ),
+    FamilySpec(
+        "loglogistic",
+        title="log-logistic",
+        variance="a fixed multiple of the square of the mean",
+        links=("log",),
+        dispersion_name="scale",
+        aliases=("log_logistic",),
+        censoring="must",
+        late_entry=True,
+    ),
+    FamilySpec(
+        "cox",
+        title="Cox",
+        variance="set by the baseline hazard",
+        links=("log",),
+        aliases=("coxph", "cox_ph"),
+        resembles="cox|cph|survival|proportional_hazard",
+        censoring="must",
+        late_entry=True,
+        baseline=True,
+    ),
+    FamilySpec(
+        "conditional_logistic",
+        title="conditional logistic",
+        variance="p(1 - p), for a row's probability p of being a case in its set",
+        links=("logit",),
+        counts=True,
+        has_trials=True,
+        aliases=("clogit",),
+        resembles="conditional|matched",
+        baseline=True,
     ),
 )
 FAMILY_SPECS = {spec.name: spec for spec in _SPECS}

@@ -1,17 +1,8 @@
 """The common kinds of model that reportgen cannot fit, by the names that a user may try."""
 
-_MATCHED = (
-    "a conditional logistic family. For small matched sets, `family: binomial` with the sets as a "
-    "fixed factor, as in `case ~ x + factor(set)`, gives the conditional estimates"
-)
 # For each kind: the R functions that fit or specify it, and other words for it as a `family`.
 _KINDS = {
-    "models of event times or censored responses, such as Cox, Weibull or tobit": (
-        "Surv frailty coxph cph coxme survreg psm survfit survdiff flexsurvreg crr tobit censReg "
-        "cox.ph cnorm",
-        "cox survival weibull loglogistic log_logistic censored",
-    ),
-    _MATCHED: ("clogit", "conditional_logistic"),
+    "models of competing events, such as Fine and Gray's": ("crr finegray", "fine_gray competing"),
     "nonlinear least squares or other models that are nonlinear in their parameters": (
         "nls nlsLM nlme nlmer gnls drm SSlogis SSfpl SSgompertz SSmicmen SSweibull SSbiexp SSfol "
         "SSasymp SSasympOff SSasympOrig",

@@ -110,7 +110,11 @@ def wald_covariance(fitted: Fitted) -> Array:
     structure, fit = fitted.structure, fitted.fit
     if (df := pearson_df(fitted)) is not None:
         return _on_the_pearson_scale(fitted, df)
-    as_in_lme4 = structure.restriction and structure.is_gaussian
+    as_in_lme4 = (
+        structure.random
+        if structure.is_partial
+        else structure.restriction and structure.is_gaussian
+    )
     if not as_in_lme4 and estimate_count(structure) == structure.size:
         return fit.covariance
     known = given_the_variances(structure, fitted.responses, fit.parameters, fit.modes)

@@ -45,15 +45,8 @@ def by_refits(fitted: Fitted, codes: Array, name: str, workers: Workers) -> Shif
 def by_one_step(fitted: Fitted, grouping: Grouping, leverages: dict[str, Leverages]) -> Shifts:
     """One Newton step from the full fit, for a model with no latent terms. For a linear model that
     is exact, and for its rows it gives the HC3 covariance."""
-    structure, covariance = fitted.structure, fitted.fit.covariance
-    derivatives = unbarred_derivatives(fitted)
-    scores = np.concatenate(
-        [
-            grouping.sum(basis.columns * derivatives[part][0])
-            for part, basis in structure.bases.items()
-        ]
-    ).T
-    shifts, lost = -scores @ covariance, dict[int, list[Array]]()
+    scores = grouping.sum(fitted.row_scores(unbarred_derivatives(fitted))).T
+    shifts, lost = -scores @ fitted.fit.covariance, dict[int, list[Array]]()
     for part in leverages.values():
         # The full covariance has the ties between the parts, and the leverages add the rest.
         shifts += part.without_each(scores) + scores @ part.root @ part.root.T

@@ -11,10 +11,8 @@ from tests.support import DATA
 @pytest.mark.parametrize(
     ("formula", "family", "kind"),
     [
-        ("Surv(time, status) ~ x", "gaussian", "event times"),
-        ("survival::Surv(time, status == 2) ~ x + strata(g)", "gaussian", "event times"),
         ("y ~ SSlogis(x, Asym, xmid, scal)", "gaussian", "nonlinear least squares"),
-        ("y ~ x", "Cox", "event times"),
+        ("y ~ x", "fine_gray", "competing events"),
         ("y ~ x", "nls", "nonlinear least squares"),
         ("y ~ x", "multinom(K = 2)", "multinomial"),
         ("y ~ x", "quantile", "quantile regression"),
@@ -34,8 +32,6 @@ def test_a_column_may_have_such_a_name():
 @pytest.mark.parametrize(
     ("script", "kind"),
     [
-        ("m <- survival::coxph(Surv(DOY, count) ~ mined, d)", "event times"),
-        ("glm(Surv(DOY, count) ~ mined, data = d)", "event times"),
         ("summary(nls(count ~ a * exp(b * DOY), d))", "nonlinear least squares"),
         ("gam(count ~ mined, family = multinom(K = 2), data = d)", "multinomial"),
         ("s <- svydesign(~site, weights = ~DOY, data = d)\nsvyglm(count ~ mined, s)", "survey"),

@@ -15,11 +15,18 @@ from tests.families import twins
 
 SPREAD_OUT = np.linspace(0, 1, 7)  # a response from which to take ordinary shapes
 # A variance cannot be measured from the draws unless these have a smaller log dispersion.
-SKEWED_AT_LARGE_DISPERSION = {"lognormal": 1.7, "inverse_gaussian": 5}
+SKEWED_AT_LARGE_DISPERSION = {
+    "lognormal": 1.7,
+    "inverse_gaussian": 5,
+    "weibull": 1.7,
+    "exponential": 1.7,
+    "loglogistic": 3.5,
+}
 CASES = [
     (name, link, zero_part)
     for name, family in FAMILIES.items()
     if not family.ordered  # in test_ordinal.py
+    if not family.spec.baseline  # in tests/events
     for link in family.links
     for zero_part in (None, *family.spec.zero_parts)
 ]

@@ -17,6 +17,7 @@ from reportgen.r.glmmtmb_families import GLMMTMB_FAMILIES
 from tests.families import twins
 
 ROOT = Path(__file__).parents[2]
+NAMES = FAMILIES.keys() - {"exponential"}  # which is also a spatial covariance
 MAY_NAME = {
     "core/families.py": "defines the names",
     "r/glmmtmb_families.py": "gives glmmTMB's names",
@@ -42,12 +43,12 @@ def test_no_module_outside_families_spells_a_name():
             constants = (
                 n for n in ast.walk(ast.parse(path.read_text())) if type(n) is ast.Constant
             )
-            places += [f"{name}:{node.lineno}" for node in constants if node.value in FAMILIES]
+            places += [f"{name}:{node.lineno}" for node in constants if node.value in NAMES]
     assert not places
 
 
 def test_no_template_spells_a_name():
-    names = "|".join(FAMILIES)
+    names = "|".join(NAMES)
     spelt = re.compile(rf"""["']({names})["']|<code>(family: )?({names})</code>""")
     templates = list((ROOT / "templates").rglob("*.html"))
     assert templates
@@ -57,7 +58,7 @@ def test_no_template_spells_a_name():
 @pytest.mark.parametrize("name", FAMILY_SPECS)
 def test_a_family_has_every_required_entry(name):
     assert name in FAMILIES, f"Add {name}'s class to _REGISTRY in engine/families/__init__.py."
-    has_twin = hasattr(twins, name) or FAMILIES[name].ordered
+    has_twin = hasattr(twins, name) or FAMILIES[name].ordered or FAMILY_SPECS[name].baseline
     assert has_twin, f"Add a function {name}() to tests/families/twins.py."
     documented = f"| `{name}`" in (ROOT / "docs/config.md").read_text()
     assert documented, f"Add a row for {name} to the table of families in docs/config.md."

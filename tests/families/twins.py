@@ -40,6 +40,19 @@ def lognormal(mu, phi, trials):
     return stats.lognorm(phi, scale=mu)
 
 
+def weibull(mu, phi, trials):
+    return stats.weibull_min(1 / phi, scale=mu)
+
+
+def exponential(mu, phi, trials):
+    """The tests give every family a dispersion, which a model of this one holds at 1."""
+    return weibull(mu, phi, trials)
+
+
+def loglogistic(mu, phi, trials):
+    return stats.fisk(1 / phi, scale=mu)
+
+
 def inverse_gaussian(mu, phi, trials):
     return stats.invgauss(mu * phi, scale=1 / phi)
 

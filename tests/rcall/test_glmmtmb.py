@@ -115,7 +115,7 @@ def test_every_family_has_a_name_in_r():
         "beta": "I(x/9)",
     }
     for name, family in FAMILIES.items():
-        if not family.ordered:
+        if not (family.ordered or family.spec.baseline or family.spec.censoring == "must"):
             y = "I(x/9)" if 1 in family.point_masses else responses.get(name, "g")
             text = call(f"{y} ~ seen", name)
             in_r = GLMMTMB_FAMILIES.get(name)

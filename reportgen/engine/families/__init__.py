@@ -1,10 +1,13 @@
 """Response families. A new one is a module, a line in `_REGISTRY`, and its `FamilySpec`."""
 
+from reportgen.engine.families.accelerated_time import Exponential, LogLogistic, Weibull
 from reportgen.engine.families.base import Family
 from reportgen.engine.families.beta import Beta
 from reportgen.engine.families.beta_binomial import BetaBinomial
 from reportgen.engine.families.binomial import Binomial
 from reportgen.engine.families.compois import ComPoisson
+from reportgen.engine.families.conditional_logistic import ConditionalLogistic
+from reportgen.engine.families.cox import Cox
 from reportgen.engine.families.gamma import Gamma
 from reportgen.engine.families.gaussian import Gaussian
 from reportgen.engine.families.inverse_gaussian import InverseGaussian
@@ -33,5 +36,10 @@ _REGISTRY: tuple[type[Family], ...] = (
     Tweedie,
     OrderedBeta,
     Ordinal,
+    Weibull,
+    Exponential,
+    LogLogistic,
+    Cox,
+    ConditionalLogistic,
 )
 FAMILIES = {family.spec.name: family() for family in _REGISTRY}

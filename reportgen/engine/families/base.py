@@ -1,8 +1,9 @@
 """The mathematics that a response family provides."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy import special
@@ -69,21 +70,25 @@ class Family(ABC):
     support: ClassVar[tuple[float, float]] = (-np.inf, np.inf)
     # The ends of that range that a continuous response can reach, with a probability of their own.
     point_masses: ClassVar[tuple[float, ...]] = ()
-    # Whether the predictor and the dispersion describe log(y), so that mu is the median.
+    # Whether the predictor and the dispersion describe log(y), so that mu is a quantile.
     on_log_scale: ClassVar[bool] = False
+    # Whether they are the location and the scale of y, or of log(y), and nothing else is estimated.
+    location_scale: ClassVar[bool] = False
+    # Whether some rows may be known only by their limits. See `with_censoring`.
+    censored = False
     discrete: ClassVar[bool] = False
     # Whether the response is the rank of an ordered category.
     ordered: ClassVar[bool] = False
     # Whether it is an exponential family in the mean, were its other parameters known.
-    exponential_family: ClassVar[bool] = False
+    exponential_family = False
     # Whether the log-likelihood is quadratic in the working predictor.
-    quadratic: ClassVar[bool] = False
+    quadratic = False
     # Whether a far row pulls less than a near one, so that a cluster's effect can have two modes.
     discounts_outliers: ClassVar[bool] = False
     # Whether the spread is fitted apart from the mean, so that no overdispersion is possible.
     fits_variance: ClassVar[bool] = False
     # Whether glm() would estimate the scale from Pearson residuals, and use t intervals.
-    pearson_scale: ClassVar[bool] = False
+    pearson_scale = False
 
     # The family that remains when the dispersion runs to its boundary.
     simpler: ClassVar[str | None] = None
@@ -158,6 +163,22 @@ class Family(ABC):
     def has_zeros(self) -> bool:
         """Whether zero has a probability of its own."""
         return self.counts or 0 in self.point_masses
+
+    def with_censoring(self) -> Self:
+        """The same family, without the traits that hold only where every value is seen."""
+        family = copy.copy(self)
+        family.censored = True
+        family.exponential_family = family.quadratic = family.pearson_scale = False
+        return family
+
+    def log_tails(self, y: Array, p: Parameters) -> tuple[Array, Array]:
+        """log P(Y <= y) and log P(Y > y). A family that may be censored keeps both precise."""
+        above = self.survival(y, p)
+        return np.log1p(-above), np.log(above)
+
+    def exceeded(self, log_survival: Array, p: Parameters) -> Array:
+        """The value that is exceeded with this probability, in a `location_scale` family."""
+        raise NotImplementedError
 
     def shapes_at(self, eta: Array, shapes: Shapes) -> Shapes:
         """What `Parameters` holds for the shapes, given the working predictor."""

@@ -69,6 +69,10 @@ class Beta(Family):
     def survival(self, y: Array, p: Parameters) -> Array:
         return 1 - special.betainc(*beta_shapes(p), np.minimum(y, 1))
 
+    def log_tails(self, y: Array, p: Parameters) -> tuple[Array, Array]:
+        a, b = beta_shapes(p)
+        return np.log(special.betainc(a, b, y)), np.log(special.betainc(b, a, 1 - y))
+
     def draw(self, rng: np.random.Generator, p: Parameters) -> Array:
         return np.clip(rng.beta(*beta_shapes(p)), 1e-300, 1 - 1e-16)
 

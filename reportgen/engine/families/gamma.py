@@ -47,6 +47,9 @@ class Gamma(Family):
     def survival(self, y: Array, p: Parameters) -> Array:
         return special.gammaincc(p.phi, p.phi * y / p.mu)
 
+    def log_tails(self, y: Array, p: Parameters) -> tuple[Array, Array]:
+        return np.log(special.gammainc(p.phi, p.phi * y / p.mu)), np.log(self.survival(y, p))
+
     def draw(self, rng: np.random.Generator, p: Parameters) -> Array:
         return np.maximum(rng.standard_gamma(p.phi, size=p.mu.shape) * p.mu / p.phi, 1e-300)
 

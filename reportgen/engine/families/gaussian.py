@@ -16,6 +16,7 @@ class Gaussian(Family):
     exponential_family = True
     fits_variance = True
     quadratic = True
+    location_scale = True
     pearson_scale = True
 
     def derivatives(
@@ -44,6 +45,13 @@ class Gaussian(Family):
 
     def survival(self, y: Array, p: Parameters) -> Array:
         return special.ndtr((p.mu - y) / p.phi)
+
+    def log_tails(self, y: Array, p: Parameters) -> tuple[Array, Array]:
+        z = (y - p.mu) / p.phi
+        return special.log_ndtr(z), special.log_ndtr(-z)
+
+    def exceeded(self, log_survival: Array, p: Parameters) -> Array:
+        return p.mu - p.phi * special.ndtri_exp(log_survival)
 
     def draw(self, rng: np.random.Generator, p: Parameters) -> Array:
         return p.mu + p.phi * rng.standard_normal(p.mu.shape)

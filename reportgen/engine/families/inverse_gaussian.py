@@ -42,11 +42,18 @@ class InverseGaussian(Family):
         return p.mu, p.phi * p.mu**3
 
     def survival(self, y: Array, p: Parameters) -> Array:
+        return self._tails(y, p)[1]
+
+    def log_tails(self, y: Array, p: Parameters) -> tuple[Array, Array]:
+        below, above = self._tails(y, p)
+        return np.log(below), np.log(above)
+
+    def _tails(self, y: Array, p: Parameters) -> tuple[Array, Array]:
         root = np.sqrt(np.maximum(p.phi * y, 1e-300))
         below, above = (y / p.mu - 1) / root, (y / p.mu + 1) / root
         # exp(2 / (phi mu)) Phi(-above), in a form that cannot overflow
         mirrored = np.exp(-(below**2) / 2) * special.erfcx(above / np.sqrt(2)) / 2
-        return np.maximum(special.ndtr(-below) - mirrored, 0)
+        return special.ndtr(below) + mirrored, np.maximum(special.ndtr(-below) - mirrored, 0)
 
     def draw(self, rng: np.random.Generator, p: Parameters) -> Array:
         return np.maximum(p.mu * rng.wald(1, 1 / (p.phi * p.mu)), 1e-300)

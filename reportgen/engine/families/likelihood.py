@@ -12,6 +12,7 @@ from reportgen.core.families import ZeroPart
 from reportgen.engine.families import zeros
 from reportgen.engine.families.base import CountFamily, Family, Parameters
 from reportgen.engine.families.by_pattern import PatternCounts
+from reportgen.engine.families.censoring import censored_derivatives
 from reportgen.engine.families.derivatives import (
     Depth,
     Derivatives,
@@ -67,6 +68,10 @@ class Likelihood:
         """Whether rows with the same predictors can be taken together, by `summed`."""
         return isinstance(self.family, SummableFamily) and not self.edge
 
+    def prepared(self, responses: Responses) -> Responses:
+        """With whatever every evaluation would otherwise work out anew."""
+        return responses
+
     def summed(self, responses: Responses, codes: Array, patterns: int) -> Responses:
         """The same responses, for predictors with an entry for each of the `patterns`. `codes` (n,)
         give each row's. Their `derivatives` are then the sums over each pattern's rows."""
@@ -113,6 +118,10 @@ class Likelihood:
         working = predictors._replace(m=eta)
         if isinstance(responses, SummedResponses):
             derivatives = self._derivatives_of_totals(responses.totals, working, depth)
+        elif self.family.censored:
+            derivatives = censored_derivatives(
+                self.family, responses, eta, working.d, working.shapes, depth
+            )
         else:
             derivatives = self._derivatives_of_rows(responses.values, working, depth)
         derivatives = derivatives if slopes is None else apply_inner(derivatives, slopes)
@@ -162,6 +171,8 @@ class Likelihood:
         y = responses.values
         if self.zero_part and not self.family.has_zeros:
             rows = self.family.constant(np.where(y > 0, y, _ANY_POSITIVE), self.trials) * (y > 0)
+        elif self.family.censored:
+            rows = self.family.constant(y, self.trials) * responses.exact
         else:
             rows = self.family.constant(y, self.trials)
         return responses.weighted(rows).sum(axis=-1)

@@ -19,6 +19,7 @@ class Lognormal(Family):
     support = (0, np.inf)
     on_log_scale = True
     quadratic = True
+    location_scale = True
     fits_variance = True
 
     def derivatives(
@@ -38,6 +39,12 @@ class Lognormal(Family):
 
     def survival(self, y: Array, p: Parameters) -> Array:
         return special.ndtr(np.log(p.mu / np.maximum(y, 1e-300 * p.mu)) / p.phi)
+
+    def log_tails(self, y: Array, p: Parameters) -> tuple[Array, Array]:
+        return Gaussian().log_tails(np.log(np.maximum(y, 1e-300)), p._replace(mu=np.log(p.mu)))
+
+    def exceeded(self, log_survival: Array, p: Parameters) -> Array:
+        return np.exp(Gaussian().exceeded(log_survival, p._replace(mu=np.log(p.mu))))
 
     def draw(self, rng: np.random.Generator, p: Parameters) -> Array:
         return p.mu * np.exp(p.phi * rng.standard_normal(p.mu.shape))

@@ -87,6 +87,9 @@ class StudentT(Family):
     def survival(self, y: Array, p: Parameters) -> Array:
         return special.stdtr(_df(p.shapes), (p.mu - y) / p.phi)
 
+    def log_tails(self, y: Array, p: Parameters) -> tuple[Array, Array]:
+        return np.log(self.survival(2 * p.mu - y, p)), np.log(self.survival(y, p))
+
     def draw(self, rng: np.random.Generator, p: Parameters) -> Array:
         return p.mu + p.phi * rng.standard_t(_df(p.shapes), p.mu.shape)
 

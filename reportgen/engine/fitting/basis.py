@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reportgen.core.arrays import Array, of_rows
+from reportgen.engine.fitting.grouping import Grouping
 
 _ALIAS_TOLERANCE = 1e-9
 
@@ -29,6 +30,12 @@ def independent_columns(matrix: Array) -> list[int]:
             span = np.column_stack([span, column / length])
             kept.append(index)
     return kept
+
+
+def centred(matrix: Array, groups: Grouping) -> Array:
+    """Each column (n, p) less its groups' means. One that they explain becomes exactly zero."""
+    left = matrix - groups.spread(groups.sum(matrix.T) / np.maximum(groups.counts, 1)).T
+    return left * (np.abs(left).max(axis=0) > _ALIAS_TOLERANCE * np.abs(matrix).max(axis=0))
 
 
 @dataclass(frozen=True)
@@ -64,6 +71,10 @@ class Basis:
     @property
     def size(self) -> int:
         return len(self.columns)
+
+    def of_every_row(self, rows: int) -> Array:
+        """The columns (p, n), even where they are stored as one constant."""
+        return np.broadcast_to(self.columns, (self.size, rows))
 
     def predict(self, coefficients: Array) -> Array:
         """(..., p) to (..., n), or to (..., 1) where the predictor is constant."""

@@ -17,9 +17,10 @@ from reportgen.engine.families.likelihood import Likelihood, Predictors
 from reportgen.engine.families.links import EDGE_SIDES, LINK, SCALED_LINKS
 from reportgen.engine.families.ordinal import CumulativeLikelihood
 from reportgen.engine.families.responses import Responses
-from reportgen.engine.fitting.basis import Basis
+from reportgen.engine.fitting.basis import Basis, centred
 from reportgen.engine.fitting.collapse import has_collapsed
 from reportgen.engine.fitting.estimate import Fit, estimate
+from reportgen.engine.fitting.grouping import Grouping
 from reportgen.engine.fitting.identification import Identification, identify
 from reportgen.engine.fitting.integration import (
     MOST_EFFECTS,
@@ -28,6 +29,9 @@ from reportgen.engine.fitting.integration import (
     with_quadrature_if_needed,
 )
 from reportgen.engine.fitting.noise import Noise
+from reportgen.engine.fitting.partial.cox import CoxLikelihood
+from reportgen.engine.fitting.partial.likelihood import CoupledDerivatives
+from reportgen.engine.fitting.partial.matched import MatchedLikelihood
 from reportgen.engine.fitting.random_effects import (
     ProcessBlock,
     RandomBlock,
@@ -38,6 +42,7 @@ from reportgen.engine.fitting.rounding import response_grid
 from reportgen.engine.fitting.starts import cold_starts, linked_response
 from reportgen.engine.fitting.structure import Structure
 from reportgen.engine.model import Model
+from reportgen.engine.model.censored import strata_codes
 from reportgen.inputs.formula import Design
 
 # As a share of the average response. A cluster's mode needs a wider barrier than a coefficient,
@@ -54,9 +59,9 @@ class Fitted:
     fit: Fit
     unrestricted: "Fitted | None" = None
 
-    @property
+    @cached_property
     def responses(self) -> Responses:
-        return responses_of(self.model)
+        return self.structure.likelihood.prepared(responses_of(self.model))
 
     @cached_property
     def predictors(self) -> Predictors:
@@ -82,6 +87,13 @@ class Fitted:
     def row_derivatives(self) -> Derivatives:
         """Of each row's log-likelihood at the estimates, up to the second, as a batch of one."""
         return self.structure.likelihood.derivatives(self.responses, self.predictors, Depth.FIXED)
+
+    def row_scores(self, derivatives: Derivatives) -> Array:
+        """Each row's part in the score of each coefficient (P, n), from its `derivatives`."""
+        bases, rows = self.structure.bases, self.structure.rows
+        if isinstance(derivatives, CoupledDerivatives):
+            return derivatives.scores(bases["m"].of_every_row(rows)[:, None])[:, 0]
+        return np.concatenate([b.columns * derivatives[part][0] for part, b in bases.items()])
 
     @property
     def log_likelihood_kernel(self) -> float:
@@ -130,7 +142,11 @@ class Fitted:
 
 def responses_of(model: Model) -> Responses:
     """The observed data, as a batch of one."""
-    return Responses(model.response.values[None])
+    values, censoring = model.response.values[None], model.response.censoring
+    if censoring is None:
+        return Responses(values)
+    entry = None if censoring.entry is None else censoring.entry[None]
+    return Responses(values, None, censoring.lower[None], censoring.upper[None], entry)
 
 
 @breakdown_as_fit_error()
@@ -143,9 +159,11 @@ def fit_model(model: Model) -> Fitted:
 def _fit(model: Model) -> Fitted:
     y, spec = model.response.values, model.spec
     share = y / model.trials if model.family.has_trials else y
-    if np.all(share == share[0]):
+    censoring = model.response.censoring
+    if np.all(share == share[0]) and (censoring is None or censoring.exact.all()):
         raise FitError(f"The response is {share[0]:g} in every row, so there is nothing to model.")
-    structure, responses = build_structure(model), responses_of(model)
+    structure = build_structure(model)
+    responses = structure.likelihood.prepared(responses_of(model))
     needed = structure.places["theta"].start
     # Counts bring their own variance, so a table of them may have a coefficient for every row.
     is_binary = model.family.has_trials and model.trials.max() == 1
@@ -174,7 +192,8 @@ def _fit(model: Model) -> Fitted:
 
 def _unless_collapsed(fitted: Fitted) -> Fitted:
     model, likelihood = fitted.model, fitted.structure.likelihood
-    if has_collapsed(likelihood, fitted.predictors, model.response.values, ~model.at_point_mass):
+    measured = ~model.at_point_mass & fitted.responses.exact[0] & (not fitted.structure.is_partial)
+    if has_collapsed(likelihood, fitted.predictors, model.response.values, measured):
         fix = "a simpler `dispersion` formula" if "d" in model.designs else "another family"
         raise FitError(
             "The fit collapsed: it passes exactly through some rows and shrinks their spread to "
@@ -206,7 +225,7 @@ def _with_points(structure: Structure, points: int) -> Structure:
 
 def on_its_grid(fitted: Fitted) -> Fitted:
     likelihood = fitted.structure.likelihood
-    if likelihood.family.discrete:
+    if likelihood.family.discrete or likelihood.family.censored:
         return fitted
     with np.errstate(all="ignore"):
         variance = likelihood.family.moments(fitted.row_parameters)[1][0]
@@ -223,10 +242,9 @@ def build_structure(model: Model, unit: float | None = None) -> Structure:
     spec, family, designs = model.spec, model.family, model.designs
     latent = any(d.random or d.processes or d.smooths for d in designs.values())
     link = spec.link or family.links[0]
-    kind = CumulativeLikelihood if family.ordered else Likelihood
-    likelihood = kind(family, link, model.zero_part, model.trials, _edge(model, link, latent))
+    likelihood = _likelihood(model, link, latent)
     bases = {
-        part: Basis.of(designs[part].matrix, total_offset(designs[part]))
+        part: Basis.of(estimable_columns(model, part), total_offset(designs[part]))
         for part in "mzd"
         if part in designs
     }
@@ -242,6 +260,24 @@ def build_structure(model: Model, unit: float | None = None) -> Structure:
         start = cold_starts(structure, model.response.values)[0, structure.places["d"]]
         return replace(structure, noise=Noise.of(family, start @ bases["d"].columns))
     return structure
+
+
+def estimable_columns(model: Model, part: str) -> Array:
+    """A part's fixed columns (n, p). Beside a baseline, only their differences within its strata
+    say anything."""
+    design = model.designs[part]
+    if not model.family.spec.baseline:
+        return design.matrix
+    return centred(design.matrix, Grouping(strata_codes(design)))
+
+
+def _likelihood(model: Model, link: str, latent: bool) -> Likelihood:
+    family = model.family
+    if family.spec.baseline:
+        partial = MatchedLikelihood if family.has_trials else CoxLikelihood
+        return partial(family, link, None, model.trials, strata=strata_codes(model.designs["m"]))
+    kind = CumulativeLikelihood if family.ordered else Likelihood
+    return kind(family, link, model.zero_part, model.trials, _edge(model, link, latent))
 
 
 def _edge(model: Model, link: str, latent: bool) -> Edge | None:

@@ -22,7 +22,7 @@ MOST_EFFECTS = max(_POINTS)
 
 def can_use_quadrature(structure: Structure) -> bool:
     """It needs the likelihood to be a product over the levels of one grouping."""
-    random = structure.random
+    random = None if structure.is_partial else structure.random
     if random is None or random.correlated or random.dense or len(random.grouped) > MOST_EFFECTS:
         return False
     first = random.grouped[0].grouping

@@ -9,7 +9,7 @@ import numpy as np
 
 from reportgen.core.approximations import Approximations
 from reportgen.core.arrays import Array
-from reportgen.engine.families.derivatives import SHAPES
+from reportgen.engine.families.derivatives import SHAPES, Depth, Derivatives
 from reportgen.engine.families.distribution import Distribution
 from reportgen.engine.families.likelihood import Likelihood, Predictors
 from reportgen.engine.families.responses import Responses
@@ -75,7 +75,7 @@ class Structure:
     def summed(self, responses: Responses) -> Responses:
         """The responses as `by_pattern` takes them."""
         if (patterns := self.patterns) is None:
-            return responses
+            return self.likelihood.prepared(responses)
         return self.likelihood.summed(responses, patterns.codes, len(patterns.first))
 
     @cached_property
@@ -98,6 +98,11 @@ class Structure:
         """Whether the log-likelihood is quadratic in the latent values, so Laplace is exact."""
         in_mean = self.random is None or self.random.parts == ("m",)
         return self.likelihood.is_quadratic and in_mean
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether a baseline has been conditioned away, which couples the rows."""
+        return self.likelihood.family.spec.baseline
 
     @property
     def is_exact(self) -> bool:
@@ -160,6 +165,11 @@ class Structure:
         shapes = tuple(parts[part] for part in SHAPES if part in parts)
         fixed = Predictors(parts["m"], parts["z"], parts["d"], shapes)
         return fixed if modes is None else self.with_modes(fixed, self.theta(parameters), modes)
+
+    def row_derivatives(self, responses: Responses, parameters: Array, modes: Array) -> Derivatives:
+        """Of each row's log-likelihood, up to the second."""
+        predictors = self.predictors(parameters, modes)
+        return self.likelihood.derivatives(responses, predictors, Depth.FIXED)
 
     def distribution(self, parameters: Array, modes: Array) -> Distribution:
         """Of every row, under each data set's `parameters` (B, P) and `modes` (B, q)."""

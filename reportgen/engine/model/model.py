@@ -14,6 +14,7 @@ from reportgen.engine.families import FAMILIES, Family
 from reportgen.engine.families.advice import families_for
 from reportgen.engine.families.base import Violation
 from reportgen.engine.families.ordinal import Ordinal
+from reportgen.engine.model.censored import censoring_violations, has_mixed_sets, lack_of_events
 from reportgen.engine.model.frequencies import expanded, source_rows
 from reportgen.engine.model.kept_gaps import gap_problems
 from reportgen.engine.model.orders import orders_of
@@ -57,7 +58,17 @@ class Model:
     def family(self) -> Family:
         if categories := self.response.categories:
             return Ordinal(str(self.spec.link), len(categories))
-        return FAMILIES[self.spec.family]
+        family = FAMILIES[self.spec.family]
+        return family.with_censoring() if self.response.censoring else family
+
+    @property
+    def has_event_times(self) -> bool:
+        """Whether a censored response is a time to an event, and not a measurement with a limit."""
+        censoring = self.response.censoring
+        if censoring is None or censoring.type == "left" or self.family.support != (0, np.inf):
+            return False
+        only_timed = self.family.spec.censoring == "must" or censoring.type in ("right", "counting")
+        return only_timed or not censoring.exact.any() or bool(np.isinf(censoring.upper).any())
 
     @property
     def zero_part(self) -> ZeroPart | None:
@@ -125,12 +136,18 @@ def build_model(
     if gaps := list(gap_problems(name, spec, config, dataset)):
         raise InputError(*gaps)
     frame, others = rows_of(spec, dataset)
-    designs, problems, ordered = {}, [], FAMILIES[spec.family].ordered
+    designs, problems, family = {}, [], FAMILIES[spec.family]
     orders = orders_of(config, dataset)
     for key, formula in spec.formulas().items():
         try:
             design = build_design(
-                formula, frame, config.labels, others, ordered=ordered, orders=orders
+                formula,
+                frame,
+                config.labels,
+                others,
+                ordered=family.ordered,
+                baseline=family.spec.baseline,
+                orders=orders,
             )
             designs[PART_OF_KEY[key]] = with_response_read(design, spec, frame)
         except FormulaError as error:
@@ -202,6 +219,16 @@ def _estimation_problems(model: Model, config: Config, dataset: Dataset) -> Iter
     if family.ordered:
         formula = spec.formulas()["formula"]
         yield from rank_problems(model.designs["m"], formula, config, dataset, place)
+    if response.censoring and (lack := lack_of_events(response.censoring)):
+        fix = "Check how the status is coded, and the filter."
+        yield Problem(f"The response '{response.name}' has {lack}.", place, fix)
+    if (
+        family.spec.baseline
+        and family.counts
+        and not has_mixed_sets(model.designs["m"], response.values)
+    ):
+        fix = "Check that strata() names the matched sets, and the filter."
+        yield Problem("No matched set has both a case and a control.", place, fix)
     if spec.hurdle and not family.counts:
         positive = response.values > 0
         if positive.sum() <= np.linalg.matrix_rank(model.designs["m"].matrix[positive]):
@@ -222,6 +249,10 @@ def _estimation_problems(model: Model, config: Config, dataset: Dataset) -> Iter
 def _violations(model: Model) -> Iterator[Violation]:
     """The family's own, as the zero part changes them, with the families that would do instead."""
     y, family = model.response.values, model.family
+    if model.response.censoring:
+        yield from censoring_violations(model.response, family)
+        yield from family.violations(y, model.trials)
+        return
     for rows, what, fix in family.violations(y, model.trials):
         if model.spec.hurdle and not family.counts:
             rows = rows & (y != 0)

@@ -10,6 +10,8 @@ def family_traits(spec: ModelSpec | SuppliedModelSpec) -> FamilyTraits | None:
     """None for a model that is supplied as replicates, unless it states a family that is known."""
     if (family := FAMILIES.get(spec.family or "")) is None:
         return None
+    if spec.formula and spec.formulas()["formula"].surv:
+        family = family.with_censoring()
     return FamilyTraits(
         name=family.name,
         title=family.title,

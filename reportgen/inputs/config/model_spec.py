@@ -18,6 +18,7 @@ from reportgen.core.families import ALIASES, FAMILY_SPECS, WITHOUT_ZEROS
 from reportgen.core.limits import MAX_QUADRATURE_POINTS
 from reportgen.core.unsupported_models import unsupported_family
 from reportgen.inputs.config.claims_spec import ClaimsSpec
+from reportgen.inputs.config.event_models import event_model_error
 from reportgen.inputs.config.fields import (
     AsWhole,
     ColumnUse,
@@ -200,7 +201,10 @@ class ModelSpec(_WithFormulas):
 
     @property
     def cluster_columns(self) -> tuple[str, ...]:
-        return (self.cluster,) if isinstance(self.cluster, str) else self.cluster or ()
+        """Those of `cluster`, and of any cluster() in the formula."""
+        named = (self.cluster,) if isinstance(self.cluster, str) else self.cluster or ()
+        in_formula = parse_formula(self.formula).predictors.clusters
+        return tuple(dict.fromkeys([*named, *(node.symbol for node in in_formula)]))
 
     def column_uses(self) -> Iterator[ColumnUse]:
         yield from super().column_uses()
@@ -222,6 +226,13 @@ class ModelSpec(_WithFormulas):
         if "zero_inflation" in keys and "hurdle" not in keys:
             keys["hurdle"] = keys.pop("zero_inflation")
         return {"truncated": True, **keys} if family.counts and "hurdle" not in keys else keys
+
+    @model_validator(mode="after")
+    def _suits_its_response(self) -> Self:
+        keys = {key for key, value in vars(self).items() if value}
+        if error := event_model_error(FAMILY_SPECS[self.family], self.formulas(), keys):
+            raise error
+        return self
 
     @field_validator("family")
     @classmethod

@@ -91,7 +91,7 @@ def build_dataset(
     required = list(dict.fromkeys([*plan.model_columns, *optional, *selection.dot_columns]))
     checked = [use.name for use in plan.uses if use.keys[0] in READERS]
     whole = selection.frame([*required, *checked])
-    keep, incomplete = _complete_rows(whole[required], table.source)
+    keep, incomplete = _complete_rows(_gaps(whole[required], plan), table.source)
     with_gaps = whole.loc[~keep, required]
     keep, uncounted = counted_rows(whole, keep, plan, table.source)
     frame = pd.DataFrame({name: _settled(whole[name][keep]) for name in whole}, whole.index[keep])
@@ -132,19 +132,28 @@ def build_dataset(
     )
 
 
-def _complete_rows(frame: pd.DataFrame, source: Source) -> tuple[np.ndarray, list[DroppedRows]]:
-    keep = np.ones(len(frame), bool)
+def _gaps(frame: pd.DataFrame, plan: Plan) -> pd.DataFrame:
+    """Which values are missing. An interval's open end is no gap, unless both of them are open."""
+    gaps = frame.isna()
+    for times, open_ends in plan.open_ends:
+        neither = gaps[list(times)].all(axis=1)
+        gaps = gaps.assign(**dict.fromkeys(open_ends, neither))
+    return gaps
+
+
+def _complete_rows(gaps: pd.DataFrame, source: Source) -> tuple[np.ndarray, list[DroppedRows]]:
+    keep = np.ones(len(gaps), bool)
     dropped = []
-    for name in frame:
-        missing = frame[name].isna().to_numpy()
-        rows = frame.index[missing & keep].tolist()
+    for name in gaps:
+        missing = gaps[name].to_numpy()
+        rows = gaps.index[missing & keep].tolist()
         dropped.append(DroppedRows(Note("missing", {"column": name}), rows))
         keep &= ~missing
     if not keep.any():
-        counts = frame.isna().sum().sort_values(ascending=False, kind="stable")
+        counts = gaps.sum().sort_values(ascending=False, kind="stable")
         worst = (f"{quote(name)} in {count:,}" for name, count in counts.items() if count)
         raise source.error(
-            f"None of the {len(frame):,} rows is complete. Values are missing for "
+            f"None of the {len(gaps):,} rows is complete. Values are missing for "
             f"{listing(worst, 5)}.",
             "Leave the emptiest columns out of the model.",
         )

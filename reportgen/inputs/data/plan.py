@@ -28,6 +28,15 @@ class Plan:
         self.has_dot = any(formula.has_dot for formula in formulas)
         # Names such as pi, which are a constant unless the data has such a column.
         self.optional = {name for formula in formulas for name in formula.optional_variables}
+        # For each Surv() that has them, its times' columns and those that may be missing.
+        self.open_ends = {
+            tuple(
+                tuple(name for node in nodes for name in node.columns)
+                for nodes in (formula.surv.times, formula.surv.open_ends)
+            )
+            for formula in formulas
+            if formula.surv and formula.surv.open_ends
+        }
 
     def for_model(self, name: str) -> "Plan":
         """The plan of the same config with this model alone."""
@@ -39,7 +48,8 @@ class Plan:
         needs = tuple(dict.fromkeys((use.name, use.need, use.keys[0]) for use in self.uses))
         filters = tuple(model.filter for model in self.config.models.values())
         inputs = tuple(self.response_inputs)
-        return needs, filters, self.has_dot, frozenset(self.optional), inputs, self.weighting
+        optional = frozenset(self.optional), frozenset(self.open_ends)
+        return needs, filters, self.has_dot, optional, inputs, self.weighting
 
     @cached_property
     def weighting(self) -> tuple[tuple[str, str], ...]:

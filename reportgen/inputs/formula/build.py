@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 
 import pandas as pd
 
@@ -11,7 +12,8 @@ from reportgen.core.limits import (
     MAX_DESIGN_CELLS,
     MAX_RANDOM_EFFECTS,
 )
-from reportgen.inputs.formula.design import Design, Offset, RandomTerm, Response
+from reportgen.inputs.formula.censoring import censoring_of
+from reportgen.inputs.formula.design import Design, Offset, RandomTerm, Response, Strata
 from reportgen.inputs.formula.errors import FormulaError, some_of
 from reportgen.inputs.formula.expression import factor_columns
 from reportgen.inputs.formula.formula import Formula
@@ -33,13 +35,14 @@ def build_design(
     dot_columns: Sequence[str] = (),
     *,
     ordered: bool = False,
+    baseline: bool = False,
     orders: Orders = NO_ORDERS,
 ) -> Design:
     """A dot stands for `dot_columns`, less those in the formula's own response. An `ordered`
-    response is read as the ranks of its distinct values."""
+    response is read as the ranks of its distinct values. A `baseline` replaces the intercept."""
     if not len(frame):
         raise FormulaError("The data has no rows.", "Check the filter and the missing values.")
-    spec = DesignSpec.of(formula, frame, dot_columns)
+    spec = DesignSpec.of(formula, frame, dot_columns, baseline=baseline)
     design = design_of(spec, frame, labels or {}, ordered=ordered, orders=orders)
     spec = replace(spec, curves=[smooth.curve for smooth in design.smooths])
     return replace(design, spec=spec.pinned_to_rows(frame, ordered=ordered))
@@ -77,16 +80,23 @@ def design_of(
         numerics=numerics,
         smooths=smooths,
         processes=tuple(build_process(term, frame, orders) for term in predictors.processes),
+        strata=strata_of(predictors, frame),
     )
+
+
+def strata_of(predictors: ExpandedTerms, frame: pd.DataFrame) -> Strata | None:
+    if not (nodes := predictors.strata):
+        return None
+    cells = cross([as_factor(finite_column(node, frame)) for node in nodes], ", ")
+    return Strata(unique(name for node in nodes for name in node.columns), cells.levels, cells.data)
 
 
 def _check_response_is_apart(formula: Formula, predictors: ExpandedTerms) -> None:
     """A response made of several columns may share one with a predictor, as trials often do."""
-    outcome = formula.response_parts[0].columns if formula.has_response else ()
-    if len(outcome) != 1:
-        return
-    alone = formula.response_variables == outcome
-    for node in predictors.expressions:
+    parts = formula.surv.outcome if formula.surv else formula.response_parts[:1]
+    outcomes = (part.columns for part in parts if len(part.columns) == 1)
+    for outcome, node in product(outcomes, predictors.expressions):
+        alone = formula.surv or formula.response_variables == outcome
         if node.columns == outcome or (alone and outcome[0] in node.columns):
             raise FormulaError(
                 f"The response '{outcome[0]}' is also among the predictors.",
@@ -99,6 +109,9 @@ def _response(formula: Formula, frame: pd.DataFrame, ordered: bool) -> Response 
         return None
     left, variables = formula.left.bare, formula.response_variables
     name = left.symbol if left.kind == "name" else left.text
+    if surv := formula.surv:
+        censoring = censoring_of(surv, frame)
+        return Response(name, censoring.stand_ins, None, None, variables, censoring=censoring)
     value, *failures = (finite_column(node, frame) for node in formula.response_parts)
     if failures:
         return Response(name, numbers(value), value.data + numbers(failures[0]), None, variables)

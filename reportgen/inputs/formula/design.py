@@ -10,13 +10,35 @@ from reportgen.core.arrays import Array
 from reportgen.inputs.formula.curves import Smooth
 from reportgen.inputs.formula.matrix import Term
 from reportgen.inputs.formula.spec import Columns, DesignSpec
+from reportgen.inputs.formula.surv import SurvType
+
+
+@dataclass(frozen=True)
+class Censoring:
+    """Each row's value lies above `lower` and up to `upper`, which are equal where it was seen, and
+    infinite at an open end. A row with an `entry` was watched only from then on."""
+
+    type: SurvType
+    lower: Array
+    upper: Array
+    entry: Array | None = None
+
+    @property
+    def exact(self) -> Array:
+        return np.asarray(self.lower == self.upper)
+
+    @property
+    def stand_ins(self) -> Array:
+        """A finite value for each row: its own, its one limit, or the middle of its two."""
+        lower = np.where(np.isinf(self.lower), self.upper, self.lower)
+        return lower + np.where(np.isinf(self.upper), 0, self.upper - lower) / 2
 
 
 @dataclass(frozen=True)
 class Response:
     """`values` are successes where there are `trials` (from `cbind`). `event` is the level coded
     as 1 where the response is a two-level factor or logical. Where it has ordered `categories`,
-    `values` are their ranks, from 1."""
+    `values` are their ranks, from 1. With `censoring`, they are only its stand-ins."""
 
     name: str
     values: Array
@@ -24,6 +46,16 @@ class Response:
     event: str | None
     variables: tuple[str, ...]
     categories: tuple[str, ...] = ()
+    censoring: Censoring | None = None
+
+
+@dataclass(frozen=True)
+class Strata:
+    """Rows with the same code share a baseline. `codes` (n,) index `levels`."""
+
+    variables: tuple[str, ...]
+    levels: tuple[str, ...]
+    codes: Array
 
 
 @dataclass(frozen=True)
@@ -113,6 +145,7 @@ class Design:
     numerics: tuple[str, ...]
     processes: tuple[Process, ...] = ()
     smooths: tuple[Smooth, ...] = ()
+    strata: Strata | None = None
 
     @property
     def columns(self) -> Columns:

@@ -85,7 +85,7 @@ def numeric_columns(roots: Iterable[Node]) -> tuple[str, ...]:
 def factor_columns(roots: Iterable[Node]) -> tuple[str, ...]:
     """The columns that are turned into categories as they stand."""
     nodes = (node for root in roots for node in root.walk())
-    calls = (node for node in nodes if node.is_call(*FACTORS, "interaction"))
+    calls = (node for node in nodes if node.is_call(*FACTORS, "interaction", "strata"))
     operands = (operand.bare for call in calls for operand in bind(call)[0])
     return unique(node.symbol for node in operands if node.kind == "name")
 

@@ -9,6 +9,7 @@ from reportgen.inputs.formula.expression import factor_columns, numeric_columns,
 from reportgen.inputs.formula.functions import check_calls
 from reportgen.inputs.formula.parser import parse_sides
 from reportgen.inputs.formula.smooth_terms import SmoothCall, is_smooth, read_smooth
+from reportgen.inputs.formula.surv import SurvCall, read_surv
 from reportgen.inputs.formula.syntax import Node, unique
 from reportgen.inputs.formula.terms import ExpandedTerms, expand
 
@@ -39,10 +40,17 @@ class Formula:
         return [read_smooth(node) for node in self.predictors.fixed.variables if is_smooth(node)]
 
     @property
+    def surv(self) -> SurvCall | None:
+        is_surv = self.left is not None and self.left.bare.is_call("Surv")
+        return read_surv(self.left.bare, self.text) if self.left and is_surv else None
+
+    @property
     def response_parts(self) -> tuple[Node, ...]:
-        """Nothing, the response, or its successes and failures."""
+        """Nothing, the response, its successes and failures, or its times and status."""
         if self.left is None:
             return ()
+        if surv := self.surv:
+            return surv.parts
         return self.left.bare.children if self.left.bare.is_call("cbind") else (self.left,)
 
     @property
@@ -74,7 +82,8 @@ class Formula:
     @property
     def numeric_variables(self) -> tuple[str, ...]:
         """The columns that cannot be text. Dates and truth values count as numbers."""
-        counts = self.response_parts if len(self.response_parts) == 2 else ()
+        parts = self.response_parts
+        counts = self.surv.times if self.surv else parts if len(parts) == 2 else ()
         maps = (term.call.axes for term in self.predictors.processes if len(term.call.axes) > 1)
         curves = (smooth.axes for smooth in self.smooths)
         plain = (node.bare for node in chain(counts, self.predictors.offsets, *maps, *curves))

@@ -180,6 +180,7 @@ FUNCTIONS: dict[str, Function] = {
     "I": lambda x: x,
     "c": _combine,
     "interaction": categories.interaction,
+    "strata": categories.interaction,
     "ifelse": _ifelse,
     "is.na": _is_na,
     "as.numeric": _as_numeric,
@@ -189,7 +190,7 @@ FUNCTIONS: dict[str, Function] = {
 }
 
 _NOT_SUPPORTED = {
-    **dict.fromkeys(("lo", "cr", "rcs"), "For a curve, use s(x) or ns(x, df = 4)."),
+    **dict.fromkeys(("lo", "cr", "rcs", "pspline"), "For a curve, use s(x) or ns(x, df = 4)."),
     **dict.fromkeys(
         ("te", "ti", "t2"),
         "For a surface, use s(x, y), or s(scale(x), scale(y)) where their units differ. "
@@ -215,6 +216,14 @@ _NOT_SUPPORTED = {
     "Error": "Random effects are written (1 | g), (1 + x | g) or (1 + x || g).",
     "offset": "offset() is a term of its own, added to the predictors with +.",
     "cbind": "cbind(successes, failures) can only be the whole response.",
+    "Surv": "Surv(time, status) can only be the whole response.",
+    "cluster": "cluster(id) is a term of its own, added to the predictors with +.",
+    **dict.fromkeys(
+        ("frailty", "frailty.gamma", "frailty.gaussian"),
+        "A normal frailty on the scale of the log hazard is written (1 | group).",
+    ),
+    "tt": "For an effect that changes with time, split each row at set times into start-stop rows, "
+    "and write x:strata(period).",
     "trials": "Write the response as cbind(successes, trials - successes).",
     "ordered": "Use factor(x, levels = c(...)). Categories have treatment contrasts.",
     "Treatment": 'Choose a reference level with relevel(x, ref = "level").',

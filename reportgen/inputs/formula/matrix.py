@@ -163,8 +163,8 @@ def _identifier_fix(value: Value) -> str:
 def _codings(terms: TermList, values: dict[str, Value]) -> Iterator[list[_Coding]]:
     """A factor drops its reference level where an earlier term spans the rest of its term.
     Without an intercept, the first factor keeps every level."""
-    earlier: list[set[str]] = [set()]
-    needs_constant = not terms.intercept
+    earlier = [set[str](), *({node.text for node in term} for term in terms.absorbed)]
+    needs_constant = not (terms.intercept or terms.absorbed)
     if terms.intercept:
         yield []
     for term in terms.terms:

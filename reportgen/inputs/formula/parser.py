@@ -19,6 +19,7 @@ from reportgen.inputs.formula.syntax import (
 )
 from reportgen.inputs.formula.tokens import Token, tokenize
 
+_PACKAGES = {"splines": ("ns", "bs"), "survival": ("Surv", "strata", "cluster")}
 _COMPARISON = 5
 _PRECEDENCE = {
     **dict.fromkeys(("|", "||"), 2),
@@ -77,7 +78,7 @@ def _is_operator(text: str) -> bool:
 
 
 def _refuse_other_models(source: str) -> None:
-    """Before the grammar, whose complaint would not help: `survival::Surv(time, status) ~ x`."""
+    """Before the grammar, whose complaint would not help: `y ~ stats::SSlogis(x, a, b, c)`."""
     for token, following in pairwise(tokenize(source)):
         if following.text == "(" and (lack := unsupported_function(token.text)):
             message = f"{token.text}() is for a kind of model that cannot be fitted here."
@@ -183,17 +184,17 @@ class _Parser:
             return Node("unary", text, token.position, token.text, children=(inner,))
         if token.kind == "name" and self.next.text == "(":
             return self.call(token)
-        if token.text == "splines" and self.next.text == "::":
-            return self.spline_call(token)
+        if token.text in _PACKAGES and self.next.text == "::":
+            return self.package_call(token)
         return _atom(token, self.columns)
 
-    def spline_call(self, package: Token) -> Node:
+    def package_call(self, package: Token) -> Node:
         """`splines::ns(x, 3)`, as R scripts often have it."""
         self.take()
-        if self.next.text not in ("ns", "bs"):
+        if self.next.text not in _PACKAGES[package.text]:
             raise self.unexpected()
         node = self.call(self.take())
-        text = f"splines::{node.text}"
+        text = f"{package.text}::{node.text}"
         return Node("call", text, package.position, node.symbol, None, node.children, node.keywords)
 
     def call(self, function: Token) -> Node:

@@ -44,11 +44,19 @@ class DesignSpec:
     curves: Sequence[Curve | FrozenCurve] = ()
 
     @classmethod
-    def of(cls, formula: Formula, frame: pd.DataFrame, dot_columns: Sequence[str]) -> "DesignSpec":
+    def of(
+        cls,
+        formula: Formula,
+        frame: pd.DataFrame,
+        dot_columns: Sequence[str],
+        *,
+        baseline: bool = False,
+    ) -> "DesignSpec":
         """Not yet pinned. A dot stands for `dot_columns`, less those in the response."""
         formula = parse_formula(formula.text, frame.columns)
         others = [name for name in dot_columns if name not in formula.response_variables]
-        return cls(replace(formula, predictors=expand(formula.right, formula.text, others)))
+        terms = expand(formula.right, formula.text, others)
+        return cls(replace(formula, predictors=terms.with_baseline() if baseline else terms))
 
     @property
     def variables(self) -> list[Node]:
@@ -82,7 +90,11 @@ class DesignSpec:
         """With the centres, scales, knots and levels that `frame` gives. An `ordered` response
         has levels even if it holds numbers."""
         factors, response = self.factors(frame), self.formula.response_parts
-        if len(response) == 1 and (ordered or compute(response[0], frame).coded):
+        if (
+            len(response) == 1
+            and not self.formula.surv
+            and (ordered or compute(response[0], frame).coded)
+        ):
             factors += response
         texts = {node.text for node in factors}
         by_expression = {
@@ -97,7 +109,7 @@ class DesignSpec:
 
     def _pinned(self, by_expression: Mapping[str, Learnt]) -> "DesignSpec":
         def pin(node: Node, as_categories: bool = True) -> Node:
-            if is_smooth(node) or node.bare.is_call("cbind"):
+            if is_smooth(node) or node.bare.is_call("cbind", "Surv"):
                 arguments = zip(node.bare.keywords, node.bare.children, strict=True)
                 children = tuple(pin(child, keyword == "by") for keyword, child in arguments)
                 return replace(node.bare, children=children)

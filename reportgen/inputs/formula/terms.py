@@ -1,7 +1,7 @@
 """R's algebra of terms (Wilkinson and Rogers 1973), and lme4's random terms."""
 
 from collections.abc import Iterable, Sequence, Sized
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from reportgen.core.limits import MAX_TERMS
@@ -25,10 +25,12 @@ COVARIANCES = ("us", "diag", "cs")
 
 @dataclass(frozen=True)
 class TermList:
-    """Each term is the variables that it multiplies. Main effects come first, then pairs."""
+    """Each term is the variables that it multiplies. Main effects come first, then pairs. Those
+    that a baseline has `absorbed` get no columns, but decide the others' contrasts."""
 
     intercept: bool
     terms: tuple[tuple[Node, ...], ...]
+    absorbed: tuple[tuple[Node, ...], ...] = ()
 
     @property
     def variables(self) -> list[Node]:
@@ -68,11 +70,18 @@ class ExpandedTerms:
     offsets: tuple[Node, ...]
     bars: tuple[Bar, ...]
     processes: tuple[Dependence, ...]
+    strata: tuple[Node, ...] = ()
+    clusters: tuple[Node, ...] = ()
+
+    def with_baseline(self) -> "ExpandedTerms":
+        """A baseline takes the intercept's place, whether or not the formula has one."""
+        fixed = replace(self.fixed, intercept=False, absorbed=((), *self.fixed.absorbed))
+        return replace(self, fixed=fixed)
 
     @property
     def expressions(self) -> list[Node]:
         """All that is computed from the data, in terms of any kind."""
-        nodes = [*self.fixed.variables, *self.offsets]
+        nodes = [*self.fixed.variables, *self.offsets, *self.strata]
         for bar in self.bars:
             nodes += [*bar.effects.variables, *bar.factors]
         for process in self.processes:
@@ -84,8 +93,12 @@ def expand(right: Node, source: str, dot_columns: Sequence[str] | None) -> Expan
     """The terms of a formula's right side. `dot_columns` is None while the data is unknown."""
     expander = _Expander(source, dot_columns)
     fixed = expander.term_list(right)
+    absorbed = tuple(t for t in fixed.terms if all(node.is_call("strata") for node in t))
+    terms = tuple(term for term in fixed.terms if term not in absorbed)
     return ExpandedTerms(
-        fixed=fixed,
+        fixed=TermList(fixed.intercept, terms, absorbed),
+        strata=tuple(node for node in fixed.variables if node.is_call("strata")),
+        clusters=tuple(expander.clusters),
         offsets=tuple(expander.offsets.values()),
         bars=tuple(expander.bars.values()),
         processes=tuple(expander.processes.values()),
@@ -95,7 +108,7 @@ def expand(right: Node, source: str, dot_columns: Sequence[str] | None) -> Expan
 def stands_apart(node: Node) -> bool:
     """Whether a term is of another kind than the fixed ones."""
     is_random = node.is_binary("|", "||") or node.is_call(*COVARIANCES) or is_random_effect(node)
-    return is_random or node.is_call("offset") or is_process(node)
+    return is_random or node.is_call("offset", "strata", "cluster") or is_process(node)
 
 
 def _protected(node: Node) -> str:
@@ -112,6 +125,7 @@ class _Expander:
         self.offsets: dict[str, Node] = {}
         self.bars: dict[tuple[str, frozenset[str]], Bar] = {}
         self.processes: dict[tuple[str, str], Dependence] = {}
+        self.clusters: list[Node] = []
         self.specials = 0
 
     def error(self, message: str, node: Node, fix: str = "") -> FormulaError:
@@ -195,6 +209,8 @@ class _Expander:
             return []
         if node.is_call("offset"):
             return self.offset(node)
+        if node.is_call("cluster"):
+            return self.cluster(node)
         if node.is_call(*COVARIANCES):
             return self.structured(node)
         if is_process(node):
@@ -236,6 +252,13 @@ class _Expander:
             raise self.error("offset() takes one value.", node, "Write offset(log(exposure)).")
         check_calls(node.children[0], self.source)
         self.offsets[node.text] = node.children[0]
+        self.specials += 1
+        return []
+
+    def cluster(self, call: Node) -> _Terms:
+        if len(call.children) != 1 or call.children[0].kind != "name":
+            raise self.error("cluster() takes one column.", call, "Write cluster(id).")
+        self.clusters.append(call.children[0])
         self.specials += 1
         return []
 

@@ -65,6 +65,8 @@ def _is_plausible(current: CurrentModel, family: Family) -> bool:
     """A family says what values the response can take, and another must say the same. Only one
     with no bounds says nothing, and may give way to any that has room for the values seen."""
     old, y = current.model.family, current.model.response.values
+    if family.spec.baseline or family.spec.censoring == ("never" if old.censored else "must"):
+        return False
     if _range_of(family) != _range_of(old) and (old.discrete or old.support != _UNBOUNDED):
         return False
     if any(family.name == other.narrower for other in ALTERNATIVES.values()):

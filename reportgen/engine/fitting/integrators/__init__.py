@@ -9,6 +9,7 @@ from reportgen.engine.families.responses import Responses
 from reportgen.engine.fitting.integrators.jeffreys import jeffreys_penalty
 from reportgen.engine.fitting.integrators.joint import Joint
 from reportgen.engine.fitting.integrators.laplace import laplace
+from reportgen.engine.fitting.integrators.penalised import penalised
 from reportgen.engine.fitting.integrators.quadrature import quadrature
 from reportgen.engine.fitting.integrators.restricted import restrict
 from reportgen.engine.fitting.precision import Precision
@@ -38,9 +39,12 @@ def evaluate(
     """`modes` must be near their optimum: what is left is corrected to first order."""
     joint = Joint(structure, responses, parameters, modes, precision)
     value, gradient, inner_error = joint.value, joint.gradient, np.abs(joint.inner_error)
-    if structure.random:
+    if structure.random and structure.is_partial:
+        value, gradient, carried = penalised(joint)
+        inner_error = inner_error + carried
+    elif structure.random:
         value, gradient = quadrature(joint) if structure.points > 1 else laplace(joint)
-    if structure.restriction and structure.bases["m"].size:
+    if structure.restriction and structure.bases["m"].size and not structure.is_partial:
         value, gradient, carried = restrict(joint, value, gradient)
         inner_error = inner_error + carried
     information = joint.average_information(gradient)

@@ -12,15 +12,27 @@ import numpy as np
 from reportgen.core.arrays import Array
 from reportgen.engine.families.derivatives import Depth, Derivatives, key
 from reportgen.engine.families.responses import Responses
+from reportgen.engine.fitting.partial.likelihood import CoupledDerivatives
+from reportgen.engine.fitting.partial.precision import CoupledPrecision
 from reportgen.engine.fitting.precision import Precision, Sensitivity
 from reportgen.engine.fitting.random_effects import RandomEffects
 from reportgen.engine.fitting.structure import Structure
+from reportgen.engine.fitting.terms.prior import Prior
 
 
 def weights_of(derivatives: Derivatives, parts: tuple[str, ...]) -> dict[str, Array]:
     """Minus the rows' second derivatives, for each pair of predictors that has them."""
     pairs = (a + b for a, b in combinations_with_replacement(parts, 2))
     return {pair: -derivatives[pair] for pair in pairs if pair in derivatives}
+
+
+def precision_at(
+    random: RandomEffects, theta: Array, derivatives: Derivatives, prior: Prior | None = None
+) -> Precision:
+    """Of the latent values, where the rows have these `derivatives`."""
+    if isinstance(derivatives, CoupledDerivatives):
+        return CoupledPrecision(random, theta, derivatives, prior)
+    return Precision(random, theta, weights_of(derivatives, random.parts), prior)
 
 
 class Joint:
@@ -57,8 +69,8 @@ class Joint:
             0 * self.value,
         )
         if structure.random:
-            self.precision = precision or Precision(
-                structure.random, self.theta, weights_of(self.derivatives, latent)
+            self.precision = precision or precision_at(
+                structure.random, self.theta, self.derivatives
             )
             self._maximise_over_modes(coupling)
 
@@ -91,6 +103,13 @@ class Joint:
         latent = structure.random.parts if structure.random else ()
         information = np.zeros((batch, structure.size, structure.size))
         coupling = np.zeros((structure.size, batch, structure.mode_count))
+        if isinstance(derivatives, CoupledDerivatives):
+            place, columns = places["m"], bases["m"].of_every_row(structure.rows)[:, None]
+            information[:, place, place] = derivatives.information(columns)
+            if latent:
+                bent = derivatives.curvature_times(columns)
+                coupling[place] = -self.random.crossprod(self.theta, bent)
+            return information, coupling
         for a, b in combinations_with_replacement(bases, 2):
             if a + b not in derivatives:
                 continue
@@ -131,7 +150,7 @@ class Joint:
 
     def _add_scales(self, coupling: Array) -> None:
         """With the modes held, each entry of L acts as the coefficient of one more column."""
-        structure, random, derivatives = self.structure, self.random, self.derivatives
+        structure, random = self.structure, self.random
         start, count = structure.places["theta"].start, len(random.entries)
         place, effects = slice(start, start + count), random.effects
         columns = np.stack(
@@ -139,9 +158,7 @@ class Joint:
         )
         parts = [effects[e].part for e, _ in random.entries]
         for part, basis in structure.bases.items():
-            weighted = np.empty(columns.shape)
-            for column_part, column, product in zip(parts, columns, weighted, strict=True):
-                np.multiply(column, derivatives.get(key(column_part, part), 0), out=product)
+            weighted = self._second_derivatives_times(columns, parts, part)
             block = -basis.crossprod(weighted).swapaxes(0, 1)
             self.information[:, place, structure.places[part]] = block
             self.information[:, structure.places[part], place] = block.mT
@@ -149,6 +166,15 @@ class Joint:
                 products = weighted.swapaxes(0, 1) @ columns.transpose(1, 2, 0)
                 self.information[:, place, place] -= products * np.equal(parts, part)
                 coupling[:count] += random.crossprod(self.theta, weighted, part)
+
+    def _second_derivatives_times(self, columns: Array, parts: list[str], part: str) -> Array:
+        """How the rows' scores for one `part` move along columns of the predictors of `parts`."""
+        if isinstance(self.derivatives, CoupledDerivatives):
+            return -self.derivatives.curvature_times(columns)
+        weighted = np.empty(columns.shape)
+        for column_part, column, product in zip(parts, columns, weighted, strict=True):
+            np.multiply(column, self.derivatives.get(key(column_part, part), 0), out=product)
+        return weighted
 
     def less_half_log_determinant(self, sensitivity: Sensitivity) -> tuple[Array, Array]:
         """For minus half a log determinant: its change as the modes are corrected, and its

@@ -7,7 +7,7 @@ import numpy as np
 from reportgen.core.arrays import Array
 from reportgen.engine.families.derivatives import Depth
 from reportgen.engine.families.responses import Responses
-from reportgen.engine.fitting.integrators.joint import weights_of
+from reportgen.engine.fitting.integrators.joint import precision_at
 from reportgen.engine.fitting.precision import Precision
 from reportgen.engine.fitting.random_effects import RandomEffects
 from reportgen.engine.fitting.structure import Structure
@@ -70,7 +70,8 @@ def settle_modes(
     modes, step = modes.copy(), np.zeros_like(modes)
     best = np.full(len(responses), -np.inf)
     live, prior = np.arange(len(responses)), random.prior(theta)
-    roughly = structure.is_large and len(modes) == 1 and cg_is_quicker(random, structure.rows)
+    alone = structure.is_large and len(modes) == 1 and not structure.is_partial
+    roughly = alone and cg_is_quicker(random, structure.rows)
     for _ in range(_ITERATIONS):
         u, live_theta = modes[live], theta[live]
         predictors = structure.with_modes(fixed.select(live), live_theta, u)
@@ -82,7 +83,7 @@ def settle_modes(
         newton = solve_by_cg(random, live_theta, -derivatives["mm"], residual) if roughly else None
         if newton is None:
             roughly = False
-            precision = Precision(random, live_theta, weights_of(derivatives, random.parts), prior)
+            precision = precision_at(random, live_theta, derivatives, prior)
             newton = precision.solve(residual[None])[0]
         newton *= np.sign(np.vecdot(newton, residual))[:, None]  # weights can be negative
         moves = sum(np.abs(b).max(axis=-1) for b in random.levels(live_theta, newton))

@@ -14,7 +14,7 @@ from reportgen.engine.fitting.precision import Sensitivity, mix
 
 # A separated level has no information. This keeps its determinant from deciding anything.
 RIDGE = 1e-4
-_MOST_INNER_ERROR = 0.25
+MOST_INNER_ERROR = 0.25
 
 
 def restrict(joint: Joint, value: Array, gradient: Array) -> tuple[Array, Array, Array]:
@@ -42,4 +42,4 @@ def restrict(joint: Joint, value: Array, gradient: Array) -> tuple[Array, Array,
     gradient[:, place] = score
     inner_error = np.abs(np.vecdot(np.vecdot(covariance, score[:, None]), score)) / 2
     value = value + shift - log_determinant / 2 + np.vecdot(carried, score)
-    return value, gradient, np.minimum(inner_error, _MOST_INNER_ERROR)
+    return value, gradient, np.minimum(inner_error, MOST_INNER_ERROR)

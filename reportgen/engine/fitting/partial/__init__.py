@@ -1,0 +1,1 @@
+"""Partial likelihoods: Cox regression, and conditional logistic regression for matched sets."""
