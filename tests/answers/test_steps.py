@@ -51,6 +51,18 @@ def test_the_steps_along_a_curve_are_where_every_group_has_data():
     assert not record.notes
 
 
+@pytest.mark.parametrize("per", [50, -50, 150])
+def test_a_stated_step_along_a_curve_leaves_out_rows_that_it_would_carry_beyond(per):
+    n = np.repeat([0.0, 50, 100, 150, 200], 8)
+    y = 8 - (n / 50 - 2) ** 2 + n / 200 + np.random.default_rng(0).normal(0, 0.2, 40)
+    question = {"effect": "n", "per": per}
+    ((record, (answer,)),) = asked({"n": n, "y": y}, "y ~ n + I(n^2)", "gaussian", question)
+    curve, starts = np.poly1d(np.polyfit(n, y, 2)), n[(n + per >= 0) & (n + per <= 200)]
+    assert answer.estimate == pytest.approx(np.mean(curve(starts + per) - curve(starts)))
+    assert [note.code for note in record.notes] == ["within_data", "turns"]
+    assert (record.notes[1].values["shape"], record.notes[1].values["at"]) == ("peak", "100")
+
+
 def test_a_straight_line_keeps_its_slope():
     (answer,) = chosen(DATA, "y ~ log(dose)")["dose"][1]
     assert answer.estimate == pytest.approx(np.polyfit(np.log2(DOSES), DATA["y"], 1)[0])
@@ -58,8 +70,8 @@ def test_a_straight_line_keeps_its_slope():
 
 @pytest.mark.parametrize(("per", "share"), [(1, []), (4, []), (6, [9 / 30])])
 def test_the_share_from_beyond_the_data(per, share):
-    data = {"dose": np.repeat([1.0, 2, 3, 4, 8], 8), "y": DATA["y"]}
-    ((question, _),) = asked(data, "y ~ dose", "gaussian", {"effect": "dose", "per": per})
+    data = {"dose": np.repeat([1.0, 2, 3, 4, 8], 8), "y": DATA["y"], "kind": ["a", "b"] * 20}
+    ((question, _),) = asked(data, "y ~ dose * kind", "gaussian", {"effect": "dose", "per": per})
     assert [note.values["share"] for note in question.notes] == pytest.approx(share)
 
 

@@ -21,7 +21,7 @@ _UP = re.compile(r"\b(higher|rose|to rise|times as high)\b(?! category)")
 _DOWN = re.compile(r"\b(lower|fell|to fall)\b")
 _UNCLEAR = re.compile(r"no clear|not clearly|not (differ|vary) clearly")
 _DIFFERS = re.compile(r"\b(differed|varied|appeared to (differ|vary))\b")
-_ASIDES = "needed to treat|The coefficient of|observed over expected|calibration slope"
+_ASIDES = "needed to treat|The coefficient of|observed to expected|calibration slope"
 
 _TERMS = "f * x", "f * b + x", "b * x + f", "b * log(u) + x", "f + b + x", "b * poly(x, 2)"
 _QUESTIONS = (

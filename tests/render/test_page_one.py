@@ -132,6 +132,20 @@ def test_an_ordinal_response_leads_with_its_common_odds_ratio():
     assert f"(common odds ratio {ratio:.3f}, " in said(results)
 
 
+def test_a_line_through_a_hump_does_not_hold_and_the_hump_is_told():
+    x = np.repeat(np.arange(11.0), 12)
+    y = 20 - 0.5 * (x - 7) ** 2 + np.random.default_rng(0).normal(size=len(x))
+    results = results_of({"x": x, "y": y}, {"m": {"formula": "y ~ x", "family": "gaussian"}}, 99)
+    (answer,) = results.answers
+    assert (answer.conclusion, answer.reason.code) == ("fragile", "other_shape")
+    assert "rises and then falls, and is highest where x is about 7," in said(results)
+
+
+def test_the_effect_of_an_exposure_is_on_the_response_per_unit_of_it():
+    results = analysed(trial(), "count ~ log(hours) + offset(log(hours))", "poisson")
+    assert said(results).startswith("The mean of count per unit of hours")
+
+
 def test_a_before_after_study_leads_with_its_interaction():
     counts = np.repeat([10, 10, 20, 60], 12) + np.tile([-2, 0, 2], 16)
     site, period = (
@@ -164,7 +178,7 @@ def test_a_frozen_score_leads_with_its_calibration_and_auc():
     data = trial()
     (first,) = answer_sentences(analysed(data, "event ~ dose", "binomial", parts))
     ratio = data.event.sum() / (1 / (1 + np.exp(1 - 0.06 * data.dose))).sum()
-    assert f"observed over expected is {ratio:.2f}" in first and "The AUC is" in first
+    assert f"the ratio of observed to expected is {ratio:.2f}" in first and "The AUC is" in first
 
 
 def test_many_questions_still_fit_on_one_page():

@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.answers.measures import is_share, measures_of
+from reportgen.analysis.answers.measures import is_on_link, is_share, measures_of
 from reportgen.analysis.answers.plans import Comparison, Part, Plan, is_number, named
 from reportgen.analysis.answers.steps import (
+    is_straight,
     round_quantiles,
     shift_of,
     slid_inside,
@@ -22,6 +23,7 @@ from reportgen.analysis.answers.steps import (
     usual_step,
 )
 from reportgen.analysis.answers.support import check_rows_exist, notes_on
+from reportgen.analysis.conclusions.judgement import averaged_over
 from reportgen.analysis.conclusions.scale import Scale
 from reportgen.core.results.answers import Held, Named, QuestionKind, Step
 from reportgen.engine.model import Model
@@ -90,6 +92,7 @@ class Planner:
         comparisons = [self._feasible(comparison, held) for comparison in comparisons]
         kind = self._kind(spec, comparisons)
         plan = Plan(name, spec, kind, comparisons, measures, held, notes=())
+        plan = replace(plan, comparisons=[self._inside(plan, each) for each in comparisons])
         if stated:
             check_rows_exist(self.model, plan)
         return replace(plan, notes=list(notes_on(self.model, self.predictors, plan)))
@@ -200,7 +203,7 @@ class Planner:
             knots = self._round_values(column, [0.1, 0.5, 0.9], list(groups))
             yield from (self._between(base, *ends) for ends in pairwise(knots))
         else:
-            yield self._stepped(base, usual_step(self.model, column), inside=True)
+            yield self._stepped(base, usual_step(self.model, column))
 
     def _round_values(
         self, column: str, shares: list[float], factors: Sequence[str] = ()
@@ -230,10 +233,7 @@ class Planner:
 
     def _feasible(self, comparison: Comparison, held: Sequence[Held]) -> Comparison:
         """Over the rows, or at the values, at which its levels can be compared at all."""
-        parts = [
-            replace(part, change=self._inside_its_rows(self._columns.feasible(part.change)))
-            for part in comparison.parts
-        ]
+        parts = [replace(p, change=self._columns.feasible(p.change)) for p in comparison.parts]
         if len(places := {part.change.where for part in parts}) > 1:
             message = "These levels occur in different parts of the data, and share no one range."
             raise SpecError(message, "Say where to compare them with `at`, or compare pairs.")
@@ -242,16 +242,33 @@ class Planner:
         label = comparison.label + f", at {values}" * bool(held) + f", where {where}" * bool(where)
         return replace(comparison, parts=tuple(parts), label=label, where=where)
 
-    def _inside_its_rows(self, change: Change) -> Change:
-        """A chosen step keeps to its own group's range, if that has room for it."""
-        if not (isinstance(change.after, Shift) and change.after.limits and change.within):
-            return change
-        values = self.model.frame[change.column][rows_of(self.model, change)]
-        shift = replace(change.after, limits=None)
-        if not (shift.of(values) <= values.max()).any():
-            return change
-        before, after = slid_inside(shift, values)
-        return replace(change, before=before, after=after)
+    def _inside(self, plan: Plan, comparison: Comparison) -> Comparison:
+        """With its step kept within the values of each part's rows. Those that it would carry
+        further are left out under a curve, or where that cannot change this model's answer.
+        Otherwise every row counts, and only a step that was chosen is slid back."""
+        model, spec, step = self.model, plan.spec, comparison.step
+        if step is None or step.kind == "between":
+            return comparison
+        column, parts = spec.column, []
+        is_uniform = is_straight(model, column, step) and all(
+            is_on_link(measure, model) for measure in plan.measures
+        )
+        is_uniform &= column not in model.ties.slope_columns or model.spec.link == "identity"
+        shift = shift_of(step, model.frame[column])
+        for part in comparison.parts:
+            change, values = part.change, model.frame[column][rows_of(model, part.change)]
+            starts = values[shift.of(values).between(values.min(), values.max())]
+            may_leave_out = is_curved(model, column) or (
+                is_uniform and not averaged_over(model, change)
+            )
+            if may_leave_out and len(starts) and column in model.ties.numbers:
+                window = column, starts.min(), starts.max()
+                change = replace(change, windows=(*change.windows, window))
+            elif not (spec.per or spec.times):
+                before, after = slid_inside(shift, values if len(starts) else model.frame[column])
+                change = replace(change, before=before, after=after)
+            parts.append(replace(part, change=change))
+        return replace(comparison, parts=tuple(parts))
 
     def _between(self, base: Change, before: Level, after: Level) -> Comparison:
         part, column = self._part(base, before, after), base.column
@@ -262,13 +279,12 @@ class Planner:
         level, reference = self._named(column, after), self._named(column, before)
         return Comparison((part,), label, level, reference, step)
 
-    def _stepped(self, base: Change, step: Step, *, inside: bool = False) -> Comparison:
+    def _stepped(self, base: Change, step: Step) -> Comparison:
         assert step.size is not None
         size = _written(step.size) + f" {step.unit}{'s' * (step.size != 1)}" * bool(step.unit)
         words = f"{size} times as much" if step.kind == "times" else f"per {size}"
-        shift = shift_of(step, series := self.model.frame[base.column])
-        before, after = slid_inside(shift, series) if inside else (Shift(), shift)
-        change = replace(base, before=before, after=after, texts=("", words))
+        shift = shift_of(step, self.model.frame[base.column])
+        change = replace(base, before=Shift(), after=shift, texts=("", words))
         return Comparison((Part(1.0, change, change.texts),), f"{base.name}: {words}", step=step)
 
     def _weighted(self, base: Change, written: Mapping[str, float]) -> Comparison:
@@ -329,11 +345,12 @@ class Planner:
     def _in_group(self, comparison: Comparison, column: str | None, group: Group) -> Comparison:
         if column is None or group.level is None:
             return comparison
-        label = f"{comparison.label}, where {named(self.config, column).label} is "
+        is_labelled = group.level.label != group.level.name
+        which = "for" if is_labelled else f"where {named(self.config, column).label} is"
         return replace(
             comparison,
             parts=tuple(_narrowed(comparison, group, 1)),
-            label=label + group.level.label,
+            label=f"{comparison.label}, {which} {group.level.label}",
             group=group.level,
             within=group.level,
         )

@@ -21,6 +21,7 @@ from reportgen.analysis.answers.plans import Plan, named
 from reportgen.analysis.answers.quantities import Measured, contrasts_of, measured
 from reportgen.analysis.answers.solving import Solution
 from reportgen.analysis.answers.steps import is_straight
+from reportgen.analysis.answers.turns import turn_note
 from reportgen.analysis.conclusions.judgement import Judgement, averaged_over
 from reportgen.analysis.conclusions.rule import Vote, judge_whole
 from reportgen.analysis.conclusions.wholes import joint_test
@@ -28,7 +29,7 @@ from reportgen.core.results import Conclusion, Note, RobustUnits, Tally
 from reportgen.core.results.answers import Answer, Named, Question
 from reportgen.core.results.effects import WholeTest
 from reportgen.engine.model import Model
-from reportgen.inference.changes import has_rates, partners
+from reportgen.inference.changes import has_rates, is_curved, partners
 from reportgen.inference.effects import MOST_EFFECTS
 from reportgen.inference.estimates import Estimates
 from reportgen.inference.profiled_effects import profile_test
@@ -124,14 +125,38 @@ class Respondent:
             leads_with_robust=self.judgement.estimates.leads_with_robust,
         )
 
+    def _in_doubt_of_shape(
+        self, plan: Plan, answers: list[Answer], turn: Note | None
+    ) -> list[Answer]:
+        """One size for every step does not hold where the association has another shape, even if
+        the steps along that curve average the same."""
+        step, columns = plan.comparisons[0].step, (plan.spec.column,)
+        if step is None or step.kind == "between" or plan.spec.across:
+            return answers
+        reasons = [t.reason for t in self.tallies if tuple(t.columns) == columns and t.reason]
+        if turn and not is_curved(self.judgement.model, plan.spec.column):
+            name, mended = turn.values["model"], turn.values["mended"]
+            reasons.append(
+                Note("other_shape", {"models": [] if mended else [name], "mended": mended})
+            )
+        doubt = next((reason for reason in reasons if reason.code == "other_shape"), None)
+        return [
+            replace(each, conclusion="fragile", reason=doubt)
+            if doubt and each.conclusion == "holds"
+            else each
+            for each in answers
+        ]
+
     def _answered(self, answering: Answering, tally: Tally | None) -> Answered:
         plan, model, config = answering.plan, answering.model, self.judgement.config
-        spec, answers = plan.spec, answering.answers()
+        spec, turn = plan.spec, turn_note(answering)
+        answers = self._in_doubt_of_shape(plan, answering.answers(), turn)
         conclusion, reason, test = _as_a_whole(answering, answers, tally)
         if reason.code == "unbounded" and (unclear := self._unclear_term(spec, answers)):
             conclusion, reason, test = "none", Note("unclear"), unclear.test
             answers = [replace(answer, conclusion="none") for answer in answers]
         notes = [*plan.notes, *answering.extrapolation, *[Note("cramped")] * answering.is_cramped]
+        notes += filter(None, [turn])
         if any(isinstance(s, Solution) and s.count > 1 for s in answering.solutions.values()):
             notes.append(Note("several_solutions"))
         units, units_found = _units(answering)

@@ -105,8 +105,10 @@ def is_logged(model: Model, column: str) -> bool:
 
 
 def is_straight(model: Model, column: str, step: Step) -> bool:
-    """Whether the step moves the mean's linear predictor alike from every value."""
+    """Whether the step moves the mean alike from every value, on the scale of its link."""
     terms = terms_with(model, column)
+    if model.zero_part not in (None, "inflation"):
+        return False
     if is_curved(model, column) or any(term not in model.designs["m"].terms for term in terms):
         return False
     if step.kind == "times":

@@ -1,6 +1,7 @@
 """Whether the data and the formula reach where a question goes."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import pandas as pd
 
@@ -10,6 +11,7 @@ from reportgen.engine.model import Model
 from reportgen.inference.changes import (
     Change,
     Shift,
+    is_curved,
     is_in_offset,
     partners,
     rows_of,
@@ -59,6 +61,9 @@ def notes_on(model: Model, predictors: Sequence[str], plan: Plan) -> Iterator[No
     outside = (c for change in plan.changes for c in _outside(model, predictors, change))
     if columns := list(dict.fromkeys(outside)):
         yield Note("outside_data", {"columns": columns})
+    is_confined = any(window[0] == spec.column for c in plan.changes for window in c.windows)
+    if is_confined and is_curved(model, spec.column):
+        yield Note("within_data")
     if is_in_offset(model, spec.column):
         yield Note("in_offset", {"column": spec.column})
 
@@ -69,7 +74,8 @@ def _outside(model: Model, predictors: Sequence[str], change: Change) -> Iterato
     frame = model.frame
     for column, value in {*change.ends[0], *change.ends[1]}:
         if is_number(model, column) and column in predictors:
-            values = frame[column][rows_of(model, change)]
+            others = tuple(window for window in change.windows if window[0] != column)
+            values = frame[column][rows_of(model, replace(change, windows=others))]
             low, high = values.min(), values.max()
             ends = value.of(pd.Series([low, high])) if isinstance(value, Shift) else [value]
             if len(values) and not any(low <= end <= high for end in ends):

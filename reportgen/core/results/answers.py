@@ -171,7 +171,10 @@ class Question:
     `notes` may be `no_interaction` (the model assumes one effect whatever these `columns` are),
     `outside_data` (these `columns` are set beyond their values), `in_offset`, `cramped` (the other
     predictors all but determine this one), `several_solutions`, `only_odds` (matched strata allow
-    no other scale) and `not_the_lead` (the leading `models` could not answer).
+    no other scale), `not_the_lead` (the leading `models` could not answer), `extrapolated` (this
+    `share` of a `model`'s change lies beyond the data), `within_data` (rows that a step would carry
+    there are left out) and `turns` (the curve of a `model`, or of this one `mended`, has the
+    `shape` of a peak or a trough `at` about this value).
     """
 
     name: str

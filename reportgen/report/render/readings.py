@@ -184,6 +184,16 @@ def doubts(question: Question, results: Results) -> list[Record]:
     return list(map(Record, entries))
 
 
+def quoted_answers(questions: Iterable[Question], results: Results) -> list[Answer]:
+    """Those whose intervals the questions' sentences print."""
+    answers = []
+    for question in questions:
+        behind = question.across and comparisons(question, results) and detail(question, results)
+        for asked in (question, behind) if behind else (question,):
+            answers += [each["answer"] for each in quoted(asked, results)]
+    return answers
+
+
 def coefficients_doubt(model: ModelResult, columns: Iterable[str]) -> Note | None:
     """Why the first fragile coefficient of a term is so."""
     ours = (each for each in model.coefficients if {*each.columns} == {*columns})
@@ -381,6 +391,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "margin_verdict": margin_verdict,
     "percent_change": percent_change,
     "quoted": quoted,
+    "quoted_answers": quoted_answers,
     "strength": strength,
     "units_behind": units_behind,
     "unsaid_event": unsaid_event,
