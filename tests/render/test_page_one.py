@@ -146,6 +146,12 @@ def test_the_effect_of_an_exposure_is_on_the_response_per_unit_of_it():
     assert said(results).startswith("The mean of count per unit of hours")
 
 
+def test_weights_that_compare_no_two_averages_are_told_as_weights():
+    questions = {"q": {"effect": "diet", "contrast": {"c": 2, "a": -1, "b": -1}}}
+    text = said(analysed(trial(), "y ~ diet", "gaussian", questions=questions))
+    assert text.startswith("The contrast of diet with weights 2 for c, −1 for b and −1 for a ")
+
+
 def test_a_before_after_study_leads_with_its_interaction():
     counts = np.repeat([10, 10, 20, 60], 12) + np.tile([-2, 0, 2], 16)
     site, period = (

@@ -264,7 +264,8 @@ def _as_a_whole(
             return *judge_whole(test, votes, unbounded=unbounded, unmended=unmended), test
     ranks = ("fragile", "holds", "none") if plan.kind == "solve" else _STRONGEST_FIRST
     first = min(answers, key=lambda answer: ranks.index(answer.conclusion))
-    return first.conclusion, first.reason, tally.test if tally else None
+    has_its_test = tally and (is_one_curve or tally.reason)
+    return first.conclusion, first.reason, tally.test if tally and has_its_test else None
 
 
 def _tested(estimates: Estimates, family: Sequence[Measured | None]) -> WholeTest | None:
