@@ -32,7 +32,7 @@ from reportgen.inference.influence import cluster_influence, missing_units, robu
 from reportgen.inference.notes import fit_notes
 from reportgen.inference.processes import process_results, restricted_notes
 from reportgen.inference.shapes import shape_estimates
-from reportgen.inference.small_sample_aic import aicc
+from reportgen.inference.small_sample_aic import aicc, bic
 from reportgen.inference.smooth_figures import smooth_figures
 from reportgen.inference.smooths import fitted_smooths, smooth_results
 from reportgen.inference.variance_intervals import dispersion_with_interval, with_intervals
@@ -89,7 +89,7 @@ def summarise_fit(study: Study, estimates: Estimates) -> FitSummary:
         parameters=parameters,
         aic=fitted.aic,
         aicc=aicc(fitted),
-        bic=float(np.log(len(model.frame))) * parameters - 2 * log_likelihood,
+        bic=bic(fitted),
         coefficients=coefficients,
         dispersion=dispersion_with_interval(fitted, restricted),
         shapes=list(shape_estimates(fitted)),

@@ -30,7 +30,8 @@ def is_plain(fitted: Fitted) -> bool:
     """Whether it is a Poisson or binomial regression, with nothing more."""
     structure, likelihood = fitted.structure, fitted.structure.likelihood
     only_a_mean = list(structure.bases) == ["m"] and not likelihood.zero_part
-    return structure.is_exact and only_a_mean and not likelihood.edge
+    of_counts = likelihood.family.counts and not structure.is_partial
+    return structure.is_exact and only_a_mean and of_counts and not likelihood.edge
 
 
 def likelihood_intervals(

@@ -1,6 +1,9 @@
-"""The AIC corrected for small samples (Hurvich and Tsai 1989), and when it is called for."""
+"""The BIC, the AIC corrected for small samples (Hurvich and Tsai 1989), and when to use that."""
+
+import numpy as np
 
 from reportgen.engine.fitting import Fitted
+from reportgen.engine.model.censored import event_rows
 
 # Observations for each parameter, below which Burnham and Anderson (2002) advise AICc.
 _ENOUGH_FOR_AIC = 40
@@ -8,6 +11,11 @@ _ENOUGH_FOR_AIC = 40
 
 def aicc(fitted: Fitted) -> float | None:
     return corrected_aic(fitted.aic, fitted.parameter_count, _observations(fitted))
+
+
+def bic(fitted: Fitted) -> float:
+    penalty = float(np.log(_sample_size(fitted)))
+    return penalty * fitted.parameter_count - 2 * fitted.by_likelihood.fit.log_likelihood
 
 
 def corrected_aic(aic: float, parameters: int, observations: int) -> float | None:
@@ -23,5 +31,13 @@ def needs_aicc(fitted: Fitted) -> bool:
 def _observations(fitted: Fitted) -> int:
     """The rows, or a binomial model's trials, which are the same however they are grouped."""
     family = fitted.model.family
-    by_trial = family.has_trials and not family.dispersion_name
-    return round(fitted.model.ties.sizes.sum()) if by_trial else fitted.structure.rows
+    by_trial = family.has_trials and not (family.dispersion_name or family.spec.baseline)
+    return round(fitted.model.ties.sizes.sum()) if by_trial else _sample_size(fitted)
+
+
+def _sample_size(fitted: Fitted) -> int:
+    """The rows. But a partial likelihood has a term for each event, and start-stop rows can be
+    split at will, so those count their events."""
+    model, censoring = fitted.model, fitted.model.response.censoring
+    by_event = fitted.structure.is_partial or (censoring and censoring.entry is not None)
+    return int(event_rows(model.response).sum()) if by_event else fitted.structure.rows

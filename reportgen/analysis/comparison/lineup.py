@@ -5,6 +5,7 @@ Notes on the models that are kept apart, each with their names as `models`:
   other_point_masses: at an exact 0 or 1, the same holds.
   no_jacobian: a transformation between them and these has a slope of zero or infinity.
   not_both_ordinal: either they or these are ordinal.
+  other_baselines: a partial likelihood is among them, and the other is whole or has other strata.
   other_frequencies: their rows stand for other numbers of units.
   too_few_shared {rows}: these and they cannot all be fitted to the `rows` that they share.
 """
@@ -17,7 +18,12 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.comparison.nesting import row_map, same_response
+from reportgen.analysis.comparison.nesting import (
+    censored_alike,
+    row_map,
+    same_baselines,
+    same_response,
+)
 from reportgen.analysis.comparison.transformations import ResponseOrigin, origin_of
 from reportgen.core.errors import FitError, InputError
 from reportgen.core.results import Note
@@ -91,8 +97,10 @@ def line_up(study: Study, fits: Mapping[str, Fitted]) -> list[Lineup]:
         return _same_origin(first, second, origins)
 
     def comparable(first: Model, second: Model) -> bool:
-        if first.spec.frequencies != second.spec.frequencies:
+        if first.spec.frequencies != second.spec.frequencies or not same_baselines(first, second):
             return False
+        if first.family.spec.baseline:
+            return first.spec.family == second.spec.family and _alike(first, second)
         if first.family.ordered or second.family.ordered:
             return first.family.ordered == second.family.ordered and _alike(first, second)
         if first.family.counts != second.family.counts or _other_masses(first, second):
@@ -138,7 +146,8 @@ def _same_origin(first: Model, second: Model, origins: Mapping[str, ResponseOrig
         return one.name == other.name
     if first.family.has_trials and second.family.has_trials:
         return same_response(first, second)
-    return np.array_equal(one.values[order[order >= 0]], other.values[order >= 0])
+    is_same = np.array_equal(one.values[order[order >= 0]], other.values[order >= 0])
+    return is_same and censored_alike(first, second)
 
 
 def _shared_rows(models: Sequence[Model]) -> pd.Index:
@@ -221,6 +230,9 @@ def _apart(lineup: Lineup, comparable: Sequence[Model], related: Sequence[Model]
     frequencies = lineup.models[0].spec.frequencies
     if names := [model.name for model in rest if model.spec.frequencies != frequencies]:
         yield Note("other_frequencies", {"models": names})
+        rest = [model for model in rest if model.name not in names]
+    if names := [model.name for model in rest if not same_baselines(model, lineup.models[0])]:
+        yield Note("other_baselines", {"models": names})
         rest = [model for model in rest if model.name not in names]
     if names := [m.name for m in rest if m.family.ordered != lineup.models[0].family.ordered]:
         yield Note("not_both_ordinal", {"models": names})

@@ -11,6 +11,7 @@ from reportgen.engine.fitting import Fitted
 from reportgen.engine.fitting.basis import Basis
 from reportgen.engine.fitting.grouping import Grouping
 from reportgen.engine.model import Model
+from reportgen.engine.model.censored import strata_codes
 from reportgen.inputs.formula import Design, RandomTerm
 from reportgen.inputs.formula.design import Process
 
@@ -44,10 +45,38 @@ def same_response(first: Model, second: Model) -> bool:
     shared = np.flatnonzero(order >= 0)
     pairs = (first.response.values, second.response.values), (first.trials, second.trials)
     both_trials = first.family.has_trials and second.family.has_trials
+    limits = zip(_limits(first), _limits(second), strict=True)
     return all(
         np.all(reordered(a, order[shared]) == reordered(b, shared))
-        for a, b in pairs[: 1 + both_trials]
+        for a, b in (*pairs[: 1 + both_trials], *limits)
     )
+
+
+def _limits(model: Model) -> tuple[Array, Array, Array]:
+    """Each row's lower and upper limit, and its entry."""
+    values, censoring, never = model.response.values, model.response.censoring, np.full(1, -np.inf)
+    if censoring is None:
+        return values, values, never
+    return censoring.lower, censoring.upper, never if censoring.entry is None else censoring.entry
+
+
+def censored_alike(first: Model, second: Model) -> bool:
+    """Whether the rows that both have are censored on the same sides, whatever their scale."""
+    order = row_map(first, second)
+    shared = np.flatnonzero(order >= 0)
+    return all(
+        np.all(np.isinf(reordered(a, order[shared])) == np.isinf(reordered(b, shared)))
+        for a, b in zip(_limits(first), _limits(second), strict=True)
+    )
+
+
+def same_baselines(first: Model, second: Model) -> bool:
+    """Whether both likelihoods are whole, or both leave out the baselines of the same strata."""
+    if not (first.family.spec.baseline and second.family.spec.baseline):
+        return first.family.spec.baseline == second.family.spec.baseline
+    order = row_map(first, second)
+    one, other = (strata_codes(model.designs["m"]) for model in (first, second))
+    return bool((order < 0).all()) or _same_partition(one[order[order >= 0]], other[order >= 0])
 
 
 def reordered(rows: Array, order: Array) -> Array:
@@ -60,7 +89,7 @@ def additions(null: Fitted, larger: Fitted) -> list[Addition] | None:
     small, big = null.structure, larger.structure
     if small.size >= big.size or small.likelihood.link != big.likelihood.link:
         return None
-    if not same_response(null.model, larger.model):
+    if not (same_response(null.model, larger.model) and same_baselines(null.model, larger.model)):
         return None
     added: list[Addition] = []
     if null.model.spec.family == big.likelihood.family.simpler:
@@ -103,6 +132,7 @@ def lacks_grouping(model: Model, other: Model) -> Iterator[str]:
     held = [codes[rows] for _, codes in _groupings(design)]
     # A value for each location or species is a random term for those too.
     held += [term.codes[rows] for term in design.processes]
+    held += [design.strata.codes[rows]] if design.strata else []
     for group, codes in _groupings(other.designs["m"]):
         levels = codes.max() + 1
         if levels == len(other.frame) or not len(shared):

@@ -12,6 +12,7 @@ from reportgen.core.results import Comparison, Note
 from reportgen.core.results.charts import Cell, Table
 from reportgen.engine.model.study import Study
 from reportgen.inference.estimates import Estimates
+from reportgen.inference.small_sample_aic import bic
 
 Row = dict[str, Cell]
 
@@ -60,10 +61,9 @@ def _criteria(lineup: Lineup, diagnoses: Mapping[str, Diagnosis]) -> list[Row]:
         weights = {name: value / sum(support.values()) for name, value in support.items()}
         weight = "weight" if criterion == "aic" else "aicc_weight"
         columns |= {criterion: scores, f"{criterion}_gap": gaps, weight: weights}
-    penalty = float(np.log(max(len(lineup.rows), 1)))
     columns["bic"] = {
-        name: penalty * lineup.parameters(name) - 2 * lineup.log_likelihood(name)
-        for name in lineup.shared_fits
+        name: bic(fitted) - 2 * lineup.log_jacobians[name]
+        for name, fitted in lineup.shared_fits.items()
     }
     return [
         {"model": name}

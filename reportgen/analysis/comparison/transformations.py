@@ -75,7 +75,10 @@ def origin_of(study: Study, model: Model) -> ResponseOrigin:
         return itself
     derived = study.config.data.derived if study.config.data else {}
     inputs = study.dataset.of(model.name).response_inputs
-    (left,) = parse_formula(model.spec.formula, model.frame.columns).response_parts
+    formula = parse_formula(model.spec.formula, model.frame.columns)
+    if formula.surv and formula.surv.time2:
+        return itself
+    left = formula.response_parts[0]
     try:
         with np.errstate(all="ignore"):
             origin = _Tracer(model.frame, derived, inputs).trace(left)
@@ -83,8 +86,13 @@ def origin_of(study: Study, model: Model) -> ResponseOrigin:
         return itself
     if not (origin and _is_monotone(origin, response.values)):
         return itself
+    has_density = ~model.at_point_mass & (not model.family.spec.baseline)
+    if response.censoring:
+        if (origin.slope < 0).any():  # its limits would lie on the other side
+            return itself
+        has_density &= response.censoring.exact
     # A probability is the same on any scale.
-    return replace(origin, slope=np.where(model.at_point_mass, 1, origin.slope))
+    return replace(origin, slope=np.where(has_density, origin.slope, 1))
 
 
 def _is_monotone(origin: ResponseOrigin, response: Array) -> bool:

@@ -12,7 +12,13 @@ from reportgen.core.results.charts import Axis, Figure, Layer, Panel, Ranges, Ru
 
 _MOST_EFFECTS = 5
 _MOST_OTHERS = 3
-_OTHER_KINDS = ("not_comparable", "other_point_masses", "not_both_ordinal", "no_jacobian")
+_OTHER_KINDS = (
+    "not_comparable",
+    "other_point_masses",
+    "not_both_ordinal",
+    "no_jacobian",
+    "other_baselines",
+)
 
 
 def headlines(

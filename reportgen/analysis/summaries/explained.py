@@ -60,8 +60,11 @@ def _row_mean(fitted: Fitted, values: Array) -> float:
 @np.errstate(all="ignore")
 def variances(fitted: Fitted, mean: float | None = None) -> Variances | None:
     """None under separation, where the fixed terms' variance has no bound, and for a family whose
-    own variance is infinite. Another fit of the model can give its `mean`, which saves a refit."""
+    own variance is infinite. Nor is there one where a baseline is left unknown, or where censoring
+    hides part of the spread. Another fit of the model can give its `mean`, which saves a refit."""
     structure, basis = fitted.structure, fitted.structure.bases["m"]
+    if structure.is_partial or not fitted.responses.exact.all():
+        return None
     if moves_freely(fitted, np.eye(structure.size)[structure.places["m"]]).any():
         return None
     random, theta = structure.random, structure.theta(fitted.fit.parameters)

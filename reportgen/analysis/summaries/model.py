@@ -61,6 +61,8 @@ def summarise(estimates: Estimates, config: Config) -> ModelSummaries:
         summaries = replace(summaries, term_tests=list(term_tests(estimates, config.labels)))
     if has_unknown_risks(estimates.fitted.model, config):
         return summaries
+    if estimates.fitted.model.family.censored or estimates.fitted.structure.is_partial:
+        return summaries
     grid = ReferenceGrid.of(estimates.fitted, config)
     for extended in _with_means, _with_plots:
         for attempt in grid, grid.on_observed_values():

@@ -32,6 +32,11 @@ def lack_of_events(censoring: Censoring) -> str | None:
     return None
 
 
+def event_rows(response: Response) -> Array:
+    """The cases, or the rows whose event came within their follow-up, seen or not."""
+    return np.isfinite(response.censoring.upper) if response.censoring else response.values > 0
+
+
 def strata_codes(design: Design) -> Array:
     """A model with no strata has one."""
     return design.strata.codes if design.strata else np.zeros(len(design.matrix), dtype=np.intp)
