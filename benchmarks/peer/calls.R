@@ -21,6 +21,11 @@ run <- function() {
     return(list(log_likelihood = fit$logLik, parameters = attr(logLik(fit), "df"), n = nobs(fit),
                 estimates = list(beta = unname(fit$beta), alpha = unname(fit$alpha))))
   }
+  if (inherits(fit, c("coxph", "coxme", "survreg"))) {
+    beta <- na.omit(unname(if (inherits(fit, "coxme")) fit$coefficients else coef(fit)))
+    return(list(log_likelihood = unname(fit$loglik[min(2, length(fit$loglik))]),
+                estimates = list(beta = c(beta)), survival = TRUE))
+  }
   if (inherits(fit, "glmmTMB")) return(summarise(fit))
   zeros <- summarise(fit$zeros)
   whole <- summarise(fit$positive)

@@ -1,7 +1,7 @@
 """Runs each case's printed code in R, and compares the fits: python -m benchmarks.r_calls [WORD]
 
-It needs Rscript on PATH, with glmmTMB and jsonlite. A case whose package R lacks (ordinal, readxl,
-haven or nanoparquet) is skipped. Add cases in cases.py.
+It needs Rscript on PATH, with glmmTMB and jsonlite. A case whose package R lacks (ordinal, coxme,
+readxl, haven or nanoparquet) is skipped. Add cases in cases.py.
 """
 
 import argparse
@@ -22,6 +22,7 @@ from reportgen.inputs.config import load_config
 from reportgen.inputs.data import load_dataset, load_groups
 from reportgen.r.printing.glmmtmb import glmmtmb_call, glmmtmb_data
 from reportgen.r.printing.mgcv import mgcv_call
+from reportgen.r.printing.survival import survival_call
 
 SCRIPT = Path(__file__).parents[1] / "peer" / "calls.R"
 LOG_LIKELIHOOD_TOLERANCE = 1e-3
@@ -42,6 +43,7 @@ def write_case(case: Case, folder: Path) -> Fitted:
     fitted = fit_model(study.models["model"])
     (folder / "read.R").write_text(case.read or glmmtmb_data(fitted.model, study), "utf-8")
     call = mgcv_call(fitted.model, study) or glmmtmb_call(fitted.model, study, fitted)
+    call = call or survival_call(fitted.model, study)
     (folder / "call.R").write_text(call or 'stop("no call is printed")', "utf-8")
     return fitted
 
@@ -53,6 +55,11 @@ def gaps(fitted: Fitted, found: dict) -> tuple[float, float]:
     if "se.fit" in found:  # gam() defines its likelihood otherwise, so the rows' fits are compared
         link = fitted.predictors.m[0, np.argsort(fitted.model.frame.index)]
         return 0.0, float(np.linalg.norm(link - found["fit"]) / np.linalg.norm(found["se.fit"]))
+    if "survival" in found:  # the printed code has counted the rows
+        ours = [each for each in coefficients(fitted) if each.part == "mean"]
+        pairs = zip(ours, found["estimates"]["beta"], strict=True)
+        errors = [abs(each.estimate - r) / each.std_error for each, r in pairs]
+        return abs(fitted.fit.log_likelihood - found["log_likelihood"][0]), max(errors, default=0)
     sizes = len(fitted.model.frame), fitted.structure.size
     if sizes != (theirs := (*found["n"], *found["parameters"])):
         raise ValueError(f"rows and parameters are {sizes} here and {theirs} in R")

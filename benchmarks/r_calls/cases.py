@@ -21,6 +21,7 @@ from benchmarks.r_calls.files import (
 )
 from reportgen.engine.families import FAMILIES
 from reportgen.r.glmmtmb_families import GLMMTMB_FAMILIES
+from reportgen.r.survreg_families import SURVREG_FAMILIES
 
 
 @dataclass(frozen=True)
@@ -512,7 +513,48 @@ DEPENDENCE = {
         file=copied(REFERENCE / "species.csv", REFERENCE / "species.nwk"),
     ),
 }
+START = (SURVEY.mass // 20 - 2).clip(lower=0) * 20
+FOLLOWED = csv(
+    t=SURVEY.mass.round(),
+    died=marked(SURVEY.hit + 1, None),
+    fate=SURVEY.hit.map({0: "alive", 1: "dead"}),
+    start=START,
+    end=(START + 60).mask((START > 0) & (SURVEY.index % 7 == 0)),
+    code=np.where(SURVEY.hit == 0, 3, np.where(START > 0, SURVEY.k % 3, 3)),
+    family=marked(PATIENTS, None),
+)
+COX_TERMS = (
+    *("x + site", "0 + site", "1", "x + strata(site, arm)", "x + strata(site) + strata(k)"),
+    *("x * strata(site)", "x:strata(site)", "arm * strata(site)", "arm:strata(k > 1) + x"),
+    *("ns(x, 3) + offset(z / 5)", "x + cluster(family)", "x + survival::strata(g)"),
+    *("x + (1 | g)", "x + (1 | g:arm) + strata(k)", "x + (1 | g / k)", "offset(z / 5) + (1 | g)"),
+)
+CENSORED = (
+    *("Surv(t, died)", "Surv(t)", "Surv(event = fate == 'dead', time = t / 7)"),
+    *("Surv(t, hit, type = 'left')", "Surv(start, end, type = 'interval2')"),
+    "Surv(start, start + 60, code, type = 'interval')",
+)
+SURVIVAL = {
+    f"survival, {family}, {formula} {keys or ''}": Case(
+        formula, {"family": family, **keys}, file=FOLLOWED
+    )
+    for formula, family, keys in [
+        *((f"Surv(t, died) ~ {terms}", "cox", {}) for terms in COX_TERMS),
+        *(
+            (f"{response} ~ x + arm", name, {})
+            for response in CENSORED
+            for name in SURVREG_FAMILIES
+        ),
+        ("Surv(start, t, hit) ~ x", "cox", {"cluster": "family"}),
+        ("Surv(0, t, hit) ~ x", "cox", {"frequencies": "k"}),
+        ("Surv(t, hit) ~ x + offset(z / 9)", "weibull", {"dispersion": "~ arm"}),
+        ("Surv(t, hit) ~ x + cluster(g)", "lognormal", {"dispersion": "~ factor(k)"}),
+        ("fate ~ x + arm + strata(g)", "conditional_logistic", {}),
+        ("hit ~ x + x:arm + offset(z) + strata(g, k)", "conditional_logistic", {"cluster": "g"}),
+    ]
+}
 CASES = {
+    **SURVIVAL,
     **DEPENDENCE,
     **SMOOTHS,
     **_families(),

@@ -89,6 +89,8 @@ def _model_result(
         reference_levels=outline.reference_levels,
         glmmtmb_data=outline.glmmtmb_data,
         mgcv_call=outline.mgcv_call,
+        survival_call=outline.survival_call,
+        no_survival_call=outline.no_survival_call,
         # Fit and infer
         converged=fit.converged,
         estimation=fit.estimation,

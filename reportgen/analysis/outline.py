@@ -7,6 +7,7 @@ from typing import Any
 from reportgen.analysis.frozen_result import unscored_by_column
 from reportgen.analysis.observations import observations_of
 from reportgen.core.results import DroppedRows, FamilyTraits, Note, Observations
+from reportgen.core.results.records import NoSurvivalCall
 from reportgen.engine.model import Model
 from reportgen.engine.model.frozen_levels import ABSENT_REFERENCE
 from reportgen.engine.model.row_sizes import row_sizes
@@ -19,6 +20,7 @@ from reportgen.inference.smooths import smooth_notes
 from reportgen.inputs.config.redaction import for_files
 from reportgen.r.printing.glmmtmb import glmmtmb_data
 from reportgen.r.printing.mgcv import mgcv_call
+from reportgen.r.printing.survival import survival_call, why_no_survival_call
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Outline:
     notes: Sequence[Note] = ()
     glmmtmb_data: str | None = None
     mgcv_call: str | None = None
+    survival_call: str | None = None
+    no_survival_call: NoSurvivalCall | None = None
     error: str | None = None
 
 
@@ -75,6 +79,8 @@ def outline_of(study: Study, name: str) -> Outline:
         notes=[] if frozen else [*_rounding_notes(model, study), *_notes(model, study)],
         glmmtmb_data=glmmtmb_data(to_fit, study) if to_fit else None,
         mgcv_call=mgcv_call(to_fit, study) if to_fit else None,
+        survival_call=survival_call(to_fit, study) if to_fit else None,
+        no_survival_call=why_no_survival_call(to_fit) if to_fit else None,
     )
 
 

@@ -174,6 +174,20 @@ class Observations:
     design_effect: float
 
 
+# What a censored or matched model has that R's survival and coxme packages cannot match.
+NoSurvivalCall = Literal[
+    "family",
+    "link",
+    "smooths",
+    "random_terms",
+    "random_slopes",
+    "estimation",
+    "weights",
+    "late_entry",
+    "dispersion",
+]
+
+
 @dataclass(frozen=True)
 class ModelResult:
     """All that is known of one model. `definition` holds its config keys, and `leading` lists the
@@ -224,6 +238,8 @@ class ModelResult:
     processes: Sequence[ProcessResult] = ()
     predicted_residuals: bool = False
     mgcv_call: str | None = None
+    survival_call: str | None = None
+    no_survival_call: NoSurvivalCall | None = None
     pearson_df: int | None = None
     conclusions: Sequence[Tally] = ()
     effects: Sequence[Effect] = ()

@@ -62,6 +62,11 @@ class Model:
         return family.with_censoring() if self.response.censoring else family
 
     @property
+    def is_survival(self) -> bool:
+        """Whether its response is censored or its sets are matched, as in R's survival package."""
+        return self.family.censored or self.family.spec.baseline
+
+    @property
     def has_event_times(self) -> bool:
         """Whether a censored response is a time to an event, and not a measurement with a limit."""
         censoring = self.response.censoring

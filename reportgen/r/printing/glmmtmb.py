@@ -38,7 +38,7 @@ def glmmtmb_call(model: Model, study: Study, fitted: Fitted | None = None) -> st
     `d` is the whole table, and is not changed. `fitted` gives starting values where the link
     needs them.
     """
-    if any(design.smooths for design in model.designs.values()):
+    if model.is_survival or any(design.smooths for design in model.designs.values()):
         return None
     family, cumulative = family_code(model.spec), model.family.ordered
     if not (has_cumulative_call(model) if cumulative else family and _has_parameters(model)):

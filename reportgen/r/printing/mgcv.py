@@ -33,7 +33,7 @@ def mgcv_call(model: Model, study: Study) -> str | None:
     """R code that fits the model to the table `d`. None for a model with no smooth, and where gam()
     has no such model."""
     design = model.designs["m"]
-    if not design.smooths or len(model.designs) > 1 or design.processes:
+    if model.is_survival or not design.smooths or len(model.designs) > 1 or design.processes:
         return None
     if (family := _family(model)) is None:
         return None

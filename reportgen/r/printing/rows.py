@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
-from reportgen.inputs.formula.syntax import Node
+from reportgen.inputs.formula.surv import SurvCall
+from reportgen.inputs.formula.syntax import Node, unique
 from reportgen.r.printing import code
 from reportgen.r.printing.expressions import Translator
 from reportgen.r.printing.table import ModelTable
@@ -48,7 +49,11 @@ def preparation(table: ModelTable, last: Sequence[str]) -> list[str]:
     steps += _within(derive([*table.variables, *filtered_by]))
     steps += map(keep, table.model_conditions)
 
-    if len(steps) == 1:
+    complete = "na.omit(rows)"
+    if (surv := table.formulas["formula"].surv) and surv.open_ends:
+        steps.append(_with_open_ends(surv, table))
+        complete = "rows"
+    elif len(steps) == 1:
         steps = [f"rows <- na.omit({chosen})"]
     else:
         every = list(table.variables) == table.needed
@@ -59,7 +64,17 @@ def preparation(table: ModelTable, last: Sequence[str]) -> list[str]:
     if frequencies := table.model.spec.frequencies:
         times = f"round(rows${code.name(frequencies)})"
         steps.append(f"rows <- rows[rep(seq_len(nrow(rows)), {times}), ]")
-    return [*steps, *_within(last), f"stopifnot(nrow(na.omit(rows)) == {len(table.model.frame)})"]
+    return [*steps, *_within(last), f"stopifnot(nrow({complete}) == {len(table.model.frame)})"]
+
+
+def _with_open_ends(surv: SurvCall, table: ModelTable) -> str:
+    """A row needs only one end of its interval."""
+    optional = {name for node in surv.open_ends for name in node.columns}
+    times = unique(name for node in surv.times for name in node.columns)
+    tests = [f"rowSums(!is.na(rows[{code.vector(times)}])) > 0"]
+    if others := [name for name in table.variables if name not in optional]:
+        tests.append(f"complete.cases(rows[{code.vector(others)}])")
+    return f"rows <- rows[{' & '.join(tests)}, ]"
 
 
 def _within(assignments: Iterable[str]) -> list[str]:

@@ -33,13 +33,12 @@ class ModelTable:
 
     @cached_property
     def variables(self) -> tuple[str, ...]:
-        """The columns in which a row must be complete."""
+        """The columns in which a row must be complete, but for an interval's open end."""
         formulas = self.formulas.values()
         dots = self.model.dot_columns if any(formula.has_dot for formula in formulas) else ()
         weighting = filter(None, [self.model.spec.weights, self.model.spec.frequencies])
-        return unique(
-            [*(name for formula in formulas for name in formula.variables), *dots, *weighting]
-        )
+        named = (name for formula in formulas for name in formula.variables)
+        return unique([*named, *dots, *weighting, *self.model.spec.cluster_columns])
 
     @cached_property
     def data_conditions(self) -> list[Node]:
@@ -96,6 +95,8 @@ class ModelTable:
         specs = (spec for spec in self.config.models.values() if isinstance(spec, ModelSpec))
         formulas = (formula for spec in specs for formula in spec.formulas().values())
         groups = [name for formula in formulas for name in formula.grouping_variables]
+        strata = self.formulas["formula"].predictors.strata
+        groups += [*self.model.spec.cluster_columns, *(n for node in strata for n in node.columns)]
         shown = {
             underlying(node).symbol
             for formula in self.formulas.values()

@@ -65,7 +65,7 @@ class FormulaWriter:
         for node in reversed(nodes):
             if _combines_terms(node):
                 done[node] = _combined(node, [done.pop(child) for child in node.children])
-            elif stands_apart(node):
+            elif stands_apart(node) and not node.is_call("strata"):
                 done[node] = None
             elif node.kind == "literal" and node.symbol == ".":
                 done[node] = f"({' + '.join(self._term(name_node(name)) for name in self.dots)})"
