@@ -5,6 +5,7 @@ No checks are run, since a mended mean can only make fewer effects hold.
 
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 from zlib import crc32
 
@@ -56,8 +57,8 @@ def outbreaks(treated: int, controls: int, share: float, *, binary: bool = False
     return draw
 
 
-def clumped(rng: np.random.Generator) -> dict[str, Any]:
-    return {"t": np.repeat([0, 1], 6), "y": rng.negative_binomial(0.15, 0.15 / 5.15, 12)}
+def clumped(rng: np.random.Generator, each: int = 6) -> dict[str, Any]:
+    return {"t": np.repeat([0, 1], each), "y": rng.negative_binomial(0.15, 0.15 / 5.15, 2 * each)}
 
 
 def pairs(rng: np.random.Generator) -> dict[str, Any]:
@@ -87,6 +88,9 @@ DESIGNS = {
     ),
     "clumped": Design("Two arms of 6 clumped counts, as Poisson", clumped, "y ~ t", "poisson"),
     "clumped_nb": Design("The same, as negative binomial", clumped, "y ~ t", "negative_binomial"),
+    "clumped_20": Design(
+        "Two arms of 20, as Poisson", partial(clumped, each=20), "y ~ t", "poisson"
+    ),
     "two_sites": Design(
         "2 sites an arm, half with outbreaks", outbreaks(2, 2, 0.5), "y ~ t", "poisson"
     ),

@@ -107,6 +107,30 @@ def split_plot(rng: Generator, effect: float) -> pd.DataFrame:
     return pd.DataFrame({"block": [f"b{k}" for k in plot // 2], "t": plot % 2, "y": y})
 
 
+def numbered_plots(
+    rng: Generator, effect: float, count: int = 3, sd: float = 0.5, name: str = "plot"
+) -> pd.DataFrame:
+    """Each of two treatments has `count` plots of ten rows, which are numbered from one."""
+    plot = np.repeat(np.arange(2 * count), 10)
+    y = respond(rng, "gaussian", effect * (plot % 2) + rng.normal(0, sd, 2 * count)[plot])
+    return pd.DataFrame({name: plot // 2 + 1, "t": plot % 2, "y": y})
+
+
+def paired(
+    rng: Generator,
+    effect: float,
+    count: int = 10,
+    sd: float = 2.0,
+    each: int = 1,
+    family: str = "gaussian",
+    name: str = "subject",
+) -> pd.DataFrame:
+    """Every subject has `each` rows with the treatment, and as many without."""
+    g, t = np.divmod(np.repeat(np.arange(2 * count), each), 2)
+    y = respond(rng, family, effect * t + rng.normal(0, sd, count)[g])
+    return pd.DataFrame({name: g + 1, "t": t, "y": y})
+
+
 def series(
     rng: Generator, effect: float, rho: float, length: int = 96, step: bool = True
 ) -> pd.DataFrame:
@@ -249,6 +273,23 @@ DEPENDENT = {
         "A predictor of the year, with a term for sites alone", shared_years, "y ~ t + (1 | site)"
     ),
     "split_plot": UnitDesign("A split plot with 6 fixed blocks", split_plot, "y ~ t + block"),
+    "plots": UnitDesign("3 plots an arm, numbered anew in each, SD 0.5", numbered_plots, "y ~ t"),
+    "plots_two": UnitDesign("The same with 2 plots", partial(numbered_plots, count=2), "y ~ t"),
+    "plots_in_blocks": UnitDesign(
+        "The same in 3 fixed blocks", partial(numbered_plots, name="block"), "y ~ t + factor(block)"
+    ),
+    "pairs": UnitDesign("10 pairs", paired, "y ~ t"),
+    "pairs_five": UnitDesign(
+        "5 pairs that differ little", partial(paired, count=5, sd=0.7), "y ~ t"
+    ),
+    "pairs_binary": UnitDesign(
+        "15 pairs, binary", partial(paired, count=15, family="binomial"), "y ~ t", "binomial"
+    ),
+    "crossover": UnitDesign(
+        "12 subjects named g, with 3 rows an arm",
+        partial(paired, count=12, each=3, name="g"),
+        "y ~ t",
+    ),
     "step": UnitDesign(
         "A step in 96 months, AR(1) of 0.6", partial(series, rho=0.6), "y ~ month + t"
     ),

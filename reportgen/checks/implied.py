@@ -8,8 +8,10 @@ from reportgen.inputs.config import CheckOptions, GroupedOptions, TemporalOption
 
 def options_of(subject: Subject, check: str) -> CheckOptions | None:
     """None if the check is switched off, or has nothing to run on."""
-    if check in subject.config.checks or check not in ("grouped", "temporal"):
+    if check in subject.config.checks or check not in ("grouped", "temporal", "spatial"):
         return subject.config.check_options(check)
+    if check == "spatial":
+        return subject.shortlist.map if subject.estimated else None
     if check == "temporal":
         return subject.shortlist.series if subject.estimated else _stated_series(subject)
     units = stated_units(subject)
@@ -19,7 +21,8 @@ def options_of(subject: Subject, check: str) -> CheckOptions | None:
 def is_unasked(subject: Subject, check: str) -> bool:
     """Whether the check runs only on what the table showed."""
     config = subject.config
-    return check == "temporal" and check not in config.checks and not config.design.time
+    from_table = check == "spatial" or (check == "temporal" and not config.design.time)
+    return from_table and check not in config.checks
 
 
 def stated_units(subject: Subject) -> list[str]:

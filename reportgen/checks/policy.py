@@ -45,7 +45,7 @@ POLICIES = {
     "random_slope": Policy(5.0),
     "clustering": Policy(5.0),
     "temporal": Policy(_CONFIGURED.weight, unasked_weight=5.0),
-    "spatial": _CONFIGURED,
+    "spatial": Policy(_CONFIGURED.weight, unasked_weight=5.0),
     "phylogenetic": _CONFIGURED,
     "grouped": Policy(_CONFIGURED.weight, modelled_weight=0.5),  # which then can seldom fire
     # The commonest fault, in both directions, and it has no bound on how far it narrows intervals.

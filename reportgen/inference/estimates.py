@@ -46,13 +46,15 @@ Contrasts = Mapping[Change, Contrast | None]
 @dataclass(frozen=True)
 class Quantity:
     """An estimate on a scale where no effect is zero. `robust` is None if it rests on one unit.
-    One that has no jackknife brings its own `doubt`: why `robust` would not confirm the model."""
+    One that has no jackknife brings its own `doubt`: why `robust` would not confirm the model.
+    `robust` may be `over_missing_units`, which the model lacks."""
 
     estimate: float
     linearised: Linearised
     model: Interval
     robust: Interval | None
     doubt: Note | None = None
+    over_missing_units: bool = False
 
     @classmethod
     def of(cls, bound: Bound) -> "Quantity":
@@ -65,7 +67,15 @@ class Quantity:
             _rescaled(self.model, factor, 0),
             self.robust and _rescaled(self.robust, factor, 0),
             self.doubt,
+            self.over_missing_units,
         )
+
+    @property
+    def to_confirm(self) -> Interval:
+        """The interval that the robust one must agree with. A model that lacks the units has no say
+        against it: its own interval for a comparison within them is too wide."""
+        robust = self.robust if self.over_missing_units and not self.doubt else None
+        return robust if robust and robust.width < self.model.width else self.model
 
     @property
     def gradient(self) -> Array:
@@ -202,16 +212,23 @@ class Estimates:
         estimate = without_noise(estimate, intervals.wald_errors(gradient[None])[0])
         borrowed = self.by_likelihood(gradient, estimate)
         if borrowed and (borrowed[0].lower * borrowed[0].upper > 0) == (borrowed[0].p_value < 0.05):
-            return Quantity(estimate, linearised, *borrowed)
+            return self._quantity(estimate, linearised, *borrowed)
         model = intervals.under_model(estimate, gradient)
-        return Quantity(estimate, linearised, model, intervals.robust(estimate, linearised))
+        return self._quantity(estimate, linearised, model, intervals.robust(estimate, linearised))
+
+    def _quantity(
+        self, estimate: float, linearised: Linearised, model: Interval, robust: Interval | None
+    ) -> Quantity:
+        jackknife, gradients = self.intervals.jackknife, linearised.guiding_gradient[None]
+        missing = jackknife is not None and jackknife.is_over_missing_units(gradients)
+        return Quantity(estimate, linearised, model, robust, over_missing_units=missing)
 
     def of_coefficient(self, own: Coefficient) -> Quantity | None:
         gradient = self._gradients.get((own.part, own.term))
         if own.estimate is None or (interval := own.interval) is None:
             return None
         gradient = np.zeros(len(self.intervals.wald_covariance)) if gradient is None else gradient
-        return Quantity(own.estimate, Linearised(gradient), interval, own.robust)
+        return self._quantity(own.estimate, Linearised(gradient), interval, own.robust)
 
     def contrasts(
         self, changes: Sequence[Change], rows: pd.Index | None = None

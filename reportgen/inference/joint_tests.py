@@ -5,6 +5,7 @@ from scipy import special
 
 from reportgen.core.arrays import Array
 from reportgen.core.results.effects import JointTest
+from reportgen.inference.covariance import positive_part
 from reportgen.inference.intervals import Intervals, two_sided_p
 
 _SINGULAR = 1e-10
@@ -51,8 +52,9 @@ def robust_test(intervals: Intervals, values: Array, gradients: Array) -> JointT
     covariance = scaled @ fewest.covariance @ scaled.T
     shared = jackknife.cells.covariance if jackknife.cells else 0
     for other in others:
-        sizes, axes = np.linalg.eigh(scaled @ (other.covariance - shared) @ scaled.T)
-        covariance += axes * np.maximum(sizes, 0) @ axes.T
+        covariance += positive_part(scaled @ (other.covariance - shared) @ scaled.T)
+    if jackknife.floor is not None and dfs.min() < jackknife.floor_df:
+        covariance += positive_part(scaled @ jackknife.floor @ scaled.T - covariance)
     if intervals.smoothing_bias:
         covariance = intervals.smoothing_bias.widened_jointly(covariance, scaled)
     units = fewest.count

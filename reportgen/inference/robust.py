@@ -23,9 +23,11 @@ from reportgen.inference.jackknife import (
 from reportgen.inference.unit_search.discovery import Discovery
 from reportgen.inference.unit_search.predictors import Predictor
 from reportgen.inference.unit_search.search import missing_units
-from reportgen.inference.units import Units, independent_units, outermost
+from reportgen.inference.units import Units, independent_units, outermost, pearson_residuals
 
 _NOTABLE_SHARE = 0.1  # of a quantity's variance
+# As a mean square change in the linear predictor: about ten clumps, in one of two arms.
+_FEW_CLUMPS = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,13 +61,15 @@ class Robust:
         def without_each(units: Units) -> LeaveOneOut:
             if units.are_trials:
                 return without_each_trial(fitted, units)
-            return leave_one_out(fitted, units, workers, sampled=units not in named)
+            return leave_one_out(fitted, units, workers, sampled=units not in (*named, *lone))
 
         @cache
         def over(*units: Units) -> Jackknife:
             plain = jackknife(fitted, [without_each(each) for each in units], workers)
             if fitted.structure.jeffreys:  # no unit moves what the penalty alone holds in place
                 return replace(plain, floor=wald_covariance(fitted), floor_df=np.inf)
+            if units[0].kind == "row" and (floor := _floor_of_clumps(fitted)) is not None:
+                return replace(plain, floor=floor, floor_df=np.inf)
             # Units that were found because they may widen an interval should never narrow it.
             are_found = not study.config.design.units and not {*units} <= {*named}
             return replace(plain, floor=_floor(fitted, plain)) if are_found else plain
@@ -73,6 +77,8 @@ class Robust:
         missing = (
             missing_units(fitted, study.dataset.of(name), study.config, named) if search else {}
         )
+        # With one unit at each level, no other is like the one that is left out.
+        lone = [d.units for each in missing.values() for d in each if d.why == "unreplicated"]
         by_rows = not missing and named[0].kind == "row"
         if by_rows and (trials := cell_units(fitted, study.dataset.of(name), study.config)):
             named = [trials]
@@ -94,6 +100,9 @@ class Robust:
         """The one for these quantities (k, estimates) together."""
         options, widths = self._widths(gradients)
         return options[int(widths.max(axis=1).argmax())]
+
+    def is_over_missing_units(self, gradients: Array) -> bool:
+        return bool(self.exposures) and self.over(gradients) is not self.modelled
 
     def for_quantity(self, quantity: Linearised) -> Jackknife:
         return self.over(quantity.guiding_gradient[None])
@@ -136,6 +145,21 @@ def _floor(fitted: Fitted, over: Jackknife) -> Array:
     sums = grouping.sum(basis.columns) / basis.unit
     between[place, place] = sums / grouping.counts @ sums.T / fitted.structure.rows
     return between @ covariance @ between
+
+
+def _floor_of_clumps(fitted: Fitted) -> Array | None:
+    """What overdispersion adds to a Poisson model's covariance, where that rests on a few clumps of
+    events. An arm that happened to get none of the large counts varies too little to show it."""
+    structure, model = fitted.structure, fitted.model
+    plain = structure.random is None and model.designs.keys() == {"m"} and not fitted.fit.flat.size
+    spare = structure.rows - structure.size
+    if not (plain and spare > 0 and (model.family.name, model.spec.link) == ("poisson", "log")):
+        return None
+    residuals = pearson_residuals(fitted, fitted.predictors)
+    excess = residuals @ residuals / spare - 1
+    variances, axes = np.linalg.eigh(excess * wald_covariance(fitted))
+    few = variances > _FEW_CLUMPS
+    return axes[:, few] * variances[few] @ axes[:, few].T if few.any() else None
 
 
 def _level_part(fitted: Fitted, part: str) -> Array:

@@ -1,5 +1,6 @@
 """Truth tables for an effect's conclusion, as docs/conclusions.md states the rule."""
 
+from dataclasses import replace
 from itertools import product
 from types import SimpleNamespace
 
@@ -179,3 +180,27 @@ def test_a_factor_as_a_whole(model, robust, votes, unbounded, unmended, conclusi
     votes = [Vote(name, sign, name == "mended") for name, sign in votes.items()]
     judged, note = judge_whole(test, votes, unbounded=unbounded, unmended=unmended)
     assert (judged, note.code) == (conclusion, reason)
+
+
+@pytest.mark.parametrize(
+    ("model", "robust", "votes", "conclusion", "reason"),
+    [
+        ((-1, 3), CLEAR, [], "holds", "agree"),
+        ((-1, 3), CLEAR, [0], "fragile", "rivals_differ"),
+        ((-2, 4), (-1, 3), [], "none", "unclear"),
+        ((-1, 3), None, [], "none", "unclear"),
+    ],
+)
+def test_over_units_that_the_model_lacks(model, robust, votes, conclusion, reason):
+    lacking = replace(quantity(model, robust), over_missing_units=True)
+    judged, note = judge(None, lacking, [Vote("other", sign) for sign in votes])
+    assert (judged, note.code) == (conclusion, reason)
+
+
+@pytest.mark.parametrize(
+    ("model", "robust", "conclusion"),
+    [(0.6, 0.04, "holds"), (0.04, 0.06, "fragile"), (0.04, None, "fragile"), (0.6, 0.06, "none")],
+)
+def test_a_factor_over_units_that_the_model_lacks(model, robust, conclusion):
+    test = WholeTest(2, joint(model), joint(robust), over_missing_units=True)
+    assert judge_whole(test, [], unbounded=False, unmended=False)[0] == conclusion

@@ -101,7 +101,9 @@ def bearing(before, after):
         others = [OtherEstimate("remedy", False, at, at - margins[0], at + margins[0], clear)]
     robust = Interval(0, estimate - robust_margin, estimate + robust_margin, 0.5)
     limits = {"lower": estimate - margin, "upper": estimate + margin, "robust": robust}
-    answer = SimpleNamespace(label="x", scale=scale, estimate=estimate, others=others, **limits)
+    answer = SimpleNamespace(
+        conclusion=None, label="x", scale=scale, estimate=estimate, others=others, **limits
+    )
     return bearing_on(answer, "remedy", leads_with_robust=False)
 
 

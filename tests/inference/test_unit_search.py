@@ -8,13 +8,14 @@ import pytest
 from scipy import stats
 
 import reportgen
-from benchmarks.unit_designs import DEPENDENT, INDEPENDENT, by_site, panel
+from benchmarks.unit_designs import DEPENDENT, INDEPENDENT, by_site, numbered_plots, paired, panel
+from benchmarks.unit_scenarios import repeated_measures
 from reportgen.core.parallel import Workers
 from reportgen.engine.fitting import fit_model
 from reportgen.inference.estimates import Estimates
 from reportgen.inference.influence import missing_units
 from reportgen.inputs.data.column_names import names_time, names_units
-from tests.support import checked, estimated, study_of
+from tests.support import checked, estimated, results_of, study_of
 
 
 def drawn(design, seed=0):
@@ -52,6 +53,11 @@ def sites(**options):
         ("partly", ("g", "alike")),
         ("clinics", ("g", "constant")),
         ("years", ("year", "constant")),
+        ("pairs", ("subject", "paired")),
+        ("crossover", ("g", "paired")),
+        ("plots", ("t", "plot", "plots")),
+        ("plots_two", ("t", "plot", "plots")),
+        ("plots_in_blocks", ("t", "block", "plots")),
         ("step", ("month", "time")),
         ("map", ("lon", "lat", "map")),
     ],
@@ -118,7 +124,9 @@ def test_fixed_units_within_a_treatment_give_the_t_test_of_their_means(formula):
     assert model.effects[0].robust.std_error == pytest.approx(error * np.sqrt(7 / 6 * 13 / 14))
 
 
-@pytest.mark.parametrize("name", ["staggered", "uneven", "partly", "clinics", "step", "split_plot"])
+@pytest.mark.parametrize(
+    "name", ["staggered", "uneven", "partly", "clinics", "step", "split_plot", "pairs", "plots"]
+)
 @pytest.mark.parametrize("seed", range(2))
 def test_the_way_that_the_table_is_written_changes_nothing(name, seed):
     design, rng = DEPENDENT[name], np.random.default_rng(seed)
@@ -263,3 +271,108 @@ def test_a_slope_within_few_found_units_is_the_t_test_of_their_slopes():
 def test_an_interaction_has_the_units_of_a_predictor_that_is_constant_in_them():
     data = sites().assign(t=lambda d: d.t.map({0: "a", 1: "b"}))
     assert robust_of(under(data, "y ~ t * x"), "tb:x")[1] <= 19
+
+
+def test_pairs_give_the_paired_t_test_and_its_conclusion():
+    data = paired(np.random.default_rng(0), 2, sd=6).assign(t=lambda d: d.t.map({0: "a", 1: "b"}))
+    before, after = (rows.y for _, rows in data.groupby("t"))
+    theirs = stats.ttest_rel(after, before)
+    assert theirs.pvalue < 0.05 < stats.ttest_ind(after, before).pvalue
+    results = results_of(data, {"m": {"formula": "y ~ t", "family": "gaussian"}}, replicates=19)
+    (answer,), (effect,) = results.answers, results.models["m"].effects
+    assert (answer.robust.lower, answer.robust.upper) == pytest.approx(theirs.confidence_interval())
+    assert answer.conclusion == effect.conclusion == "holds"
+
+
+def test_a_factor_within_blocks_holds_as_a_whole():
+    rng, (block, t) = np.random.default_rng(0), np.divmod(np.arange(30), 3)
+    y = 20 * rng.normal(size=10)[block] + 2 * t + rng.normal(size=30)
+    data = {"block": block, "t": np.array(list("abc"))[t], "y": y}
+    (tally,) = checked(data, "y ~ t", "gaussian", replicates=19).conclusions
+    assert (tally.conclusion, tally.test.model.p_value > 0.5) == ("holds", True)
+
+
+def test_numbers_that_only_count_off_each_arms_rows_are_no_pairs():
+    """One table in twenty has residuals that are alike by chance."""
+    tables = [paired(np.random.default_rng(k), 1, count=12, sd=0, name="plant") for k in range(20)]
+    assert sum(bool(units_of(under(each, "y ~ t"))) for each in tables) <= 3
+    data = tables[0]
+    data["y"] = data.groupby("t").y.transform(np.sort)
+    assert units_of(under(data.rename(columns={"plant": "id"}), "y ~ t")) == []
+
+
+def test_plots_that_are_numbered_anew_equal_plots_with_names_of_their_own():
+    data = numbered_plots(np.random.default_rng(0), 0)
+    named = data.assign(plot=[f"p{k}" for k in 2 * data["plot"] + data.t])
+    assert robust_of(under(data, "y ~ t")) == pytest.approx(robust_of(under(named, "y ~ t")))
+
+
+def test_the_replicates_of_a_factorial_are_no_plots():
+    rep, cell = np.divmod(np.arange(24), 8)
+    data = {"rep": rep + 1, "t": cell % 2, "u": cell // 2}
+    data["y"] = np.random.default_rng(0).normal(size=24)
+    assert units_of(under(data, "y ~ t + factor(u)")) == []
+
+
+@pytest.mark.parametrize(
+    ("predictor", "column", "reason"),
+    [
+        ("grazing", "site", "rests_on_one"),
+        ("species", "species_id", "agree"),
+        ("location", "site", "agree"),
+    ],
+)
+def test_one_site_a_treatment_is_no_replication(predictor, column, reason):
+    arm = np.repeat(["a", "b"], 15)
+    y = 3 * (arm == "b") + np.random.default_rng(0).normal(size=30)
+    data = {predictor: arm, column: np.char.upper(arm), "y": y}
+    model = checked(data, f"y ~ {predictor}", "gaussian", replicates=19)
+    assert model.effects[0].reason.code == reason
+
+
+def test_a_curve_that_all_units_share_makes_no_units_of_their_ages():
+    data = growing_rats(12).rename(columns={"day": "days"})
+    data["y"] += 5 * np.abs(data.days - 3)
+    assert {column for column, _ in units_of(under(data, "y ~ days"), ("days",))} == {"rat"}
+
+
+def test_a_few_clumps_of_events_do_not_confirm_a_poisson_effect():
+    t = np.repeat([0, 1], 6)
+    clumped, even = (
+        estimated({"t": t, "y": [0, 0, 0, 0, 1, 0, *y]}, "y ~ t").coefficients[1]
+        for y in ([0, 0, 0, 24, 0, 0], [4, 3, 5, 4, 2, 6])
+    )
+    assert max(clumped.p_value, even.p_value, even.robust.p_value) < 0.05 < clumped.robust.p_value
+
+
+def test_the_checks_use_a_map_that_the_table_has():
+    data = drawn(DEPENDENT["map"])
+    assert checked(data, "y ~ t", "gaussian", replicates=99).checks["spatial"].status == "flag"
+    assert "spatial" not in checked(data[["t", "y"]], "y ~ t", "gaussian", replicates=19).checks
+
+
+def test_a_remedy_adds_the_years_that_an_effect_is_judged_over():
+    rng, (site, year) = np.random.default_rng(0), np.divmod(np.arange(120), 12)
+    t = rng.normal(size=12)[year] + rng.normal(0, 0.1, 120)
+    data = {"site": site, "year": 2000 + year, "t": t}
+    data["y"] = 3 * rng.normal(size=12)[year] + rng.normal(size=120)
+    model = checked(data, "y ~ t", "gaussian", replicates=39, remedies=True)
+    assert "(1 | year)" in str(model.remedies[0].config)
+
+
+def test_visits_with_variances_of_their_own_are_not_tested_for_spread():
+    data = repeated_measures(np.random.default_rng(0))
+    model = checked(data, "y ~ t * visit + us(visit + 0 | id)", "gaussian", replicates=19)
+    tested = {r["factor"]: r["spread_p_value"] for r in model.checks["categorical"].tables[0].rows}
+    assert tested["visit"] is None and tested["t"] is not None
+
+
+def test_the_search_ends_though_a_time_is_offered_again():
+    for night in range(2):
+        rng = np.random.default_rng([3, night])
+        x, z = rng.normal(12 + 1.3 * night, 3, 400), rng.normal(size=400)
+        f = rng.integers(2, size=400)
+        y = 0.1 * x + 0.2 * f + 0.1 * z + rng.normal(0, 0.2, 400)
+        day = pd.Timestamp("2024-01-01") + pd.to_timedelta((10 * x).round(), unit="D")
+        data = {"y": y, "x": x, "z": z, "f": np.array(["a", "b"])[f], "day": day}
+        assert units_of(under(data, "y ~ x * z + f"), ("x",)) in ([], [("day", "time")])

@@ -69,8 +69,9 @@ def contradictions(report, page=None):
     for question in (each for each in results["questions"] if each["test"]):
         tests = question["test"]["model"], question["test"]["robust"]
         clear = [bool(test) and test["p_value"] < 0.05 for test in tests]
+        needed = clear[1:] if question["test"]["over_missing_units"] else clear
         is_curve = question["kind"] == "curve" and not question["across"]
-        if not is_curve and {"holds": not all(clear), "none": any(clear)}.get(
+        if not is_curve and {"holds": not all(needed), "none": any(clear)}.get(
             question["conclusion"]
         ):
             yield f"{question['name']}: its tests do not give {question['conclusion']}"
@@ -103,7 +104,12 @@ def _of_an_answer(answer):
     for side, each in zip(sides, intervals, strict=True):
         if (p := each["p_value"]) is not None and abs(p - 0.05) > 1e-4 and bool(side) != (p < 0.05):
             yield f"p = {p:.4f} beside {_limits(each)}"
-    if {"holds": abs(sum(sides)) < 2, "none": any(sides)}.get(answer["conclusion"]):
+    agree = (
+        sides[1:] in ([1], [-1])
+        if answer["reason"]["values"].get("alone")
+        else abs(sum(sides)) == 2
+    )
+    if {"holds": not agree, "none": any(sides)}.get(answer["conclusion"]):
         yield f"{limits} do not give {answer['conclusion']}"
     if answer["scale"] != "odds_ratio" and (averages := answer["averages"]) and estimate:
         means, weights = np.array(

@@ -237,7 +237,7 @@ class Answering:
             ours.quantity,
             self.plan.spec,
         )
-        changes, sign = comparison.changes, sign_of(quantity.model)
+        changes, sign = comparison.changes, sign_of(quantity.to_confirm)
         bending = spec.column if len(changes) == 1 and answer.category is None else None
         votes = [
             judgement.vote(each.alternative, other, bending, sign)
@@ -277,7 +277,7 @@ class Answering:
             float(size),
             spec.better,
             scale,
-            (quantity.model, quantity.robust),
+            (quantity.to_confirm, quantity.robust),
             [interval for other, _, interval in alike if other.has_say],
             unmended=any(map(judgement.is_unmended, changes)),
         )
@@ -362,5 +362,5 @@ def _other_estimate(
     other: Alternative, quantity: Quantity, leading: Interval, scale: Scale
 ) -> OtherEstimate:
     estimate, lower, upper = scale.effects([quantity.estimate, leading.lower, leading.upper])
-    clear = abs(sign_of(quantity.model)) + abs(sign_of(quantity.robust))
+    clear = abs(sign_of(quantity.to_confirm)) + abs(sign_of(quantity.robust))
     return OtherEstimate(other.name, other.mended, estimate, lower, upper, clear)

@@ -34,14 +34,14 @@ class Alternative:
     def vote(self, quantity: Quantity, direction: int) -> Vote:
         """A mended model has not been checked, so its effect must be clear in both intervals."""
         sign = sign_of(self.estimates.leading(quantity))
-        if self.mended and sign_of(quantity.robust) != sign_of(quantity.model):
+        if self.mended and sign_of(quantity.robust) != sign_of(quantity.to_confirm):
             sign = 0
         return Vote(self.name, sign * direction, self.mended)
 
     def finds_clear(self, test: WholeTest) -> bool:
         """The same for its joint test."""
         leading = test.robust if self.estimates.leads_with_robust else test.model
-        return all(map(is_clear, (test.model, test.robust) if self.mended else (leading,)))
+        return all(map(is_clear, (test.to_confirm, test.robust) if self.mended else (leading,)))
 
 
 def adjusts_alike(model: Model, other: Model) -> bool:

@@ -93,7 +93,7 @@ class Judgement:
         for change, contrast in contrasts.items():
             if contrast is not None:
                 ours = self.estimates.of_change(change, contrast, self._scale.of_ratios)
-                votes, elsewhere = self._elsewhere(change, sign_of(ours.model))
+                votes, elsewhere = self._elsewhere(change, sign_of(ours.to_confirm))
                 effects[change] = self._effect(change, contrast, votes, elsewhere)
                 if carrier := self.estimates.carrier(change):
                     flip = np.sign(contrast.on_scale(False)[0] * (carrier.estimate or 0))
@@ -223,7 +223,7 @@ class Judgement:
             return False
         whole = whole_of(other.estimates, [column], contrasts)
         test = whole.test if whole else None
-        return test is not None and is_clear(test.model) and is_clear(test.robust)
+        return test is not None and is_clear(test.to_confirm) and is_clear(test.robust)
 
     def _effect(
         self,
@@ -300,7 +300,7 @@ class Judgement:
 
 def detectable(quantity: Quantity) -> float:
     """The least effect that both its intervals would show four times in five."""
-    widest = max(filter(None, (quantity.model, quantity.robust)), key=lambda each: each.width)
+    widest = max(filter(None, (quantity.to_confirm, quantity.robust)), key=lambda each: each.width)
     return widest.width / 2 * (1 + _POWER / critical_value(widest.df or np.inf))
 
 

@@ -1,6 +1,7 @@
 """The rule that gives one effect its conclusion, with the reason.
 
-holds    agree {mended}: both intervals and all the alternative models show one sign.
+holds    agree {mended}: both intervals and all the alternative models show one sign. Over units
+         that the model lacks, the robust interval can be clear `alone`.
 none     unclear: none of them shows an effect.
 fragile  rests_on_one {kind, grouping, level}: without that unit there is no estimate.
          carried {kind, grouping, level, without}: one unit makes most of the robust variance.
@@ -64,17 +65,16 @@ def judge(
 ) -> tuple[Conclusion, Note]:
     """`bias` is the refits' error in the quantity. `unmended` says that the mean is flagged, and
     no alternative model mends it. A `without` is on the quantity's scale."""
-    sign, robust = sign_of(quantity.model), sign_of(quantity.robust)
+    interval = quantity.to_confirm
+    sign, robust = sign_of(interval), sign_of(quantity.robust)
     if not sign:
         return _if_unclear(bool(robust), votes)
     if not robust:
         return "fragile", quantity.doubt or _why_not_robust(estimates, quantity)
-    biased = quantity.model.lower <= bias <= quantity.model.upper or bias * sign > abs(
-        quantity.estimate
-    )
+    biased = interval.lower <= bias <= interval.upper or bias * sign > abs(quantity.estimate)
     if biased and all(vote.sign == sign for vote in votes):
         return "fragile", Note("biased", {"bias": bias / quantity.model.std_error})
-    return _if_clear(sign, votes, unmended)
+    return _if_clear(sign, votes, unmended, alone=not sign_of(quantity.model))
 
 
 def is_clear(test: JointTest | None) -> bool:
@@ -88,13 +88,13 @@ def judge_whole(
     sign is 1 where it is clear and runs the same clustering."""
     if test is None:
         return UNBOUNDED
-    if unbounded and not (is_clear(test.model) and is_clear(test.robust)):
+    if unbounded and not (is_clear(test.to_confirm) and is_clear(test.robust)):
         return "fragile", Note("unbounded", {"partly": True})
-    if not is_clear(test.model):
+    if not is_clear(test.to_confirm):
         return _if_unclear(is_clear(test.robust), votes)
     if not is_clear(test.robust):
         return "fragile", Note("robust_test" if test.robust else "no_robust_test")
-    return _if_clear(1, votes, unmended)
+    return _if_clear(1, votes, unmended, alone=not is_clear(test.model))
 
 
 def _if_unclear(robust: bool, votes: Sequence[Vote]) -> tuple[Conclusion, Note]:
@@ -103,7 +103,9 @@ def _if_unclear(robust: bool, votes: Sequence[Vote]) -> tuple[Conclusion, Note]:
     return ("fragile", Note("robust_only")) if robust else ("none", Note("unclear"))
 
 
-def _if_clear(sign: int, votes: Sequence[Vote], unmended: bool) -> tuple[Conclusion, Note]:
+def _if_clear(
+    sign: int, votes: Sequence[Vote], unmended: bool, *, alone: bool
+) -> tuple[Conclusion, Note]:
     if others := [vote for vote in votes if vote.sign != sign]:
         if all(vote.other_shape for vote in others):
             return "fragile", Note("other_shape", _named("models", others))
@@ -112,7 +114,8 @@ def _if_clear(sign: int, votes: Sequence[Vote], unmended: bool) -> tuple[Conclus
         return "fragile", Note("rivals_differ", unclear | {"opposite": opposite})
     if unmended:
         return "fragile", Note("unmended")
-    return "holds", Note("agree", {"mended": any(vote.mended for vote in votes)})
+    mended = any(vote.mended for vote in votes)
+    return "holds", Note("agree", {"mended": mended} | ({"alone": True} if alone else {}))
 
 
 def _named(key: str, votes: Sequence[Vote]) -> dict[str, Any]:

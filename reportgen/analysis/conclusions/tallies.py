@@ -171,7 +171,7 @@ class Tallies:
         whole = None if smoothed else whole_of(self.estimates, tally.columns, {})
         if whole is None or whole.test is None or whole.unbounded:
             return tally
-        if tally.conclusion == "none" and is_clear(whole.test.model):
+        if tally.conclusion == "none" and is_clear(whole.test.to_confirm):
             return self._judged(tally) or tally
         return replace(tally, test=whole.test)
 

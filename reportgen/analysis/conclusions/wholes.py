@@ -83,4 +83,6 @@ def joint_test(estimates: Estimates, values: Array, gradients: Array) -> WholeTe
     kept = bounded(gradients, np.hstack(lost)) if lost else gradients
     combined = np.linalg.lstsq(gradients.T, kept.T)[0].T @ values
     robust = robust_test(intervals, combined, kept) if len(kept) else None
-    return WholeTest(len(values), corrected_test(intervals, values, gradients), robust)
+    missing = bool(intervals.jackknife and intervals.jackknife.is_over_missing_units(gradients))
+    model = corrected_test(intervals, values, gradients)
+    return WholeTest(len(values), model, robust, over_missing_units=missing)

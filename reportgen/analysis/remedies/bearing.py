@@ -71,6 +71,7 @@ def _kind(
     (old, new), old_ends, new_ends, *limits = np.log(values) if is_ratio else values
     if before.scale != "value":
         was, now = sum(low > 0 or high < 0 for low, high in limits), after.clear_intervals or 0
+        was = 2 if before.conclusion == "holds" else was  # even by its robust interval alone
         margin = limits[0][1] - old if new > old else old - limits[0][0]
         resized = differ_in_size(abs(new - old), max(abs(old), abs(new)), margin, bool(was or now))
         if old * new < 0 and resized:

@@ -1,10 +1,11 @@
 """What a model's checks found, as those who would mend it ask."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
 from reportgen.core.results import Finding
+from reportgen.core.results.effects import MissingUnits
 from reportgen.core.results.harms import harm_of
 from reportgen.core.results.suggestions import Suggestion
 
@@ -16,7 +17,10 @@ _WORTH_A_TRY = 0.05
 
 @dataclass(frozen=True)
 class Findings:
+    """`missing_units` are those that its effects are judged over, whatever the checks found."""
+
     by_check: Mapping[str, Finding]
+    missing_units: Sequence[MissingUnits] = ()
 
     @property
     def faults(self) -> dict[str, str]:

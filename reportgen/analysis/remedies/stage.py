@@ -18,6 +18,7 @@ from reportgen.core.errors import FitError, InputError
 from reportgen.core.parallel import Workers
 from reportgen.core.parallel.progress import Progress
 from reportgen.core.results import RobustUnits
+from reportgen.core.results.effects import MissingUnits
 from reportgen.core.results.remedies import RemedySearch
 from reportgen.engine.fitting import Fitted, fit_model
 from reportgen.engine.model import Model
@@ -41,8 +42,10 @@ def seek_remedies(
     robust_units: Sequence[RobustUnits],
     workers: Workers,
     progress: Progress,
+    missing_units: Sequence[MissingUnits] = (),
 ) -> Remedied:
-    return Remedies(study, diagnosis, robust_units, fitted, workers, progress).sought()
+    remedies = Remedies(study, diagnosis, robust_units, fitted, workers, progress)
+    return replace(remedies, missing_units=missing_units).sought()
 
 
 def remedies_from_logged_offsets(
@@ -78,6 +81,7 @@ class Remedies:
     workers: Workers
     progress: Progress
     already_made: Sequence[Move] = ()
+    missing_units: Sequence[MissingUnits] = ()
 
     def sought(self) -> Remedied:
         search = StepwiseSearch(CandidateFits(self.study, self.fitted), self._budget, self.workers)
@@ -138,7 +142,7 @@ class Remedies:
 
     def _extended(self, search: StepwiseSearch, path: list[Step], checked: Diagnosis) -> list[Step]:
         with self.progress.task(f"Trying remedies for {self._name}", 1) as advance:
-            longer = search.extended(path, Findings(checked.checks))
+            longer = search.extended(path, Findings(checked.checks, self.missing_units))
             advance(1)
         return longer
 

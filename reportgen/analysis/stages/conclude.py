@@ -67,7 +67,13 @@ def _remedies(
     for lineup, comparison in zip(comparisons.lineups, comparisons.by_lineup, strict=True):
         if name := comparison.recommendation.values.get("start"):
             remedied[name] = seek_remedies(
-                study, lineup.fits[name], diagnoses[name], robust_units[name], workers, progress
+                study,
+                lineup.fits[name],
+                diagnoses[name],
+                robust_units[name],
+                workers,
+                progress,
+                inferences.fit_summaries[name].missing_units,
             )
         elif study.config.remedies and comparison.recommendation.code == "none_checked":
             model = lineup.models[0]

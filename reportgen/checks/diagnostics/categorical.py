@@ -1,7 +1,8 @@
 """Do the residuals' location or spread differ between the levels of a factor?
 
 Location cannot be tested for a factor whose levels the model already fits one by one, and spread
-cannot for a binary response; those p-values are null. `worst` has the factor, the `aspect`
+cannot for a binary response, or where each level has a variance of its own;
+those p-values are null. `worst` has the factor, the `aspect`
 (location or spread) and the level that departs most, and `term` is how a formula writes it.
 Numeric predictors with two values count as factors, and as one where they exclude each other.
 Mean residuals are 1/2 if all is well, and relative spread is as in the spread check. The tables'
@@ -18,6 +19,7 @@ import numpy as np
 
 from reportgen.checks import policy
 from reportgen.checks.check import Check, Description, NotApplicable, table_of
+from reportgen.checks.covariates import Covariate
 from reportgen.checks.diagnostics.spread import beyond_overall, relative_spread
 from reportgen.checks.replication.batch import Batch
 from reportgen.checks.replication.evidence import p_value, standardised, strongest, surprise
@@ -35,6 +37,8 @@ from reportgen.core.arrays import Array
 from reportgen.core.errors import CheckError
 from reportgen.core.results.charts import Axis, Figure, Panel, Rule
 from reportgen.core.results.suggestions import MissingLevels, Suggestion, UnequalSpread
+from reportgen.engine.fitting.grouping import Grouping
+from reportgen.inference.unit_search.predictors import crossing
 from reportgen.inputs.config import ColumnOptions
 from reportgen.inputs.formula import quote_name
 
@@ -89,6 +93,21 @@ class CategoricalValues:
     worst: WorstLevel
 
 
+def _has_variance_by_level(subject: Subject, factor: Covariate) -> bool:
+    """As visits have under us(visit + 0 | id). Only a few far rows could then set a level apart."""
+    if subject.fitted is None or subject.fitted.structure.noise is None:
+        return False
+    grouping = factor.grouping
+    for term in subject.designs["m"].random:
+        means = grouping.sum(term.matrix.T) / np.maximum(grouping.counts, 1)
+        by_level = len(term.names) == grouping.size and np.allclose(
+            grouping.spread(means), term.matrix.T
+        )
+        if by_level and crossing(Grouping(term.codes), grouping).size == len(term.codes):
+            return True
+    return False
+
+
 class Categorical(Check):
     def __init__(self, subject: Subject, options: ColumnOptions) -> None:
         super().__init__(subject, options)
@@ -106,7 +125,10 @@ class Categorical(Check):
             & (s.weights > 1e-6 * (1 if subject.counts else s.weights.mean()))
             for s in self.scores
         ]
-        if not subject.has_spread and not any(free.any() for free in self.free):
+        self.has_spread = [
+            subject.has_spread and not _has_variance_by_level(subject, f) for f in self.factors
+        ]
+        if not any(self.has_spread) and not any(free.any() for free in self.free):
             raise NotApplicable("levels_are_fitted")
 
     def measure(self, batch: Batch) -> Measures:
@@ -127,7 +149,7 @@ class Categorical(Check):
             aspects: dict[Aspect, Array] = {}
             if self.free[index].any():
                 aspects["location"] = measures["location", index]
-            if self.subject.has_spread:
+            if self.has_spread[index]:
                 sums = measures["spread", index]
                 # A level that is fitted exactly has only rounding error to show.
                 sums = np.where(sums.std(axis=0) > 1e-5, sums, 0)

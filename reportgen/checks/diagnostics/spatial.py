@@ -95,7 +95,7 @@ class Spatial(Check):
         super().__init__(subject, options)
         self.sphere = options.latitude is not None
         self.columns = [str(options.longitude or options.x), str(options.latitude or options.y)]
-        x, y = (np.asarray(subject.frame[column], dtype=float) for column in self.columns)
+        x, y = (np.asarray(subject.column(column), dtype=float) for column in self.columns)
         if self.sphere:
             _require_degrees(self.columns[1], y, subject.frame.index, "latitude", 90)
             _require_degrees(self.columns[0], x, subject.frame.index, "longitude", 360)

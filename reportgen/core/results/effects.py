@@ -9,7 +9,19 @@ from reportgen.core.results.charts import Figure
 from reportgen.core.results.notes import Note
 
 Part = Literal["mean", "zero", "dispersion", "threshold"]
-WhyUnits = Literal["stated", "constant", "margin", "alike", "slow", "varies", "time", "map"]
+WhyUnits = Literal[
+    "stated",
+    "constant",
+    "margin",
+    "alike",
+    "slow",
+    "varies",
+    "paired",
+    "plots",
+    "unreplicated",
+    "time",
+    "map",
+]
 Conclusion = Literal["holds", "fragile", "none"]
 UnitKind = Literal["row", "cluster", "time_block", "space_block", "clade", "trial", "event"]
 
@@ -176,7 +188,8 @@ class Effect:
 class WholeTest:
     """That a factor or an interaction has no effect at all, on `df` degrees of freedom. It is a
     type II test of the terms, unless it is `of_averages` at the factor's levels. A test `of_part`
-    leaves out what has no finite estimate, and one `by_likelihood` ratio takes that in."""
+    leaves out what has no finite estimate, and one `by_likelihood` ratio takes that in. The
+    robust test may be `over_missing_units`, which the model lacks."""
 
     df: int
     model: JointTest
@@ -184,6 +197,14 @@ class WholeTest:
     of_averages: bool = False
     of_part: bool = False
     by_likelihood: bool = False
+    over_missing_units: bool = False
+
+    @property
+    def to_confirm(self) -> JointTest:
+        """The model's test, unless it misses what shows over units that the model lacks."""
+        if self.over_missing_units and self.robust and self.robust.p_value < self.model.p_value:
+            return self.robust
+        return self.model
 
 
 @dataclass(frozen=True)
@@ -233,9 +254,10 @@ class MissingUnits:
     these `columns` of the table, and the formula's `term` would model them, unless it is empty.
 
     `why` is `stated` in the config; or the predictor is `constant` within each unit, `alike` there,
-    or `slow` to change along its `time`; or its effect `varies` between them; or both it and the
-    residuals are alike at neighbouring `time`s, or places on the `map`. An interaction has the
-    units of a `margin` that is constant in them.
+    or `slow` to change along its `time`; or its effect `varies` between them; or its values are
+    `paired` within them; or both it and the residuals are alike at neighbouring `time`s, or places
+    on the `map`. An interaction has the units of a `margin` that is constant in them. `plots` are a
+    treatment's rows in one block or replicate. A treatment with one unit a level is `unreplicated`.
     """
 
     kind: UnitKind

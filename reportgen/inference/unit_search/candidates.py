@@ -16,6 +16,7 @@ from reportgen.inputs.config import Config
 from reportgen.inputs.data import Dataset
 from reportgen.inputs.data.column_names import (
     coordinate_pair,
+    names_amount,
     names_bands,
     names_calendar,
     names_time,
@@ -209,7 +210,8 @@ def _groupings(
         numbers = as_numbers(values) if column.dtype.kind in "fM" and not names[1:] else None
         is_time = _is_time(name, column, config)
         fractions = numbers is not None and bool(np.nansum(numbers % 1))
-        measure = not is_id and (name in slopes or column.dtype.kind == "M" or fractions)
+        is_amount = fractions or (numbers is not None and names_amount(name))
+        measure = not is_id and (name in slopes or column.dtype.kind == "M" or is_amount)
         declared = is_id or (names_units(name) and not measure)
         yield GroupingColumn(
             names, grouping, values, numbers, measure, declared, is_time, name in predictors

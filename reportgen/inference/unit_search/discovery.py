@@ -40,6 +40,8 @@ class Discovery:
             return f'spatial({", ".join(names)}, coordinates = "{kind}")'
         group, column = ":".join(names), self.columns[-1]
         is_fixed = column in design.factors
+        if self.why in ("plots", "unreplicated"):
+            return f"(1 | {group})" if self.why == "plots" else ""
         if self.why == "time":
             return "" if is_fixed else self._serial_term((), np.zeros(len(model.frame), int))
         if self.why == "varies":

@@ -14,6 +14,7 @@ from reportgen.inference.units import pearson_residuals
 
 # In a large table, a smaller rise in the variance is soon beyond chance, and still does no harm.
 _NOTABLE_RATIO = 1.2
+_NO_NOISE = 1e12
 
 
 @dataclass(frozen=True)
@@ -38,15 +39,30 @@ class Evidence:
         """That the groups differ by no more than their cells do, by the analysis of variance. With
         `rough`, only differences between neighbouring codes count (von Neumann 1941), since a
         response may well follow a measurement along some curve."""
+        return _upper_tail(*self._variance_ratio(column, clustering, rough))
+
+    def shared_part(self, column: GroupingColumn, clustering: Clustering) -> float | None:
+        """The residuals' correlation within the groups. None if the model fits each group's level,
+        or nothing varies within them."""
+        ratio, between_df, _ = self._variance_ratio(column, clustering, rough=False)
+        if between_df < column.count / 2 or ratio > _NO_NOISE:
+            return None
+        return float((ratio - 1) / (ratio - 1 + clustering.groups.counts.mean()))
+
+    def _variance_ratio(
+        self, column: GroupingColumn, clustering: Clustering, rough: bool
+    ) -> tuple[float, float, float]:
+        """F, and its two degrees of freedom."""
         cells, groups = clustering.cells, clustering.groups
         # A modelled cluster's effect would otherwise take in that of the group around it.
         means = cells.sum(self._with_cluster_effects if self._encloses(column) else self.residuals)
         means = means / cells.counts
         centres = groups.sum(means) / groups.counts
         spent = np.sum(column.grouping.sum(self._axes) ** 2 / column.grouping.counts)
-        between_df, within_df = groups.size - spent, cells.size - groups.size
+        spent_within = np.sum(cells.sum(self._axes) ** 2 / cells.counts) - spent
+        between_df, within_df = groups.size - spent, cells.size - groups.size - spent_within
         if min(between_df, within_df) < 0.5:
-            return 1.0
+            return 0.0, 0.0, 0.0
         between = groups.counts @ (centres - means.mean()) ** 2 / between_df
         if rough and column.numbers is not None:
             order = np.argsort(column.numbers)
@@ -54,7 +70,7 @@ class Evidence:
             between = np.mean(np.diff(centres[order]) ** 2 / (shares[1:] + shares[:-1]))
             between_df = min(between_df, 2 * (groups.size - 1) / 3)
         within = np.sum((means - groups.spread(centres)) ** 2) / within_df
-        return _upper_tail(between / max(within, 1e-300), between_df, within_df)
+        return between / max(within, 1e-300), between_df, within_df
 
     def _encloses(self, column: GroupingColumn) -> bool:
         terms = self.fitted.model.designs["m"].random

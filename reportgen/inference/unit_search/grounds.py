@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+from scipy import special
 
 from reportgen.core.results.effects import WhyUnits
 from reportgen.engine.fitting import Fitted
@@ -31,12 +32,23 @@ from reportgen.inference.unit_search.signs import (
     SOME,
     STRONG,
     Nesting,
+    is_occasion,
     is_set_by_the_analysis,
+    is_treatment,
+    may_number_rows,
+    plots_of,
+    ranks_response,
+    treatment_cells,
 )
 from reportgen.inference.units import FEW_UNITS, Units
+from reportgen.inputs.data.column_names import names_blocks, names_calendar, names_plots
 from reportgen.inputs.formula.values import as_numbers
 
 _PLACES_IN_A_BLOCK = 4
+# A clustering's ratio is 0 where every group has the same values of the predictor.
+_MOSTLY_WITHIN, _WHOLLY_WITHIN = 0.5, 0.1
+CONSTANT_WITHIN = "constant", "unreplicated"
+_COMPLETE = 2 / 3  # of the pairings of a group with a value
 
 
 @dataclass(frozen=True)
@@ -56,7 +68,7 @@ class Option:
         source = self.source
         is_code = isinstance(source, GroupingColumn) and not source.measure
         preference = NOTABLE_RATIO if source.declared else 1.1 if is_code else 1
-        return self.certain, self.why == "constant", round(self.ratio * preference, 6)
+        return self.certain, self.why in CONSTANT_WITHIN, round(self.ratio * preference, 6)
 
 
 @dataclass
@@ -72,6 +84,7 @@ class Grounds:
         """Beyond the `known` units: the modelled ones, and then any that were found."""
         options = [self._by_grouping(predictor, each, known) for each in self._groupings]
         options += [self._by_order(predictor, each, known) for each in self.candidates.orders]
+        options += [self._as_plots(predictor, each) for each in self.candidates.series if not known]
         return max(filter(None, options), key=lambda option: option.rank, default=None)
 
     @cached_property
@@ -80,8 +93,9 @@ class Grounds:
 
     @cached_property
     def _groupings(self) -> list[GroupingColumn]:
-        model, columns = self.fitted.model, self.candidates.groupings
-        return [c for c in columns if c.declared or not is_set_by_the_analysis(model, c)]
+        model, columns = self.fitted.model, self.candidates
+        unnamed = [c for c in columns.groupings if not is_set_by_the_analysis(model, c)]
+        return [c for c in columns.series if c.declared or c in unnamed]
 
     def _by_grouping(
         self, predictor: Predictor, column: GroupingColumn, known: Sequence[Grouping]
@@ -94,6 +108,8 @@ class Grounds:
             if clustering.ratio < NOTABLE_RATIO:
                 return None
             return self._if_constant(nesting, clustering)
+        if column.declared and may_number_rows(self.fitted.model, column):
+            trusted = self._evidence.alike(column, clustering, rough=False) < SOME
         if column.measure and not (column.is_time or trusted):
             return None
         if not trusted and self._bands_of(predictor, column):
@@ -110,20 +126,35 @@ class Grounds:
             and all(units.within(column.grouping) is None for units in known)
         )
         slow = self._if_slow(predictor, column, trusted) if is_series else None
-        return slow or self._if_varying(predictor, column, clustering, trusted, is_first)
+        option = slow or self._if_varying(predictor, column, clustering, trusted, is_first)
+        return option or (
+            None if known else self._if_paired(predictor, column, clustering, trusted)
+        )
 
     def _if_constant(self, nesting: Nesting, clustering: Clustering) -> Option | None:
         column = nesting.column
-        # Where the table names its units, a measure's ties are not needed to reveal them.
-        has_units = any(each.declared and each.count >= SEVERAL for each in self._groupings)
-        if column.measure and not (column.is_time or (column.may_be_sites and not has_units)):
+        is_shared_time = column.is_time and not self._is_elapsed(nesting.predictor, column.name)
+        # Where the table shows its units, a measure's ties are not needed to reveal them.
+        if column.measure and not (is_shared_time or (column.may_be_sites and not self._has_units)):
             return None
         if not column.declared and nesting.cuts_response:
             return None
         needed, rough = nesting.needed_evidence, nesting.is_measured or nesting.has_runs
         if needed < NO_EVIDENCE and self._evidence.alike(column, clustering, rough=rough) >= needed:
             return None
-        return Option(column, "constant", clustering.ratio, needed == NO_EVIDENCE)
+        why: WhyUnits = "unreplicated" if nesting.is_unreplicated else "constant"
+        return Option(column, why, clustering.ratio, needed == NO_EVIDENCE)
+
+    @property
+    def _has_units(self) -> bool:
+        shown = (c for c in self._groupings if c.declared or c in self.established)
+        return any(each.count >= SEVERAL and not each.measure for each in shown)
+
+    def _is_elapsed(self, predictor: Predictor, time: str) -> bool:
+        """Whether the predictor is the time for which each unit was followed. What they share at
+        one age is a curve, where in one year it may be the weather."""
+        is_calendar = names_calendar(time) or self.candidates.columns[time].dtype.kind == "M"
+        return time in predictor.columns and not is_calendar and self._has_units
 
     def _bands_of(self, predictor: Predictor, column: GroupingColumn) -> bool:
         frame, ties = self.fitted.model.frame, self.fitted.model.ties
@@ -160,8 +191,13 @@ class Grounds:
         # With two times, nothing can be slow to change.
         for order in (o for o in self.candidates.orders if o.is_time and o.places.count > 2):
             times = order.places.codes
-            shared = crossing(column.grouping, Grouping(times)).size >= 2 * order.places.count
-            chance = 0 if column.is_even else BEYOND_CHANCE / np.sqrt(predictor.variation.size)
+            points = crossing(column.grouping, Grouping(times)).size
+            shared = points >= 2 * order.places.count
+            # Rows that share a group and a time add to what chance can do.
+            doubt = np.sqrt(1 if points == len(times) else 2)
+            chance = (
+                0 if column.is_even else doubt * BEYOND_CHANCE / np.sqrt(predictor.variation.size)
+            )
             ratio = predictor.persistence(column.grouping, times) if trusted or shared else 1
             if ratio >= max(NOTABLE_RATIO, 1 + chance):
                 return Option(column, "slow", ratio, True, order.columns[0])
@@ -180,15 +216,14 @@ class Grounds:
             return None
         if not (trusted or column.in_model or column.is_even):
             return None
-        # Only a treatment can have been given to several of a group's rows at once.
-        is_treatment = all(map(self.fitted.model.ties.is_categorical, predictor.columns))
+        is_given = is_treatment(self.fitted.model, predictor)
         plots = crossing(column.grouping, predictor.levels).size
-        if is_treatment and 2 * plots > len(column.grouping.codes):
+        if is_given and 2 * plots > len(column.grouping.codes):
             return None
         are_blocks = column.is_even and (
             column.count >= FEW_UNITS or "block" in column.name.lower()
         )
-        designed = is_treatment and (column.count >= MANY or are_blocks)
+        designed = is_given and (column.count >= MANY or are_blocks)
         needed = HINT if trusted and designed else SOME if trusted or column.in_model else STRONG
         if not self._evidence.varies(predictor, column, clustering) < (
             needed if is_first else STRONG
@@ -196,11 +231,65 @@ class Grounds:
             return None
         return Option(column, "varies", 1.0, False)
 
+    def _as_plots(self, predictor: Predictor, column: GroupingColumn) -> Option | None:
+        """Plots that are numbered anew in each treatment, or the plots of too few blocks to judge
+        an effect over the blocks."""
+        model, evidence = self.fitted.model, self._evidence
+        is_plot = names_plots(column.name) and not column.in_model
+        if column.count >= FEW and column.declared and not is_plot:
+            return None
+        if any(map(is_occasion, predictor.columns)) or not (
+            plots := plots_of(model, predictor, column)
+        ):
+            return None
+        subsampled = plots.is_even and 2 * treatment_cells(model, column).size <= len(model.frame)
+        designed = subsampled and (names_blocks(column.name) or names_plots(column.name))
+        as_plots = Option(plots, "plots", NOTABLE_RATIO, False)
+        p_value = evidence.varies(predictor, column, predictor.clustering(column.grouping, []))
+        if column.count < FEW:  # so few could not show that a designed plot's rows are independent
+            return as_plots if designed or p_value < SOME else None
+        # If like numbers have like responses under every treatment, they are blocks after all.
+        among_plots = predictor.clustering(column.grouping, [plots.grouping])
+        if is_plot and designed and evidence.alike(column, among_plots, rough=False) >= SOME:
+            return as_plots
+        return (
+            Option(column, "varies", 1.0, False) if p_value < (HINT if designed else SOME) else None
+        )
+
+    def _if_paired(
+        self, predictor: Predictor, column: GroupingColumn, clustering: Clustering, trusted: bool
+    ) -> Option | None:
+        """Each group has rows at several of the predictor's values, so what they share cancels."""
+        if column.is_time or column.count < (FEW if trusted else SEVERAL):
+            return None
+        if clustering.ratio > (_MOSTLY_WITHIN if trusted else _WHOLLY_WITHIN):
+            return None
+        shared = self._evidence.shared_part(column, clustering)
+        if shared is None or ranks_response(self.fitted.model, column, predictor.levels):
+            return None
+        # Named pairs stay pairs whatever the residuals say, as in a paired t test.
+        rows, cells = len(column.grouping.codes), column.count * predictor.levels.size
+        one_each = crossing(column.grouping, predictor.levels).size == rows >= _COMPLETE * cells
+        if not (trusted and one_each and column.count >= FEW_UNITS):
+            # Others must be alike enough to repay the degrees of freedom that they cost.
+            cost = (
+                special.stdtrit(column.count - 1, 0.975) / special.stdtrit(rows - 1, 0.975)
+            ) ** 2
+            if NOTABLE_RATIO * cost * (1 - shared * (1 - clustering.ratio)) > 1:
+                return None
+            if self._evidence.alike(column, clustering, rough=False) >= (
+                SOME if trusted else STRONG
+            ):
+                return None
+        return Option(column, "paired", shared / 2, False)
+
     def _by_order(
         self, predictor: Predictor, order: Order, known: Sequence[Grouping]
     ) -> Option | None:
         # Along the predictor itself, a missing curve would pass for a series.
         if not order.can_be_cut or (not order.declared and order.columns[0] in predictor.columns):
+            return None
+        if order.is_time and self._is_elapsed(predictor, order.columns[0]):
             return None
         short = Grouping(order.places.cut(max(order.places.count // _PLACES_IN_A_BLOCK, 6)))
         if any(short.within(units) is not None for units in known):

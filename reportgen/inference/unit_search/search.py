@@ -13,7 +13,7 @@ from reportgen.inference.unit_search.candidates import (
     Order,
 )
 from reportgen.inference.unit_search.discovery import Discovery
-from reportgen.inference.unit_search.grounds import Grounds, Option
+from reportgen.inference.unit_search.grounds import CONSTANT_WITHIN, Grounds, Option
 from reportgen.inference.unit_search.predictors import (
     Predictor,
     predictors_of,
@@ -25,6 +25,8 @@ from reportgen.inputs.data import Dataset
 from reportgen.inputs.formula import factor_codes
 
 _MOST_FOR_A_PREDICTOR = 2
+# A round may replace units by coarser ones, or spans of time by the same again.
+_MOST_ROUNDS = 5
 
 
 def missing_units(
@@ -38,7 +40,7 @@ def missing_units(
         return {}
     if design.unit_columns:
         discoveries = _stated(fitted, config, known)
-    elif (candidates := Candidates.of(model, dataset, config)).groupings or candidates.orders:
+    elif (candidates := Candidates.of(model, dataset, config)).series or candidates.orders:
         discoveries = _Search(Grounds(fitted, candidates, known), config).run()
     else:
         return {}
@@ -91,7 +93,7 @@ class _Search:
     ) -> list[Discovery]:
         """What compares groups of subjects is judged over subjects, even in its slopes."""
         margins = (p for p in discoveries if {*p.columns} < {*interaction.columns})
-        constant = (d for p in margins for d in discoveries[p] if d.why == "constant")
+        constant = (d for p in margins for d in discoveries[p] if d.why in CONSTANT_WITHIN)
         return [
             replace(d, why="margin") for d in constant if d.columns[-1] not in interaction.columns
         ][:1]
@@ -99,17 +101,19 @@ class _Search:
     def _discoveries(self, predictor: Predictor) -> Iterator[Discovery]:
         known = [Grouping(units.codes) for units in self.grounds.modelled]
         chosen: list[Discovery] = []
-        while len(chosen) < _MOST_FOR_A_PREDICTOR:
+        for _ in range(_MOST_ROUNDS):
             if (best := self.grounds.best_option(predictor, known)) is None:
                 break
             discovery = self._discovery(best)
             chosen = [each for each in chosen if not each.units.lie_within(discovery.units)]
             chosen.append(discovery)
             known.append(Grouping(discovery.units.codes))
+            if len(chosen) == _MOST_FOR_A_PREDICTOR:
+                break
         yield from chosen
 
     def _discovery(self, option: Option) -> Discovery:
-        source, key = option.source, (option.source, option.block_count)
+        source, key = option.source, (option.source.columns, option.block_count)
         if isinstance(source, Order):
             codes = source.places.cut(option.block_count)
             units = block_units("time_block" if source.is_time else "space_block", codes)

@@ -1,4 +1,4 @@
-"""The groupings and the series that the checks should try, chosen from the design alone.
+"""The groupings, series and map that the checks should try, chosen from the design alone.
 
 A wrong unit only widens an interval, but a column that was made from the response would flag any
 model. So a column must show a design that no response could have given it. Residuals have no say,
@@ -33,9 +33,11 @@ from reportgen.inference.unit_search.signs import (
     Nesting,
     cuts_response,
     is_set_by_the_analysis,
+    plots_of,
 )
-from reportgen.inputs.config import Config, TemporalOptions
+from reportgen.inputs.config import Config, SpatialOptions, TemporalOptions
 from reportgen.inputs.data import Dataset
+from reportgen.inputs.data.column_names import names_blocks, names_plots
 from reportgen.inputs.formula import parse_expression
 from reportgen.inputs.formula.time_labels import is_packed_calendar
 
@@ -51,10 +53,11 @@ class Shortlist:
     groupings: Sequence[tuple[str, ...]] = ()
     series: TemporalOptions | None = None
     columns: dict[str, pd.Series] = field(default_factory=dict)
+    map: SpatialOptions | None = None
 
     @classmethod
     def of(cls, fitted: Fitted, dataset: Dataset, config: Config) -> "Shortlist":
-        """Where the config states the units, only a time is sought, among the model's columns."""
+        """Where the config states the units, only the model's columns are searched."""
         model = fitted.model
         stated = model.spec.cluster_columns or config.design.unit_columns
         if (config.design.units and not stated) or person_time_columns(model):
@@ -66,7 +69,9 @@ class Shortlist:
         groupings = [] if stated else [*design.groupings(), *design.plots(series)][:_MOST_GROUPINGS]
         names = {name for columns in groupings for name in columns}
         names.update([series.time, *series.by] if series else ())
-        return cls(groupings, series, {name: candidates.columns[name] for name in names})
+        if area := design.map():
+            names.update(filter(None, (area.x, area.y, area.longitude, area.latitude)))
+        return cls(groupings, series, {name: candidates.columns[name] for name in names}, area)
 
 
 def ends_at_an_event(model: Model, grouping: Grouping) -> bool:
@@ -136,19 +141,30 @@ class _Design:
         return [column.columns for column in ranked]
 
     def plots(self, series: TemporalOptions | None) -> Iterator[tuple[str, ...]]:
-        """The rows of a fixed block that got one treatment. A series has a check of its own."""
-        model = self._model
-        names = (each.columns[0] for each in self._predictors if len(each.columns) == 1)
-        treatments = sorted({name for name in names if model.ties.is_categorical(name)})
-        for block in (c for c in self.candidates.groupings if c.declared and c.count >= FEW):
-            if block.name not in model.designs["m"].factors or (
-                series and series.by == block.columns
-            ):
-                continue
-            for name in treatments:
-                levels = Grouping(model.frame[name].factorize()[0])
-                if block.count < crossing(block.grouping, levels).size <= len(model.frame) / 2:
-                    yield block.name, name
+        """The rows of a fixed block or a numbered plot that got one treatment. A series has a check
+        of its own."""
+        design = self._model.designs["m"]
+        simple = sorted(
+            (p for p in self._predictors if len(p.columns) == 1), key=lambda p: p.columns
+        )
+        for column in self.candidates.series:
+            many = column.declared and column.count >= FEW
+            is_block = column.name in design.factors and (many or names_blocks(column.name))
+            is_plot = names_plots(column.name) and column.name not in self._modelled and not many
+            if (is_block or is_plot) and not (series and series.by == column.columns):
+                for predictor in (p for p in simple if plots_of(self._model, p, column)):
+                    yield column.name, *predictor.columns
+
+    def map(self) -> SpatialOptions | None:
+        """Coordinates that could not be degrees are taken as a plane's."""
+        order = next((o for o in self.candidates.orders if not o.is_time and o.can_be_cut), None)
+        if order is None or not self._from_response.isdisjoint(order.columns):
+            return None
+        east, north = order.columns
+        reach = [self.candidates.columns[name].abs().max() for name in order.columns]
+        if order.degrees and reach[0] <= 360 and reach[1] <= 90:
+            return SpatialOptions(longitude=east, latitude=north)
+        return SpatialOptions(x=east, y=north)
 
     def _constant_in(self, column: GroupingColumn) -> list[Nesting]:
         others = (each for each in self._predictors if column.columns[-1] not in each.columns)

@@ -8,18 +8,29 @@ from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
+import pandas as pd
 
 from reportgen.core.arrays import Array
 from reportgen.engine.fitting.grouping import Grouping
 from reportgen.engine.model import Model
 from reportgen.inference.unit_search.candidates import FEW, SEVERAL, GroupingColumn, are_even
 from reportgen.inference.unit_search.predictors import Predictor, crossing
+from reportgen.inputs.data.column_names import (
+    names_blocks,
+    names_matched_sets,
+    names_people,
+    names_plots,
+    names_time,
+    names_units_apart_from,
+)
+from reportgen.inputs.formula import factor_codes
 
 # The p-value that the residuals must reach. The less a column looks like units, the smaller it is.
 NO_EVIDENCE, HINT, SOME, STRONG, NEVER = np.inf, 0.25, 0.05, 0.002, 0.0
 # Quantiles of a response, split by arm, have sizes whose variance is half their mean.
 EVEN_BY_DESIGN = 0.1
 _ROWS_BEYOND_CHANCE = 3  # smaller groups could each lie in one arm by luck
+_MOST_DOSES = 12  # values of a number that was set, and not measured
 _FILLED_BY_RESPONSE = 0.5  # bands of a response fill at least this share of its range
 
 
@@ -44,6 +55,70 @@ def cuts_response(model: Model, column: GroupingColumn, strata: Grouping | None 
     codes = None if strata is None else strata.codes
     filled = 0 if model.family.discrete else _FILLED_BY_RESPONSE
     return column.cuts(model.response.values / model.trials, codes, filled)
+
+
+def is_treatment(model: Model, predictor: Predictor) -> bool:
+    """Only a treatment can have been given to several of a group's rows at once."""
+    return all(map(model.ties.is_categorical, predictor.columns))
+
+
+def is_occasion(name: str) -> bool:
+    """A factor such as period is given to no one. A bare t may be either."""
+    return names_time(name) and len(name) > 1
+
+
+def treatment_cells(model: Model, column: GroupingColumn) -> Grouping:
+    """The rows that share a group, and every factor and designed number of the model but time."""
+    names = {c for term in model.ties.terms for c in term.variables if not is_occasion(c)}
+    groupings = {name: Grouping(model.frame[name].factorize()[0]) for name in names}
+    designed = (
+        each
+        for name, each in groupings.items()
+        if each.size <= _MOST_DOSES or model.ties.is_categorical(name)
+    )
+    return reduce(crossing, designed, column.grouping)
+
+
+def may_number_rows(model: Model, column: GroupingColumn) -> bool:
+    """Whether it could just count off each treatment's rows, as plants 1 to 12 do. People, pairs
+    and blocks are not numbered so."""
+    name = column.name
+    if column.in_model or any(f(name) for f in (names_people, names_matched_sets, names_blocks)):
+        return False
+    rows = len(column.grouping.codes)
+    return column.counts_from_one and treatment_cells(model, column).size == rows
+
+
+def plots_of(model: Model, predictor: Predictor, column: GroupingColumn) -> GroupingColumn | None:
+    """A block's or a replicate's rows at each level of a treatment, if those are several."""
+    names = predictor.columns
+    if not (column.declared or names_blocks(column.name) or names_plots(column.name)):
+        return None
+    if not is_treatment(model, predictor) or column.is_time or column.name in names:
+        return None
+    levels = reduce(crossing, (Grouping(model.frame[name].factorize()[0]) for name in names))
+    cells = crossing(column.grouping, levels)
+    if not max(column.count, levels.size) < cells.size <= len(cells.codes) / 2:
+        return None
+    rows = np.unique(cells.codes, return_index=True)[1]
+    parts = [factor_codes(model.frame[name].iloc[rows]) for name in names]
+    codes, labels = factor_codes(column.values)
+    parts.append((codes[column.grouping.codes[rows]], labels))
+    texts = zip(*(np.array([*texts, "NA"])[at] for at, texts in parts), strict=True)
+    values = pd.Series([":".join(each) for each in texts])
+    return replace(
+        column, columns=(*names, *column.columns), grouping=cells, values=values, numbers=None
+    )
+
+
+def ranks_response(model: Model, column: GroupingColumn, strata: Grouping) -> bool:
+    """Whether it only numbers the rows of each stratum after they were sorted by the response."""
+    if (numbers := _serial_numbers(column)) is None:
+        return False
+    order = np.lexsort([column.grouping.spread(numbers), strata.codes])
+    steps = np.diff((model.response.values / model.trials)[order])
+    steps = steps[np.diff(strata.codes[order]) == 0]
+    return bool(steps.min(initial=0) >= 0 or steps.max(initial=0) <= 0)
 
 
 @dataclass(frozen=True)
@@ -76,6 +151,10 @@ class Nesting:
         return self.levels.size == self.column.count
 
     @property
+    def is_unreplicated(self) -> bool:
+        return self._is_one_to_one and is_treatment(self.model, self.predictor)
+
+    @property
     def is_measured(self) -> bool:
         """Whether the column is a quantity, or rises and falls with the predictor."""
         column = self.column
@@ -84,12 +163,13 @@ class Nesting:
     @property
     def needed_evidence(self) -> float:
         column, one_to_one, measured = self.column, self._is_one_to_one, self.is_measured
-        categorical = all(map(self.model.ties.is_categorical, self.predictor.columns))
+        categorical = is_treatment(self.model, self.predictor)
         several = column.count >= SEVERAL
-        if one_to_one and categorical:
-            return NEVER
+        if one_to_one and (categorical or column.count < FEW):
+            named = names_units_apart_from(column.name, self.predictor.columns)
+            return NO_EVIDENCE if named and column.declared and not column.in_model else NEVER
         if column.declared:
-            return NO_EVIDENCE if column.count >= FEW or not one_to_one else NEVER
+            return NO_EVIDENCE
         if column.count < FEW or (column.in_model and not (several or column.is_time)):
             return NEVER
         if one_to_one or measured:

@@ -1,10 +1,12 @@
 """What the name of a column or a level suggests. A name is only ever one piece of the evidence."""
 
 import re
+from collections.abc import Sequence
 
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+")
 _CODE_WORDS = {"id", "no", "nr", "num", "number", "code", "name", "key", "fips"}
 _BAND_WORDS = {"band", "bin", "cat", "category", "range", "quartile", "quintile", "decile"}
+_AMOUNTS = {"age", "height", "weight", "length", "bmi", "score", "income", "price", "count"}
 _QUALIFIERS = {"study", "trial", "sampling", "survey", "main", "whole", "sub", "home", "focal"}
 _UNITS = re.compile(
     "(subj(ect)?|patient|participant|person|respondent|individual|child|mother|household|"
@@ -17,6 +19,9 @@ _UNITS = re.compile(
 )
 _CODE = r"[\W_]?(id|no|nr|number|code)?"
 _BLOCKS = re.compile(rf"(?i)(blocks?|blk|rep|replicate|replication|stratum|strata){_CODE}")
+_PLOTS = re.compile(
+    rf"(?i)(plot|rep|replicate|tank|aquarium|mesocosm|chamber|cage|pen|tray|pot|dish){_CODE}"
+)
 _ROWS_AND_COLUMNS = re.compile(rf"(?i)(row|col|column)(pos|position)?{_CODE}")
 _MATCHED_SETS = re.compile(rf"(?i)(match|(match(ed)?[\W_]?)?(set|pair)){_CODE}")
 _DOSES = re.compile("(log|l)?(dose|dosage|conc|concentration)|nitro(gen)?")
@@ -70,6 +75,19 @@ def names_units(name: str) -> bool:
         return True
     words = words[-2:-1] if len(words) > 1 and words[-1] in _CODE_WORDS else words
     return len(words) == 1 and any(map(_UNITS.fullmatch, (words[0], words[0].removesuffix("id"))))
+
+
+def names_units_apart_from(name: str, predictors: Sequence[str]) -> bool:
+    """As site does beside grazing. Beside species, species_id is only a second spelling, and so is
+    site_name beside location."""
+    words = {*_words(name)} - _CODE_WORDS
+    is_a_kind = names_units(name) and any(map(_UNITS.fullmatch, words))
+    return is_a_kind and not any(names_units(p) or words & {*_words(p)} for p in predictors)
+
+
+def names_plots(name: str) -> bool:
+    """As plot and tank_no do: what gets a treatment whole, and is often numbered anew in each."""
+    return bool(_PLOTS.fullmatch(name))
 
 
 def names_blocks(name: str) -> bool:
@@ -144,6 +162,11 @@ def names_time(name: str) -> bool:
 def names_calendar(name: str) -> bool:
     """As year and study_day do. Years, hours or a time may instead be an amount."""
     return names_time(name) and not name.casefold().endswith(("s", "time")) and len(name) > 1
+
+
+def names_amount(name: str) -> bool:
+    """As age and mother_height do, but not age_group. Even in whole numbers, these are no codes."""
+    return not _AMOUNTS.isdisjoint(_words(name)[-1:])
 
 
 def names_bands(name: str, of: str) -> bool:

@@ -54,7 +54,7 @@ def _slopes(current: CurrentModel, findings: Findings) -> Iterator[Move]:
 
 
 def _can_vary(current: CurrentModel, term: RandomTerm, predictor: MainEffect) -> bool:
-    if len(term.levels) < _FEWEST_LEVELS or not (predictor.is_factor or _fits_in(term, predictor)):
+    if not (predictor.is_factor or _fits_in(term, predictor)):
         return False
     taken = (bar.effects.variables for bar in current.terms.bars if bar.group == term.group)
     if any(predictor.column in node.columns for nodes in taken for node in nodes):
@@ -64,13 +64,15 @@ def _can_vary(current: CurrentModel, term: RandomTerm, predictor: MainEffect) ->
 
 
 def _fits_in(term: RandomTerm, predictor: MainEffect) -> bool:
-    return 0 < predictor.values.shape[1] <= _MOST_EFFECTS - len(term.names)
+    return len(term.levels) >= _FEWEST_LEVELS and 0 < predictor.values.shape[
+        1
+    ] <= _MOST_EFFECTS - len(term.names)
 
 
 def _with_slope(current: CurrentModel, term: RandomTerm, predictor: MainEffect) -> Move:
     """In the grouping's own term, so that the slope's variance does not depend on where the
-    predictor's zero lies. A nested grouping has no term of its own, and a factor of several levels
-    gets one variance for them all."""
+    predictor's zero lies. A nested grouping has no term of its own, and a factor of several levels,
+    or among few groups, gets one variance for them all."""
     joins = _fits_in(term, predictor) and not (
         predictor.is_factor and predictor.values.shape[1] > 1
     )
@@ -89,6 +91,7 @@ def _with_slope(current: CurrentModel, term: RandomTerm, predictor: MainEffect) 
 def _groupings(current: CurrentModel, findings: Findings) -> Iterator[Move]:
     answers = "clustering", "grouped", "robust_variance", "temporal", "phylogenetic", "dispersion"
     named: list[tuple[str, ...]] = []
+    present = [{*term.variables} for term in current.model.designs["m"].random]
     for grouping in findings.worth_trying(MissingGrouping):
         if grouping.p_value is None:
             named.append(grouping.columns)
@@ -96,10 +99,14 @@ def _groupings(current: CurrentModel, findings: Findings) -> Iterator[Move]:
             yield adding(
                 "random_intercept", f"(1 | {_crossed(grouping.columns)})", *answers, "trend"
             )
+    for units in findings.missing_units:
+        term = f"(1 | {_crossed(tuple(units.columns))})"
+        is_lacking = units.term.startswith(term) and {*units.columns} not in present
+        if is_lacking and current.is_complete(*units.columns):
+            yield adding("random_intercept", term, *answers, "trend")
     for series in findings.worth_trying(SerialCorrelation):
         named += [series.by, (series.time,)]
     named += [(relatives.column,) for relatives in findings.worth_trying(PhylogeneticCorrelation)]
-    present = [{*term.variables} for term in current.model.designs["m"].random]
     for columns in dict.fromkeys(named):
         if columns and {*columns} not in present and current.is_complete(*columns):
             yield adding("random_intercept", f"(1 | {_crossed(columns)})", *answers)
