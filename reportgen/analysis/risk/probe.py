@@ -17,6 +17,7 @@ from reportgen.core.approximations import RISK_CELLS
 from reportgen.core.arrays import Array
 from reportgen.engine.fitting import Fitted
 from reportgen.engine.fitting.fitted import total_offset
+from reportgen.engine.model import Model
 from reportgen.inference.predictions import expected_in_new_cluster
 
 RISK = "risk"
@@ -29,7 +30,8 @@ _WIDEST_RATIO = 1e9  # of one row's mean to the median's, that can be drawn and 
 class RiskProbe:
     """Each row has a `rate`, which is what the model expects over the row's `size`: its trials, its
     exposure, or one. `bins` group the rows by rate. Only the first `count` replicates are used.
-    `linked` is the rate on its `scale`, which is not known for the `clipped` rows."""
+    `linked` is the rate on its `scale`, which is not known for the `clipped` rows. A frozen
+    model's slope is found `in_logs` where those of its responses have one shape in every row."""
 
     def __init__(self, fitted: Fitted, *, frozen: bool) -> None:
         self.fitted, self.frozen, model = fitted, frozen, fitted.model
@@ -53,7 +55,12 @@ class RiskProbe:
         self.count = int(np.clip(RISK_CELLS // rows, _FEWEST_REPLICATES, _MOST_REPLICATES))
         self.swamped = frozen and self.scale == "log"
         self.swamped &= bool(self.expected.max() > _WIDEST_RATIO * np.median(self.expected))
+        self.in_logs = frozen and _has_alike_logs(model)
         self._run_starts = self._runs()
+
+    def for_a_line(self, y: Array) -> Array:
+        """What the calibration line is fitted to."""
+        return self.size * np.log(np.maximum(y / self.size, 1e-300)) if self.in_logs else y
 
     def _log_odds(self) -> Array | None:
         """The linear predictor, if that is what it is. It keeps apart risks that round to 1."""
@@ -115,7 +122,7 @@ class RiskProbe:
         ranks = ranks if self.frozen else tied_ranks(rate)
         order, starts = np.argsort(ranks, kind="stable"), self._run_starts
         x = self.linked if self.frozen else linked(self.scale, rate)
-        rows = np.stack([x * size, size, y, self.expected])
+        rows = np.stack([x * size, size, self.for_a_line(y), self.expected])
         measures["runs"] = np.add.reduceat(rows[:, order], starts, axis=-1)
         measures["runs"][0] /= measures["runs"][1]
         if self.binomial:
@@ -125,6 +132,13 @@ class RiskProbe:
             measures["auc"] = np.nan_to_num(areas, nan=0.5)
             measures["brier"] = np.array([brier(rate, events, size).value for events in both])
         return measures
+
+
+def _has_alike_logs(model: Model) -> bool:
+    """Then a response's expected logarithm is that of its mean, plus one constant."""
+    intercepts = all(term.names == ("(Intercept)",) for term in model.designs["m"].random)
+    plain = not (model.zero_part or model.spec.weights or "d" in model.designs)
+    return model.spec.family in ("lognormal", "gamma") and plain and intercepts
 
 
 def risk_probes(fitted: Fitted, *, frozen: bool = False) -> dict[str, RiskProbe]:

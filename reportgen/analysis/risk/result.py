@@ -141,10 +141,13 @@ class _Scores:
 
     def _line(self, *, slope: bool) -> Performance:
         probe = self._probe
-        score = recalibrated(probe.scale, probe.linked, self._y, probe.size, slope=slope)
+        scale: Scale = "identity" if probe.in_logs else probe.scale
+        score = recalibrated(
+            scale, probe.linked, probe.for_a_line(self._y), probe.size, slope=slope
+        )
         x, size, *responses = self._measures["runs"].swapaxes(0, 1)
         responses = responses[: 1 if probe.frozen else 2]
-        values = [recalibration(probe.scale, x, events, size, slope=slope) for events in responses]
+        values = [recalibration(scale, x, events, size, slope=slope) for events in responses]
         performance = self._performance(score, "identity", *values)
         # A fit has all but chosen its own line, so that line's sampling error says nothing.
         return performance if probe.frozen else replace(performance, lower=None, upper=None)

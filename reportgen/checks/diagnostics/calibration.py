@@ -8,7 +8,8 @@ and `part` of its term, parameter or grouping, and its `direction` unless it has
 `ratio` is observed over expected, summed over the rows, and is null where the response can be
 negative. The table's p-values are unadjusted. Rows that `coverage` finds wild are `left_out`, since
 their noise would drown the others. Where the replicates all but agree, as when every risk is 1, no
-score has a scale, and only the level is given.
+score has a scale, and only the level is given. The parts other than the mean are judged with any
+move in the level taken out.
 
 Source: the level and the slope are those of Cox (1958), here tested by their scores.
 """
@@ -40,7 +41,7 @@ from reportgen.core.arrays import Array
 from reportgen.core.privacy import FEWEST_SHARING
 from reportgen.core.results import Part
 from reportgen.core.results.charts import Figure
-from reportgen.engine.families.derivatives import SHAPES, Depth
+from reportgen.engine.families.derivatives import SHAPES, Depth, Derivatives
 from reportgen.engine.fitting.fitted import total_offset
 from reportgen.inference.coefficients import PART_NAMES
 
@@ -48,6 +49,7 @@ Aspect = Literal["level", "slope", "term", "parameter", "clusters"]
 
 # The simplest reading wins unless another's p-value is about this many powers of e smaller.
 _PREFERENCE = {"level": 3.0, "slope": 1.5}
+_MOST_STEPS, _SETTLED = 30, 0.01
 
 
 class Score(NamedTuple):
@@ -145,10 +147,7 @@ class FrozenCalibration(Check):
         assert isinstance(batch, FittedBatch)
         structure, totals = self.structure, {"m": batch.score @ self.columns.T}
         if others := [part for part in structure.bases if part != "m"]:
-            fit_of_data_set = np.arange(len(batch.y)) % len(batch.predictors.m)
-            derivatives = structure.likelihood.derivatives(
-                batch.responses, batch.predictors.select(fit_of_data_set), Depth.FIXED
-            )
+            derivatives = self._at_their_own_level(batch)
             for part in others:
                 rows = np.nan_to_num(
                     np.broadcast_to(derivatives[part], batch.y.shape), posinf=0, neginf=0
@@ -163,6 +162,34 @@ class FrozenCalibration(Check):
             modes = np.stack([batch.solution.modes[:, place] for place in places], axis=-1)
             measures["modes", k] = np.log(modes.var(axis=1).sum(axis=-1, keepdims=True) + 1e-12)
         return measures
+
+    def _at_their_own_level(self, batch: FittedBatch) -> Derivatives:
+        """With each data set's predictor shifted to fit it best, or else a move in the level would
+        pass for more spread or fewer zeros. Newton's steps are held within a limit that grows
+        until one overshoots."""
+        likelihood, count, unit = (
+            self.structure.likelihood,
+            len(batch.y),
+            self.structure.bases["m"].unit,
+        )
+        predictors = batch.predictors.select(np.arange(count) % len(batch.predictors.m))
+        shift, step, limit = np.zeros(count), np.zeros(count), np.full(count, unit / 2)
+        for _ in range(_MOST_STEPS):
+            shifted = predictors._replace(m=predictors.m + shift[:, None])
+            with np.errstate(all="ignore"):
+                derivatives = likelihood.derivatives(batch.responses, shifted, Depth.FIXED)
+                score, bend = (
+                    np.broadcast_to(derivatives[key], batch.y.shape).sum(axis=-1, where=self.kept)
+                    for key in ("m", "mm")
+                )
+                newton = np.nan_to_num(score / np.maximum(-bend, 1e-300))
+            moving = np.abs(newton) > _SETTLED * unit
+            if not moving.any():
+                break
+            limit = np.where(newton * step < 0, np.abs(step) / 2, 2 * limit)
+            step = np.clip(newton, -limit, limit) * moving
+            shift += step
+        return derivatives
 
     def _tests(self, measures: Measures) -> list[tuple[Score, Array]]:
         """Each aspect that varies, with its statistics (N, k)."""
