@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 
 import pandas as pd
 
@@ -14,6 +15,7 @@ from reportgen.core.parallel.pending import WorkerError
 from reportgen.core.parallel.progress import Progress
 from reportgen.core.results import Group, GroupedResults, Results
 from reportgen.core.results.groups import verdict_count
+from reportgen.engine.model.identifiers import stray_groups
 from reportgen.engine.model.study import Study, prepare
 from reportgen.inputs.attachments.store import Attachments
 from reportgen.inputs.config import Config
@@ -28,7 +30,7 @@ SECONDS_PER_MODEL = 0.3
 def prepare_groups(config: Config, frame: pd.DataFrame | None) -> dict[str, Study | InputError]:
     """Each group's study, or what is wrong with it. Raises if some model suits no group."""
     studies: dict[str, Study | InputError] = {}
-    datasets = load_groups(config, frame)
+    datasets = load_groups(config, frame, partial(stray_groups, config))
     files = Attachments(config, (d for d in datasets.values() if not isinstance(d, InputError)))
     for name, dataset in datasets.items():
         try:

@@ -17,7 +17,7 @@ from reportgen.core.parallel import Workers
 from reportgen.core.parallel.progress import Progress
 from reportgen.core.results import Results
 from reportgen.core.version import METHOD_REVISION
-from reportgen.engine.model.study import Study, without_identifiers
+from reportgen.engine.model.study import without_identifiers
 from reportgen.inputs.config import Config, load_config
 from reportgen.inputs.config.origin import ConfigOrigin
 from reportgen.monitoring.gates.snapshot import WHOLE, first_part, parts_of, split_by
@@ -82,8 +82,7 @@ def verify(
             loaded = _as_it_was_run(loaded, data, stored, compared)
         planned = _plan(loaded, data, first, compared)
         every = planned.values() if isinstance(planned, Mapping) else [planned]
-        studies = [study for study in every if isinstance(study, Study)]
-        if (named := migrations.with_earlier_names(loaded, first, studies)) is not loaded:
+        if (named := migrations.with_earlier_names(loaded, first, every)) is not loaded:
             loaded, planned = named, _plan(named, data, first, compared)
     except InputError as error:
         if Verification(compared).reproduces:

@@ -14,7 +14,9 @@ from reportgen.core.privacy import FEWEST_SHARING, Coarsening
 from reportgen.engine.model.frequencies import source_rows
 from reportgen.engine.model.people import (
     MANY_LEVELS,
+    borrowed_names,
     holds_people,
+    is_like_a_name,
     is_named_for_people,
     stray_names,
 )
@@ -124,6 +126,22 @@ def personal_levels(config: Config, dataset: Dataset) -> dict[str, Collection[st
     }
     whole = {name: set(factor_codes(frame[name])[1]) for name in subjects}
     return {name: levels for name, levels in (strays | whole).items() if levels}
+
+
+def stray_groups(config: Config, table: Dataset) -> set[str]:
+    """The names that slipped into the `by` column of the whole `table`. A config that splits the
+    data by people asks for their names."""
+    by = str(config.by)
+    if config.report.identifiers == "show" or _is_listed(by, config):
+        return set()
+    sizes = table.frame[by].value_counts()
+    full = sizes.index[sizes >= FEWEST_SHARING].astype(str)
+    is_named = names_people(by) or names_role(by)
+    if is_named_for_people(by, len(full)) or (is_named and any(map(is_like_a_name, full))):
+        return set()
+    if holds_people(by, table):
+        return set() if is_named else borrowed_names(by, table)
+    return stray_names(by, table)
 
 
 def _is_of_people(name: str, dataset: Dataset) -> bool:

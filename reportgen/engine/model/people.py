@@ -1,6 +1,7 @@
 """Whether a factor's levels are people, going by its name, their spelling and their sizes."""
 
 import re
+from collections.abc import Iterator
 
 import pandas as pd
 
@@ -87,14 +88,17 @@ def holds_people(name: str, dataset: Dataset) -> bool:
 
 
 def stray_names(name: str, dataset: Dataset) -> set[str]:
-    """The rare levels that seem to be people's names which slipped into a column of other things.
-    A rare species is spelt like the common ones, or stands in a table that is not about people."""
+    """The levels that seem to be people's names which slipped into a column of other things: those
+    that the table has as names elsewhere, and rare ones that are spelt so. A rare species is spelt
+    like the common ones, or stands in a table that is not about people."""
     sizes = _sizes(dataset.frame[name])
     rare, common = sizes.index[sizes < FEWEST_SHARING], sizes.index[sizes >= FEWEST_SHARING]
+    strays = borrowed_names(name, dataset)
+    common = common.difference(list(strays))
     if rare.empty or common.empty:
-        return set()
+        return strays
     known = _known_names(name, dataset)
-    strays = set(rare[rare.isin(known)]) if known.isdisjoint(common) else set()
+    strays.update(rare[rare.isin(known)] if known.isdisjoint(common) else ())
     about_people = is_about_people(dataset)
     if _is_about_things(dataset):
         return strays
@@ -117,13 +121,42 @@ def _are_words(texts: pd.Series) -> pd.Series:
     return texts.str.contains(r"[^\W\d_]{3}") & ~texts.str.contains(r"\d")
 
 
+def _columns_of_people(name: str, dataset: Dataset) -> Iterator[pd.Series]:
+    """The table's other columns that are surely named for people, or that may be and have names."""
+    for table in dataset.frame, dataset.others:
+        for other, values in table.items():
+            is_named = names_people(str(other)) or names_role(str(other))
+            if other == name or values.dtype != "category" or not is_named:
+                continue
+            texts = _sizes(values).index
+            sure = names_people(str(other), surely=True) and len(texts) >= MANY_LEVELS
+            if sure or (_are_names(texts) and not _is_about_things(dataset)):
+                yield values
+
+
+def _are_names(texts: pd.Index) -> bool:
+    return len(texts) >= FEWEST_PEOPLE and sum(map(is_like_a_name, texts)) >= _MOST * len(texts)
+
+
+def borrowed_names(name: str, dataset: Dataset) -> set[str]:
+    """The levels, of any size, that the table has as people in another column."""
+    known = _known_names(name, dataset).intersection(_sizes(dataset.frame[name]).index)
+    return set(filter(is_like_a_name, known)) | _copied(name, dataset)
+
+
 def _known_names(name: str, dataset: Dataset) -> set[str]:
-    """The words in the table's other columns that are named for people."""
-    columns = (
-        values
-        for table in (dataset.frame, dataset.others)
-        for other, values in table.items()
-        if other != name and values.dtype == "category" and names_people(str(other), surely=True)
-    )
-    texts = (_sizes(values).index.to_series() for values in columns)
-    return {text for of in texts if len(of) >= MANY_LEVELS for text in of[_are_words(of)]}
+    texts = (_sizes(values).index.to_series() for values in _columns_of_people(name, dataset))
+    return {text for of in texts for text in of[_are_words(of)]}
+
+
+def _copied(name: str, dataset: Dataset) -> set[str]:
+    """The levels that mostly repeat their own row's person, however that is spelt. Short codes
+    such as 1 or B may agree by chance."""
+    texts, copied = dataset.frame[name].astype(str), set[str]()
+    for people in _columns_of_people(name, dataset):
+        same = texts == people.astype(str).reindex(texts.index)
+        if same.any():
+            shares = same.groupby(texts).mean()
+            levels = shares.index[shares > 0.5].to_series()
+            copied.update(levels[_are_words(levels) | levels.str.fullmatch(_RECORD_NUMBER)])
+    return copied

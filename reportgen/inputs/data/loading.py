@@ -1,6 +1,6 @@
 """From a config to its dataset: read, check the names, filter, and split into groups."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +14,7 @@ from reportgen.core.limits import MAX_GROUPS
 from reportgen.core.results import DroppedRows, Note
 from reportgen.inputs.config import Config, ConfigError, load_config
 from reportgen.inputs.config.suggest import quote
+from reportgen.inputs.data.column_names import names_people, names_role
 from reportgen.inputs.data.database import read_query
 from reportgen.inputs.data.dataset import Dataset
 from reportgen.inputs.data.files import read_file
@@ -31,6 +32,10 @@ from reportgen.inputs.data.plan import Plan
 from reportgen.inputs.data.screening import doubtful_rows, refuse_totals, without_totals
 from reportgen.inputs.data.selection import Selection
 from reportgen.inputs.data.table import RawTable
+
+
+class WithheldGroup(InputError):
+    """Its value of `by` may be a person's name."""
 
 
 def load_config_with_columns(
@@ -66,16 +71,44 @@ def load_dataset(config: Config, frame: pd.DataFrame | None = None) -> Dataset:
 
 
 def load_groups(
-    config: Config, frame: pd.DataFrame | None = None
+    config: Config,
+    frame: pd.DataFrame | None = None,
+    withheld: Callable[[Dataset], Collection[str]] | None = None,
 ) -> dict[str, Dataset | InputError]:
-    """A dataset for each value of `by` in level order, or what is wrong with that group's rows."""
-    by_model = for_each_model(_select_all(config, frame), _groups_of_model)
-    labels = dict.fromkeys(label for groups in by_model.values() for label in groups)
+    """A dataset for each value of `by` in level order, or what is wrong with that group's rows.
+    `withheld` picks, from the whole table, the values that are called by their first rows."""
+    everything = _select_all(config, frame)
+    by_model = for_each_model(everything, _groups_of_model)
+    labels = dict.fromkeys(label for _, groups in by_model.values() for label in groups)
     lacking = InputError(Problem("This model has no rows in the group.", config.place("by")))
-    return {
-        label: combined({name: groups.get(label, lacking) for name, groups in by_model.items()})
+    datasets = {
+        label: combined({name: each.get(label, lacking) for name, (_, each) in by_model.items()})
         for label in labels
     }
+    values = next(iter(by_model.values()))[0]
+    ready = next((each for each in datasets.values() if isinstance(each, Dataset)), None)
+    if not (withheld and ready and values.dtype == "category"):
+        return datasets
+    table = _columns_of_people(everything).assign(**{str(config.by): values})
+    for label in sorted(withheld(replace(ready, frame=table, others=pd.DataFrame()))):
+        rows = values.index[values == label]
+        message = f"Its value of {quote(str(config.by))} looks like a person's name."
+        fix = "Correct those rows. If they are right, list the column's levels in `data.levels`."
+        del datasets[label]
+        datasets[f"row {rows.min()}"] = WithheldGroup(Problem(message, ready.place(rows), fix))
+    return dict(sorted(datasets.items(), key=_withheld_last))
+
+
+def _withheld_last(group: tuple[str, Dataset | InputError]) -> int:
+    """By row, since their order would tell of their spelling."""
+    return int(group[0].removeprefix("row ")) + 1 if isinstance(group[1], WithheldGroup) else 0
+
+
+def _columns_of_people(everything: Selection) -> pd.DataFrame:
+    table = everything.table.wider or everything.table
+    written = Selection(everything.plan, table, everything.notation, everything.positions)
+    names = (name for name in table.columns if names_people(name) or names_role(name))
+    return pd.DataFrame({n: written.texts(n).astype("category") for n in names}, written.index)
 
 
 def rows_with_gaps(config: Config, frame: pd.DataFrame | None = None) -> dict[str, pd.Index]:
@@ -88,7 +121,8 @@ def rows_with_gaps(config: Config, frame: pd.DataFrame | None = None) -> dict[st
     return {name: column.index[column.isna()] for name, column in columns.items() if column.hasnans}
 
 
-def _groups_of_model(everything: Selection) -> dict[str, Dataset | InputError]:
+def _groups_of_model(everything: Selection) -> tuple[pd.Series, dict[str, Dataset | InputError]]:
+    """Each row's value of `by`, and the groups."""
     config = everything.plan.config
     by = config.by or ""
     selection, dropped = _observations(everything)
@@ -123,7 +157,7 @@ def _groups_of_model(everything: Selection) -> dict[str, Dataset | InputError]:
         if isinstance(dataset, Dataset):
             dataset = replace(dataset, before_grouping=before_grouping)
         datasets[label] = dataset
-    return datasets
+    return groups.set_axis(selection.index), datasets
 
 
 def _observations(everything: Selection) -> tuple[Selection, list[DroppedRows]]:

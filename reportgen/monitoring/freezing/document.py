@@ -133,7 +133,7 @@ def _stray_names(study: Study) -> Iterator[Problem]:
     for column, levels in personal_levels(config, dataset).items():
         if column not in subjects:
             yield Problem(
-                f"Some rare levels of {quote(column)} look like people's names, which a frozen "
+                f"Some levels of {quote(column)} look like people's names, which a frozen "
                 "config must not hold.",
                 dataset.place(dataset.frame.index[dataset.frame[column].isin(levels)]),
                 "Correct those rows. If they are right, list the column's levels in `data.levels`.",

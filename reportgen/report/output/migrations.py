@@ -22,6 +22,7 @@ from reportgen.core.results import SCHEMA_VERSION, GroupedResults, Results
 from reportgen.engine.model.identifiers import personal_levels
 from reportgen.engine.model.study import Study, roundings_of
 from reportgen.inputs.config import Config
+from reportgen.inputs.data.loading import WithheldGroup
 from reportgen.inputs.formula import quote_name
 from reportgen.report.output.records import RESULTS
 
@@ -139,11 +140,15 @@ def with_earlier_fits(config: Config, parts: Sequence[Results]) -> Config:
     return config.model_copy(update={"models": models})
 
 
-def with_earlier_names(config: Config, stored: Results, studies: Iterable[Study]) -> Config:
+def with_earlier_names(
+    config: Config, stored: Results, studies: Iterable[Study | InputError]
+) -> Config:
     """Revisions 1 and 2 named a fixed factor's levels even where they were subjects, and rounded
     nothing."""
     if stored.provenance.method_revision > 2 or not any(
         personal_levels(config, study.dataset) or roundings_of(study) or _scores_few(study)
+        if isinstance(study, Study)
+        else isinstance(study, WithheldGroup)
         for study in studies
     ):
         return config
