@@ -8,7 +8,7 @@ import argparse
 import pickle
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from zlib import crc32
 
@@ -49,10 +49,14 @@ def model_of(formula: str, family: str, first: pd.DataFrame | None = None) -> di
 
 
 def analysed(
-    table: pd.DataFrame, model: dict[str, object], replicates: int, cache: Path | None
+    table: pd.DataFrame,
+    model: dict[str, object],
+    replicates: int,
+    cache: Path | None,
+    **settings: object,
 ) -> Night:
     by = {"by": "group"} if "group" in table else {}
-    config = {"models": {"m": model}, "replicates": replicates, "remedies": False, **by}
+    config = {"models": {"m": model}, "replicates": replicates, "remedies": False, **by, **settings}
     file = cache and cache / f"{crc32(f'{config}{table.to_csv()}'.encode()):x}-{len(table)}.pickle"
     loaded = load_config(config)
     planned = plan(loaded, table)
@@ -95,7 +99,7 @@ def nights_of(series: Series, rng: np.random.Generator, cache: Path | None) -> I
     for tables in zip(*feeds, strict=True):
         labelled = (own.assign(group=f"g{k}") for k, own in enumerate(tables))
         table = pd.concat(labelled, ignore_index=True) if series.groups > 1 else tables[0]
-        yield analysed(table, model, series.replicates, cache)
+        yield analysed(table, model, series.replicates, cache, **series.settings)
 
 
 def print_rates(description: str, groups: int, watches: Iterable[Watch]) -> None:
@@ -110,6 +114,7 @@ def main() -> None:
     parser.add_argument("names", nargs="*", default=[*SERIES, *BREAKS])
     parser.add_argument("--nights", type=int, default=200)
     parser.add_argument("--breaks", type=int, default=20, help="How often each break is tried.")
+    parser.add_argument("--replicates", type=int, help="In place of each series' own number.")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--cache", type=Path, help="A folder that keeps each night's analysis.")
     given = parser.parse_args()
@@ -120,6 +125,7 @@ def main() -> None:
     print("| Nothing changes | Groups | Nights | Any plain flag | flag | fragile | change |")
     for name in (name for name in given.names if name in SERIES):
         series, whole = SERIES[name], Watch()
+        series = replace(series, replicates=given.replicates or series.replicates)
         parts = {f"g{k}": Watch() for k in range(series.groups)} if series.groups > 1 else {}
         nights = nights_of(series, generator(name), given.cache)
         for _, night in zip(range(given.nights + 1), nights, strict=False):

@@ -4,8 +4,8 @@ Every night the number of rows varies by up to a quarter, up to 6% of the respon
 and a level with 1% of the rows comes and goes. The predictor `z` has no effect.
 """
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import count
 
@@ -78,6 +78,7 @@ class Series:
     replicates: int = 199
     family: str = "poisson"
     frozen: bool = False  # from a first fit to FIRST_ROWS other rows
+    settings: Mapping[str, object] = field(default_factory=dict)
 
 
 def drawn(**settings: float) -> Draw:
@@ -88,6 +89,25 @@ def weekly(draw: Draw, rng: Generator) -> Iterator[pd.DataFrame]:
     """Fresh rows, in which `z` is the day, and moves on by a week."""
     for night, table in enumerate(fresh(draw, rng)):
         yield table.assign(z=7 * night + rng.integers(7, size=len(table)))
+
+
+def seasonal(rng: Generator, rows: int) -> pd.DataFrame:
+    """The mean of x moves from night to night, and its curve stays."""
+    x, z = rng.normal(size=(2, rows)) + np.array([[rng.normal(0, 0.5)], [0]])
+    f = rng.choice(list("abc"), rows)
+    y = np.sin(x) + 0.5 * (f == "b") + rng.normal(0, 0.5, rows)
+    return pd.DataFrame({"y": y, "x": x, "z": z, "f": f})
+
+
+def interacting(rng: Generator, rows: int) -> pd.DataFrame:
+    """So little noise that an average effect varies mostly with the rows drawn."""
+    x, z = rng.normal(size=(2, rows))
+    f = rng.choice(list("ab"), rows)
+    y = x * (1 + (f == "b")) + rng.normal(0, 0.2, rows)
+    return pd.DataFrame({"y": y, "x": x, "z": z, "f": f})
+
+
+QUESTIONS = {"questions": {"levels": {"effect": "f"}, "slope": {"effect": "x", "per": 1}}}
 
 
 @cache
@@ -124,6 +144,23 @@ SERIES = {
     "middling": Series("A known fault that is flagged on some nights", fresh, drawn(noise=0.3)),
     "gross": Series("A known fault that is flagged every night", fresh, drawn(noise=0.8)),
     "weekly": Series("Fresh data, with a day that moves on", weekly, replicates=39),
+    "seasonal": Series(
+        "A spline in a predictor whose mean moves",
+        fresh,
+        seasonal,
+        formula="y ~ ns(x, 4) + z + f",
+        family="gaussian",
+        settings={"change": {"ignore": ["x", "y"]}},
+    ),
+    "questions": Series(
+        "Two questions, averaged over an interaction",
+        fresh,
+        interacting,
+        formula="y ~ scale(x) * f + z",
+        family="gaussian",
+        settings=QUESTIONS,
+    ),
+    "questions-growing": Series("Two questions, in a growing file", growing, settings=QUESTIONS),
     "frozen": Series("A frozen model, on fresh data", fresh, frozen=True),
     "frozen-growing": Series("A frozen model, on a growing file", growing, frozen=True),
     "visits": real(

@@ -3,23 +3,33 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, pairwise, product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from reportgen.core.approximations import Approximations
 from reportgen.core.arrays import Array
-from reportgen.core.results.comparable_estimates import ComparableEstimate, ComparableEstimates
+from reportgen.core.results.comparable_estimates import (
+    ComparableEstimate,
+    ComparableEstimates,
+    TermMix,
+)
 from reportgen.engine.model import Model
 from reportgen.inference.coefficients import PART_NAMES
 from reportgen.inference.intervals import Intervals
 from reportgen.inference.new_rows import LinearPredictor, point_estimates
+from reportgen.inference.predictor_mix import (
+    as_numbers,
+    columns_at_mix,
+    learnt_columns,
+    mix_of,
+    named_levels,
+)
 from reportgen.inputs.formula import FormulaError, factor_codes
-from reportgen.inputs.formula.functions import BASES
 
-_LEARNING = (*BASES, "scale", "mean", "median", "min", "max", "sum", "sd", "s")
 _MOST_STEPS = 200
+_STRAIGHT = 1e-7  # the share by which a line's slopes may differ through rounding
 # So many counts above zero all but never share a divisor by chance.
 _FEWEST_FOR_A_DIVISOR = 20
 
@@ -27,9 +37,19 @@ _FEWEST_FOR_A_DIVISOR = 20
 _Value = tuple[Any, str]
 
 
+class _Step(NamedTuple):
+    """Those of one `line` move the same number, with the same values held."""
+
+    label: str
+    start: dict[str, Any]
+    stop: dict[str, Any]
+    line: str
+    length: float
+
+
 def comparable_estimates(intervals: Intervals) -> ComparableEstimates:
     model = intervals.fitted.model
-    learnt = _learnt_columns(model)
+    learnt = learnt_columns(model)
     sample = slice(
         None, None, Approximations.for_size(len(model.frame)).comparable_estimates_stride
     )
@@ -37,7 +57,10 @@ def comparable_estimates(intervals: Intervals) -> ComparableEstimates:
     gradients = LinearPredictor.of(intervals.fitted, "m", columns).gradients
     errors = intervals.errors_and_dfs(gradients, robust=False)[0]
     known = errors > 0  # not the rows that are predicted perfectly
-    level, centre, learnt_sd = _level(intervals, columns[known], errors[known] ** -2.0, learnt)
+    weights = np.zeros(len(model.frame))
+    weights[sample][known] = errors[known] ** -2.0
+    level, centre, mixes = _level(intervals, weights)
+    steps, slopes = _steps_and_slopes(intervals, learnt)
     outcomes = pd.Series(model.response.values / model.trials)[sample]
     return replace(
         comparable_counts(model),
@@ -45,8 +68,9 @@ def comparable_estimates(intervals: Intervals) -> ComparableEstimates:
         level=level,
         centre=centre,
         learnt={column: _mean_and_sd(model.frame[column]) for column in learnt},
-        learnt_sd=learnt_sd,
-        steps=list(_steps(intervals, learnt)),
+        mixes=mixes,
+        slopes=slopes,
+        steps=steps,
         separation_p_value=float(
             outcomes[~known].map(outcomes.value_counts(normalize=True)).prod()
         ),
@@ -61,22 +85,13 @@ def comparable_counts(model: Model) -> ComparableEstimates:
     )
 
 
-def _learnt_columns(model: Model) -> list[str]:
-    formulas = model.spec.formulas().values()
-    variables = (node for formula in formulas for node in formula.predictors.fixed.variables)
-    calls = (call for node in variables for call in node.walk() if call.is_call(*_LEARNING))
-    columns = dict.fromkeys(column for call in calls for column in call.columns)
-    return [column for column in columns if model.frame[column].dtype.kind in "fM"]
-
-
 def _terms(model: Model, part: str) -> list[list[str]]:
     distinct = dict.fromkeys(term.variables for term in model.designs[part].terms)
     return [list(columns) for columns in distinct if columns]
 
 
 def _mean_and_sd(column: pd.Series) -> tuple[float, float]:
-    dated = column.dtype.kind == "M"
-    values = (column - pd.Timestamp(0, tz=column.dt.tz)).dt.total_seconds() if dated else column
+    values = as_numbers(column)
     return float(values.mean()), float(values.std())
 
 
@@ -94,33 +109,25 @@ def _divisor(model: Model) -> int | None:
 
 
 def _level(
-    intervals: Intervals, columns: Array, weights: Array, learnt: Sequence[str]
-) -> tuple[ComparableEstimate | None, dict[str, float], float]:
+    intervals: Intervals, weights: Array
+) -> tuple[ComparableEstimate | None, dict[str, float], list[TermMix]]:
     """The intercept is often an extrapolation, or one level's alone. This is far better known."""
-    fitted = intervals.fitted
-    design = fitted.model.designs["m"]
-    if not len(columns):
-        return None, {}, 0.0
-    columns[:, columns.shape[1] - len(design.offsets) :] = 0
-    settled = [k for t in design.terms if not set(t.variables) & set(learnt) for k in t.columns]
-    columns[:, settled] = np.average(columns[:, settled], axis=0, weights=weights)
-    centre, spread = (
-        columns.mean(axis=0),
-        np.nan_to_num(LinearPredictor.of(fitted, "m", columns).at(point_estimates(fitted))).std(),
-    )
-    level = next(
-        _measured(intervals, LinearPredictor.of(fitted, "m", centre[None]), ["level"]), None
-    )
-    kept = set(fitted.structure.bases["m"].kept).intersection(settled)
-    named = {design.names[k]: float(centre[k]) for k in sorted(kept)}
-    return level, named, float(spread) if learnt else 0.0
+    model = intervals.fitted.model
+    try:
+        centre, mixes = mix_of(model, weights)
+        linear = LinearPredictor.of(intervals.fitted, "m", columns_at_mix(model, centre, mixes))
+    except FormulaError:
+        return None, {}, []
+    return next(_measured(intervals, linear, ["level"]), None), centre, mixes
 
 
-def _steps(intervals: Intervals, learnt: Sequence[str]) -> Iterator[ComparableEstimate]:
+def _steps_and_slopes(
+    intervals: Intervals, learnt: Sequence[str]
+) -> tuple[list[ComparableEstimate], list[ComparableEstimate]]:
     model = intervals.fitted.model
     if not (wanted := list(islice(_settings(model, learnt), _MOST_STEPS))):
-        return
-    ends = [end for _, start, stop in wanted for end in (start, stop)]
+        return [], []
+    ends = [end for step in wanted for end in (step.start, step.stop)]
     rows = model.frame.iloc[[0] * len(ends)].reset_index(drop=True)
     for column in {column for end in ends for column in end}:
         values = [end.get(column, rows[column][0]) for end in ends]
@@ -128,15 +135,28 @@ def _steps(intervals: Intervals, learnt: Sequence[str]) -> Iterator[ComparableEs
     try:
         matrix = model.designs["m"].spec.columns_at(rows).matrix
     except FormulaError:
-        return
+        return [], []
     at, starts = LinearPredictor.of(intervals.fitted, "m", matrix), np.arange(0, len(ends), 2)
-    yield from _measured(intervals, at.differences(starts + 1, starts), [w[0] for w in wanted])
+    rises = at.differences(starts + 1, starts)
+    per_unit = rises.columns / np.array([[step.length] for step in wanted])
+    lines = pd.Series(range(len(wanted))).groupby([step.line for step in wanted]).indices
+    straight = {
+        str(line): places[0]
+        for line, places in lines.items()
+        if len(places) > 1
+        and np.ptp(per_unit[places], axis=0).max() <= _STRAIGHT * np.abs(per_unit[places]).max()
+    }
+    repeats = {step.label for step in wanted if step.line in straight}
+    steps = _measured(intervals, rises, [step.label for step in wanted])
+    slopes = replace(rises, columns=per_unit[[*straight.values()]], offset=np.zeros(len(straight)))
+    return (
+        [replace(step, straight=step.label in repeats) for step in steps],
+        list(_measured(intervals, slopes, [*straight])) if straight else [],
+    )
 
 
-def _settings(
-    model: Model, learnt: Sequence[str]
-) -> Iterator[tuple[str, dict[str, Any], dict[str, Any]]]:
-    """A label and two ends for each step in a learnt column, or in one that interacts with one."""
+def _settings(model: Model, learnt: Sequence[str]) -> Iterator[_Step]:
+    """Each step in a learnt column, or in one that interacts with one."""
     terms = _terms(model, "m")
     for column in dict.fromkeys(c for term in terms if set(term) & set(learnt) for c in term):
         others = sorted({c for term in terms if column in term for c in term} - {column})
@@ -145,13 +165,18 @@ def _settings(
             where = "".join(f", {c} {text}" for c, (_, text) in zip(others, held, strict=True))
             for (start, first), (stop, second) in _pairs(model, column):
                 label = f"{column} from {first} to {second}{where}"
-                yield label, fixed | {column: start}, fixed | {column: stop}
+                ends = fixed | {column: start}, fixed | {column: stop}
+                if column in model.designs["m"].factors:
+                    yield _Step(label, *ends, label, 1.0)
+                else:
+                    unit = pd.Timedelta(days=1) if isinstance(start, pd.Timestamp) else 1
+                    yield _Step(label, *ends, column + where, (stop - start) / unit)
 
 
 def _pairs(model: Model, column: str) -> list[tuple[_Value, _Value]]:
     """Steps of three lengths, so that one is shared with data over another range."""
     if column in model.designs["m"].factors:
-        first, *rest = _levels(model.frame[column])
+        first, *rest = named_levels(model.frame[column])
         return [(first, level) for level in rest]
     return [
         pair for size in (2, 1, 0.5) for pair in pairwise(_round_values(model.frame[column], size))
@@ -161,15 +186,9 @@ def _pairs(model: Model, column: str) -> list[tuple[_Value, _Value]]:
 def _held_values(model: Model, column: str) -> list[_Value]:
     values = model.frame[column]
     if column in model.designs["m"].factors:
-        return _levels(values)
+        return named_levels(values)
     middle = values.median()
     return sorted(_round_values(values, 1), key=lambda value: abs(value[0] - middle))[:2]
-
-
-def _levels(column: pd.Series) -> list[_Value]:
-    codes, names = factor_codes(column)
-    present, first = np.unique(codes, return_index=True)
-    return list(zip(column.iloc[first].tolist(), (names[code] for code in present), strict=True))
 
 
 def _round_values(column: pd.Series, size: float) -> list[_Value]:
@@ -195,6 +214,5 @@ def _measured(
     numbers = np.column_stack([estimates, errors, robust[0], dfs, robust[1]])
     for label, (estimate, error, *rest) in zip(labels, numbers.tolist(), strict=True):
         if np.isfinite(estimate) and error > 0:
-            yield ComparableEstimate(
-                label, estimate, error, *(v if np.isfinite(v) else None for v in rest)
-            )
+            robust_error, df, robust_df = (v if np.isfinite(v) else None for v in rest)
+            yield ComparableEstimate(label, estimate, error, robust_error, df, robust_df)

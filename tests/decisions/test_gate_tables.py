@@ -18,7 +18,12 @@ from reportgen.monitoring.gates.breaks import group_tests, model_tests, table_te
 from reportgen.monitoring.gates.change import SHARES_OF_ALPHA, _against_both, raised_alarms
 from reportgen.monitoring.gates.estimates import Estimate, estimates_in
 from reportgen.monitoring.gates.fingerprint import Overlap
-from reportgen.monitoring.gates.moves import is_large, is_redefined, move_tests
+from reportgen.monitoring.gates.moves import (
+    is_large,
+    is_redefined,
+    move_tests,
+    without_drifting_answers,
+)
 from reportgen.monitoring.gates.new_flags import Seen, new_flags
 from reportgen.monitoring.gates.profile import Coding, ColumnSpread, Level, Repeats
 from reportgen.monitoring.gates.ranges import Tonight, departure
@@ -160,6 +165,34 @@ def test_a_change_is_large_and_beyond_its_share_of_alpha(
     test = Comparison(Alarm("rows"), large, of_its_share * SHARES_OF_ALPHA[family] * ALPHA, family)
     quiet = [Comparison(Alarm("type"), False, 1, family)] * others
     assert bool(raised_alarms([test, *quiet], ALPHA)) == fails
+
+
+@pytest.mark.parametrize(
+    ("family", "of_its_share", "fails"),
+    [
+        ("answers", 0.49, True),
+        ("answers", 0.51, False),
+        ("estimates", 0.49, True),
+        ("estimates", 0.51, False),
+    ],
+)
+def test_answers_take_half_of_the_estimates_share(family, of_its_share, fails):
+    p_value = of_its_share * SHARES_OF_ALPHA["estimates"] * ALPHA
+    tests = [
+        Comparison(Alarm("rows"), True, p_value if each == family else 1, each)
+        for each in ("answers", "estimates")
+    ]
+    assert bool(raised_alarms(tests, ALPHA)) == fails
+
+
+@pytest.mark.parametrize(
+    ("follows", "moved", "rings"),
+    [(False, None, True), (True, None, False), (True, "m", True), (True, "other", False)],
+)
+def test_an_answer_that_may_follow_its_rows_needs_an_estimate_to_move(follows, moved, rings):
+    answer = Alarm("answer", None, "m", "q", {"follows": follows})
+    others = [Alarm("estimate", None, moved)] if moved else []
+    assert (answer in without_drifting_answers([answer, *others])) == rings
 
 
 def state(**changes):
@@ -382,7 +415,8 @@ def with_first(rows, values):
         (with_first(210, 101 + GRID[:210]), "outside"),
         (with_first(10, 160), "outside"),
         (with_first(20, -1), "outside"),
-        (with_first(1, 1000), None),
+        (with_first(1, 400), None),
+        (with_first(1, 1000), "outside"),
         (with_first(150, 0), None),
         (with_first(250, 0), "zeros"),
         (with_first(150, 33.3), None),
@@ -406,6 +440,15 @@ def test_the_chance_of_rows_beyond_the_range_is_never_below_that_of_their_ranks(
         exact = stats.hypergeom.cdf(0, 200 // effect, count // effect, 100 // effect)
         assert 2 * exact <= sign.p_value <= 20 * exact
         assert departure(before, Tonight(values, 100, effect), LIMITS, drifts=True) is None
+
+
+@pytest.mark.parametrize(
+    ("upper", "value", "rings"), [(100, 2000, True), (100, 400, False), (5000, 200_000, False)]
+)
+def test_one_far_value_rings_only_beyond_a_light_tail(upper, value, rings):
+    before, values = replace(EVEN, upper=upper), with_first(1, value)
+    sign = departure(before, Tonight(values, len(values)), LIMITS, drifts=False)
+    assert (sign.p_value < 0.001) == rings
 
 
 def coded(rows, ranks=(0.5, 0.5), error=0.003):

@@ -77,7 +77,7 @@ def test_lost_rows_lead_and_other_columns_are_not_blamed(watch):
         assert (first["kind"], first["subject"]) == ("missing", column)
         assert words in first["text"]
         assert not {"range", "level", "swap"} & {alarm["kind"] for alarm in others}
-        assert all("gaps in x and z" not in alarm["text"] for alarm in others)
+        assert all("missing values in x and z" not in alarm["text"] for alarm in others)
     first, *others = watch(old, old, new.assign(ward=new.ward.mask(new.x > 0, "north")))
     assert "does not know the levels of ward" in first["text"]
     assert "range" not in {alarm["kind"] for alarm in others}
@@ -118,12 +118,12 @@ def test_risks_that_round_to_one_are_scored_on_the_link_scale_or_not_at_all(link
 def test_one_mistyped_value_is_named_by_its_column_and_row(watch, column, value):
     nights = patients(1), mistyped(patients(2), column, value)
     alarms = watch(*nights, formula="y ~ x + z + offset(log(years))")
-    assert any(f"Row 9 lies far out in {column}," in alarm["text"] for alarm in alarms)
+    assert any(f"Row 9 has an extreme value of {column}," in alarm["text"] for alarm in alarms)
 
 
 def test_a_known_flag_for_coverage_does_not_excuse_another_column(watch):
     alarms = watch(mistyped(patients(1), "x", 8), mistyped(patients(2), "z", 20))
-    assert any("far out in z" in alarm["text"] for alarm in alarms)
+    assert any("extreme value of z" in alarm["text"] for alarm in alarms)
 
 
 def test_a_wild_row_does_not_hide_a_drift_from_calibration():
@@ -177,3 +177,24 @@ def test_the_total_of_one_row_is_not_that_persons_value():
     model = checked(one, "y ~ x", "gaussian", given, replicates=39)
     for total in model.frozen.observed, model.checks["calibration"].values.observed:
         assert 0 < abs(total / one.y[0] - 1) < 0.25
+
+
+@pytest.mark.parametrize("family", ["lognormal", "gamma"])
+def test_other_units_move_the_level_and_not_the_spread(family):
+    table = patients(0, "gamma")
+    config = frozen_config(table, {"formula": "y ~ x + z", "family": family})
+    p_values = []
+    for factor in 1, 100:
+        model = results_of(table.assign(y=factor * table.y), config["models"], 39).models["m"]
+        rows = model.checks["calibration"].tables[0].rows
+        p_values += [row["p_value"] for row in rows if row["aspect"] == "parameter"]
+    assert model.checks["calibration"].values.aspect == "level"
+    assert min(p_values) > 0.5  # the spread is that of the very rows that it was fitted to
+
+
+def test_a_lognormal_models_slope_is_that_of_the_logarithms():
+    config = frozen_config(patients(0, "gamma"), {"formula": "y ~ x", "family": "lognormal"})
+    table = mistyped(patients(1, "gamma"), "y", 98_765_432)
+    slope = results_of(table, config["models"], 39).models["m"].risk.slope
+    predicted = config["models"]["m"]["coefficients"]["x"] * table.x
+    assert slope.value == pytest.approx(np.polyfit(predicted, np.log(table.y), 1)[0])

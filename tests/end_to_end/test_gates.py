@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from reportgen.analysis.planning import plan
+from reportgen.inputs.config import load_config
 from tests.render.samples import visible
 
 
@@ -114,7 +116,7 @@ def test_a_term_that_is_learnt_from_the_rows_is_compared_by_what_it_predicts(job
     narrow = counts(1, 900)
     assert job(narrow[narrow.x.between(-0.8, 1.2)]) == set()
     assert "estimate" in job(counts(2, 500, slope=-0.2))
-    assert "the effect of x from" in job.result.stdout
+    assert ("the slope of x" if "scale" in formula else "the effect of x from") in job.result.stdout
 
 
 def test_a_known_flag_is_quiet_and_a_second_fault_is_not(job):
@@ -293,3 +295,72 @@ def test_many_small_new_levels_ring_unless_the_factor_always_has_them(job):
     job(counts(0, 300))
     assert "new_levels" in job(with_strays(1))
     assert job(with_strays(2)) == set()
+
+
+def test_an_answer_that_moves_is_named_on_the_terminal(job):
+    job.configure(questions={"trend": {"effect": "x", "per": 1}})
+    job(counts(0))
+    assert "answer" in job(counts(2, slope=0.1))
+    assert "the answer to the question “trend”" in job.result.stderr
+
+
+@pytest.mark.parametrize("names", [["Ada Lovelace", "Alan Turing"], ["zuleika"]])
+def test_names_that_slip_into_the_groups_are_called_by_row(job, project, names):
+    job.configure(by="g")
+    table = in_groups(0, range(2)).assign(patient_name=[f"someone {'a' * k}" for k in range(120)])
+    table.loc[[3, 70][: len(names)], "g"] = names
+    if names[0].islower():  # known only from the column of patients
+        table.loc[9, "patient_name"] = names[0]
+    table["x"] = table.x.astype(object).mask(table.index == 3, "shifted")
+    job(table, code=3)
+    job(table, code=3, formats=["html"])
+    files = project.files()
+    assert b"row 5" in files["index.html"]
+    for name in names:
+        word = name.split()[-1].lower()
+        assert not [k for k, text in files.items() if word.encode() in k.encode() + text.lower()]
+
+
+@pytest.mark.parametrize("spelling", [str.title, lambda name: name.replace(" ", "")])
+def test_a_patients_name_in_a_factor_is_hidden_however_many_rows_have_it(job, project, spelling):
+    job.configure("y ~ x + f + (1 | patient)")
+    people = [
+        spelling(f"{first} okafor")
+        for first in ["anna", "boris", "cara", "dev", "eli", "fay", "gus", "hal"]
+    ]
+    table = counts(0, 120).assign(patient=np.resize(people, 120))
+    slipped = table.assign(f=table.f.mask(table.index % 8 == 0, table.patient))
+    job(table)
+    for night in slipped, table:
+        job(night, formats=["html"])
+        assert not [name for name, text in project.files().items() if b"okafor" in text.lower()]
+    slipped.to_csv(project.data, index=False)
+    refusal = project.command("freeze", project.config, "--out", project.out / "frozen.yaml")
+    assert "look like people's names" in " ".join(refusal.stderr.split())
+
+
+@pytest.mark.parametrize(("scale", "named"), [(1, False), (2, True)])
+def test_a_far_row_is_named_beside_another_alarm_and_raises_none_itself(job, scale, named):
+    job.configure("y ~ f + I(x > 0)")
+    job(counts(2, slope=0))
+    table = counts(3, slope=0, scale=scale)
+    assert bool(job(table.assign(x=table.x.mask(table.index == 7, 20)))) == named
+    assert ("Row 9 has a value of x far outside" in job.result.stderr) == named
+
+
+@pytest.mark.parametrize(
+    ("by", "shown", "settings"),
+    [
+        ("patient", True, {}),
+        ("doctor", True, {}),
+        ("ward", False, {}),
+        ("ward", True, {"report": {"identifiers": "show"}}),
+    ],
+)
+def test_groups_of_people_are_shown_only_where_the_config_asks(by, shown, settings):
+    people = np.resize([f"{first}an Okafor" for first in "BDFHJLNR"], 160)
+    table = counts(0, 160).assign(patient=people, **{by: people} if by != "patient" else {})
+    table.loc[:15, "ward"] = "north"
+    model = {"formula": "y ~ x", "family": "poisson"}
+    groups = plan(load_config({"by": by, "models": {"m": model}, **settings}), table)
+    assert ("Ban Okafor" in groups) == shown

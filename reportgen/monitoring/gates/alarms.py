@@ -22,10 +22,11 @@ Kind = Literal[
     "clusters",
     "divisor",
     "failed",
+    "answer",
     "estimate",
     "flag",
 ]
-Family = Literal["data", "references", "values", "repeats", "levels", "estimates"]
+Family = Literal["data", "references", "values", "repeats", "levels", "estimates", "answers"]
 
 
 @dataclass(frozen=True)

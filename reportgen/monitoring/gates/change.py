@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import get_args
 
 from reportgen.checks.adjusted import adjusted_level
@@ -20,7 +20,12 @@ from reportgen.monitoring.gates.counted import (
 )
 from reportgen.monitoring.gates.fingerprint import Overlap
 from reportgen.monitoring.gates.losses import LeftOut, traced_to_losses
-from reportgen.monitoring.gates.moves import changed_references, is_redefined, move_tests
+from reportgen.monitoring.gates.moves import (
+    changed_references,
+    is_redefined,
+    move_tests,
+    without_drifting_answers,
+)
 from reportgen.monitoring.gates.new_flags import Checks, Seen, new_flags, remembered
 from reportgen.monitoring.gates.rows import ModelRows, rows_by_model
 from reportgen.monitoring.gates.snapshot import (
@@ -134,7 +139,8 @@ def find_changes(
 
     flags = list(pair.flag_alarms(results, seen))
     checks = pair.remember(seen, flags)
-    alarms = sorted([*alarms, *flags], key=lambda alarm: get_args(Kind).index(alarm.kind))
+    alarms = pair.with_far_rows([*alarms, *flags])
+    alarms = sorted(alarms, key=lambda alarm: get_args(Kind).index(alarm.kind))
     unmended = quiet and _failures(now) - _failures(quiet)
     memory = Memory(
         checks, (quiet or last) if alarms or unmended else None, past if alarms else None
@@ -146,11 +152,11 @@ def raised_alarms(tests: Sequence[ChangeTest], alpha: float) -> list[Alarm]:
     """The clearest first, by Bonferroni's adjustment within each family of tests. Where several
     models show one break in a column, it raises one alarm."""
     counts, alarms = Counter(test.family for test in tests), dict[object, Alarm]()
+    shares = dict(SHARES_OF_ALPHA)
+    if counts["answers"]:  # they are estimates too, and the ones that were asked for
+        shares["answers"] = shares["estimates"] = shares["estimates"] / 2
     for test in sorted(tests, key=lambda test: test.p_value):
-        if (
-            test.large
-            and test.p_value * counts[test.family] <= alpha * SHARES_OF_ALPHA[test.family]
-        ):
+        if test.large and test.p_value * counts[test.family] <= alpha * shares[test.family]:
             alarms.setdefault((test.alarm.key, test.alarm.values.get("part")), test.alarm)
     return list(alarms.values())
 
@@ -222,6 +228,7 @@ class _Pair:
                 self._overlaps[group, name] = Overlap(old.rows if old else 0, model.rows)
         self._revised = before.method_revision != now.method_revision
         self._left_out: dict[tuple[str | None, str | None, bool], LeftOut] = {}
+        self._far_rows: list[Alarm] = []
         self._tests = list(self._all_tests())
 
     @property
@@ -236,8 +243,21 @@ class _Pair:
 
     def alarms(self) -> list[Alarm]:
         alarms = raised_alarms(self._tests, self._config.alpha)
-        alarms = without_swapped_shares(alarms)
+        alarms = without_drifting_answers(without_swapped_shares(alarms))
         return traced_to_losses(alarms, self._tests, self._left_out)
+
+    def with_far_rows(self, alarms: Sequence[Alarm]) -> list[Alarm]:
+        """Far rows are named in any group that has an alarm, unless a flag names them already."""
+        groups, named = {alarm.group for alarm in alarms}, list(alarms)
+        wild = {(alarm.group, row) for alarm in alarms for row in alarm.values.get("wild", ())}
+        for far in (far for far in self._far_rows if far.group in groups):
+            rows = far.values["at_rows"]
+            if same := [k for k, alarm in enumerate(named) if alarm.key == far.key]:
+                alarm = named[same[0]]
+                named[same[0]] = replace(alarm, values={**alarm.values, "at_rows": rows})
+            elif not {(far.group, row) for row in rows} <= wild:
+                named.append(far)
+        return named
 
     def flag_alarms(self, results: Results | GroupedResults, seen: SeenChecks) -> Iterator[Alarm]:
         count = sum(1 for *_, model in _models(self._now) if model.rows)
@@ -337,7 +357,8 @@ class _Pair:
                 elif not is_redefined(was, model):
                     overlap = self._overlaps[group, name]
                     yield from counted_model_tests(label, name, was, model, overlap, limits)
-                    yield from move_tests(label, name, was, model, overlap, limits)
+                    rows = self._rows.get(group, {}).get(name)
+                    yield from move_tests(label, name, was, model, overlap, limits, rows)
 
     def _value_tests(
         self, group: str, name: str, was: ModelState, model: ModelState
@@ -355,6 +376,7 @@ class _Pair:
             for column in rows.frame:
                 self._left_out.setdefault((self._label(group), column, bool(part)), left_out)
         tests = ValueTests(self._label(group), profile, rows, overlap, batch, self._config.change)
+        self._far_rows += tests.far_rows()
         yield from tests.ranges()
         yield from tests.collapses()
         yield from tests.repeats()

@@ -17,8 +17,9 @@ _Z_95 = 1.959964
 
 @dataclass(frozen=True)
 class Estimate:
-    """`part` is a coefficient's, or else level, step, gap, slope, auc, or one of `LOGGED`.
-    `error` is the model's standard error, times `widening` where the robust one is larger."""
+    """`part` is a coefficient's, or else level, step, per_unit, answer, gap, slope, auc, or one of
+    `LOGGED`. `error` is the model's standard error, times `widening` where the robust one is
+    larger. A `straight` step repeats an estimate per unit."""
 
     part: str
     label: str
@@ -27,6 +28,7 @@ class Estimate:
     df: float | None = None
     widening: float | None = None
     columns: Sequence[str] = ()
+    straight: bool = False
 
     def widened(self, least: float) -> "Estimate":
         widening = max(self.widening or 1, least)
@@ -55,7 +57,7 @@ def _coefficients(model: ModelResult) -> Iterator[tuple[str, Estimate]]:
                 row.part, row.label, row.estimate, error, row.df, columns=row.columns
             )
             if row.robust:
-                estimate = _with_robust(estimate, row.robust.std_error, row.robust.df)
+                estimate = with_robust(estimate, row.robust.std_error, row.robust.df)
             yield coefficient_key(row.part, row.term), estimate
 
 
@@ -63,13 +65,16 @@ def _level_and_steps(model: ModelResult) -> Iterator[tuple[str, Estimate]]:
     if model.landmarks is None:
         return
     levels = [(LEVEL, model.landmarks.level)] if model.landmarks.level else []
-    for part, row in [*levels, *(("step", step) for step in model.landmarks.steps)]:
-        estimate = Estimate(part, row.label, row.estimate, row.std_error, row.df)
+    steps = [("step", step) for step in model.landmarks.steps]
+    for part, row in [*levels, *steps, *(("per_unit", slope) for slope in model.landmarks.slopes)]:
+        estimate = Estimate(
+            part, row.label, row.estimate, row.std_error, row.df, straight=row.straight
+        )
         key = LEVEL if part == LEVEL else coefficient_key(part, row.label)
-        yield key, _with_robust(estimate, row.robust_std_error, row.robust_df)
+        yield key, with_robust(estimate, row.robust_std_error, row.robust_df)
 
 
-def _with_robust(estimate: Estimate, error: float | None, df: float | None) -> Estimate:
+def with_robust(estimate: Estimate, error: float | None, df: float | None) -> Estimate:
     if not error or math.isnan(error):
         return estimate
     if error <= estimate.error:

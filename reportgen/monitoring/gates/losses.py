@@ -17,7 +17,7 @@ from reportgen.monitoring.gates.chance import at_most
 from reportgen.monitoring.gates.rows import ModelRows
 
 _LOSSES = ("missing", "unscored")
-_MAY_FOLLOW = ("range", "swap", "unrelated", "level", "clusters", "estimate")
+_MAY_FOLLOW = ("range", "swap", "unrelated", "level", "clusters", "answer", "estimate")
 
 
 class LeftOut(NamedTuple):

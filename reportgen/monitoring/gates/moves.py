@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from statistics import median
 
+from reportgen.core.results.comparable_estimates import TermMix
 from reportgen.inference.intervals import two_sided_p
 from reportgen.inputs.config.change_spec import ChangeSpec
 from reportgen.monitoring.gates.alarms import Alarm, ChangeTest
@@ -17,7 +18,9 @@ from reportgen.monitoring.gates.estimates import (
     coefficient_key,
 )
 from reportgen.monitoring.gates.fingerprint import Overlap
-from reportgen.monitoring.gates.snapshot import DesignState, ModelState
+from reportgen.monitoring.gates.refit import Refit
+from reportgen.monitoring.gates.rows import ModelRows
+from reportgen.monitoring.gates.snapshot import ModelState
 
 # Under any other change to its definition, a model still estimates the same things.
 _DEFINING = {"formula", "family", "link", "zero_inflation", "hurdle", "dispersion", "truncated"}
@@ -26,6 +29,8 @@ _DEFINING |= {"weights", "frequencies", "estimation", "quadrature", "coefficient
 _END_LEVERAGE = 3
 # For the estimates that have no robust error, since misfit can make their own too small.
 _LEAST_RATIO = 1.5
+_INTERCEPT = coefficient_key("mean", "(Intercept)")
+_NOISE = 1e-9
 
 
 def is_redefined(before: ModelState, now: ModelState) -> bool:
@@ -42,16 +47,18 @@ def move_tests(
     now: ModelState,
     overlap: Overlap,
     limits: ChangeSpec,
+    rows: ModelRows | None = None,
 ) -> Iterator[ChangeTest]:
     if before.by_quadrature != now.by_quadrature:
         if before.landmarks is None:
             return  # too little is known of that fit to tell a move from Laplace's bias
         overlap = replace(overlap, shared=0)
     link = now.definition.get("link")
-    for old, new, extra in _pairs(before, now, overlap):
+    if rows and rows.refit:
+        yield from _answer_tests(group, name, before, now, overlap, limits, rows)
+    for old, new in _pairs(before, now, rows.refit if rows else None):
         apart = replace(overlap, shared=0) if new.part == "spread" else overlap
-        variance, df = variance_of_move(old, new, apart)
-        move, error = new.value - old.value, math.sqrt(variance + extra)
+        move = new.value - old.value
         shown = math.exp if new.part in LOGGED else float
         values = {
             "part": new.part,
@@ -61,14 +68,57 @@ def move_tests(
             "link": link,
             "ratio": math.exp(move) if link == "log" and abs(move) < 700 else None,
         }
-        if new.part == LEVEL and now.landmarks and now.landmarks.learnt:
-            values["centred_anew"] = list(now.landmarks.learnt)
-        p_value = two_sided_p(move / error, df) if error else float(not move)
+        p_value = _p_value(old, new, apart)
         alarm = Alarm("estimate", group, name, new.label, values)
         overall = new.part in (LEVEL, CALIBRATION, "gap")
         yield ChangeTest(
             alarm, is_large(move, new, limits), p_value, "levels" if overall else "estimates"
         )
+
+
+def _answer_tests(
+    group: str | None,
+    name: str,
+    before: ModelState,
+    now: ModelState,
+    overlap: Overlap,
+    limits: ChangeSpec,
+    rows: ModelRows,
+) -> Iterator[ChangeTest]:
+    """An answer that depends on the mix of rows may `follow` a column that is free to move."""
+    assert rows.refit is not None
+    terms = now.landmarks.terms.values() if now.landmarks else ()
+    predictors = {column for part in terms for term in part for column in term}
+    drifts = not predictors.isdisjoint([*limits.ignore, *rows.times])
+    for key, answer in now.answers.items():
+        if (earlier := before.answers.get(key)) is None:
+            continue
+        mix = rows.refit.mix_error(answer)
+        old, new = earlier.estimate, answer.estimate
+        old = old if old.widening else old.widened(new.widening or 1)
+        old = replace(old, error=math.hypot(old.error, mix * math.sqrt(now.rows / before.rows)))
+        new = replace(new, error=math.hypot(new.error, mix))
+        values = {
+            "label": answer.label,
+            "scale": answer.scale,
+            "before": earlier.value,
+            "now": answer.value,
+            "follows": drifts and mix > _NOISE * new.error,
+        }
+        alarm = Alarm("answer", group, name, answer.question, values)
+        large = is_large(new.value - old.value, new, limits)
+        yield ChangeTest(alarm, large, _p_value(old, new, overlap), "answers")
+
+
+def without_drifting_answers(alarms: Sequence[Alarm]) -> list[Alarm]:
+    """One that may only follow its rows counts where an estimate of its model moved too."""
+    moved = {(alarm.group, alarm.model) for alarm in alarms if alarm.kind == "estimate"}
+    return [a for a in alarms if not a.values.get("follows") or (a.group, a.model) in moved]
+
+
+def _p_value(old: Estimate, new: Estimate, overlap: Overlap) -> float:
+    move, (variance, df) = new.value - old.value, variance_of_move(old, new, overlap)
+    return two_sided_p(move / math.sqrt(variance), df) if variance else float(not move)
 
 
 def is_large(move: float, new: Estimate, limits: ChangeSpec) -> bool:
@@ -83,12 +133,14 @@ def changed_references(before: ModelState, now: ModelState) -> list[str]:
 
 
 def _pairs(
-    before: ModelState, now: ModelState, overlap: Overlap
-) -> Iterator[tuple[Estimate, Estimate, float]]:
-    """The estimates that mean the same in both runs, with any variance that matching them adds."""
+    before: ModelState, now: ModelState, refit: Refit | None
+) -> Iterator[tuple[Estimate, Estimate]]:
+    """The estimates that mean the same in both runs. The level stands for the intercept, which
+    depends on where each predictor has its zero."""
     if now.landmarks is None:
         return
     recoded = changed_references(before, now)
+    level = None if recoded else _level(before, now, refit)
     unsettled = {*recoded, *now.landmarks.learnt}
     # An interaction ties its main effects, and every term ties the intercept, to its own coding.
     tied = {
@@ -98,12 +150,14 @@ def _pairs(
     for key, new in now.estimates.items():
         if (old := before.estimates.get(key)) is None or key == LEVEL:
             continue
+        if (level and key == _INTERCEPT) or (old.straight and new.straight):
+            continue
         terms = tied.get("mean" if new.part == "threshold" else new.part, ())
         if any(term.issuperset(new.columns) for term in terms):
             continue
         if new.part != "spread" or not (before.flagged or now.flagged):
-            yield old if old.widening else old.widened(new.widening or 1), new, 0.0
-    if not recoded and (level := _level(before, now, overlap)):
+            yield old if old.widening else old.widened(new.widening or 1), new
+    if level:
         yield level
 
 
@@ -114,50 +168,59 @@ def _involves(term: Sequence[str], unsettled: set[str]) -> bool:
 
 
 def _level(
-    before: ModelState, now: ModelState, overlap: Overlap
-) -> tuple[Estimate, Estimate, float] | None:
-    """The earlier level is carried to this run's centre, so new values of the predictors, which
-    the model explains, do not count as a move."""
+    before: ModelState, now: ModelState, refit: Refit | None
+) -> tuple[Estimate, Estimate] | None:
+    """This run's level is carried to the earlier run's mix of predictors, so new values of them,
+    which the model explains, neither count as a move nor hide one."""
     assert now.landmarks is not None
     if (new := now.estimates.get(LEVEL)) is None:
         return None
     if before.landmarks is None:
         old = _level_from_coefficients(before, now)
-        return (old, new, 0.0) if old else None
-    if (old := before.estimates.get(LEVEL)) is None:
+        return (old, new) if old else None
+    old, mixes = before.estimates.get(LEVEL), _earlier_mixes(before, now)
+    if old is None or refit is None or mixes is None:
         return None
-    value, extra = old.value, _learnt_variance(before.landmarks, now.landmarks, overlap)
-    was, centre = before.landmarks.centre, now.landmarks.centre
+    was, centre, gaps = before.landmarks.centre, now.landmarks.centre, {}
     for term in {**was, **centre}:
-        gap, key = centre.get(term, 0) - was.get(term, 0), coefficient_key("mean", term)
-        slopes = [run.estimates[key] for run in (before, now) if key in run.estimates]
-        if abs(gap) > 1e-9 and not slopes:
-            return None
-        value += sum(gap * slope.value / len(slopes) for slope in slopes)
-        extra += sum((gap * slope.error / len(slopes)) ** 2 for slope in slopes)
-    return replace(old, value=value), new, extra
+        gap, key = was.get(term, 0) - centre.get(term, 0), coefficient_key("mean", term)
+        if key not in now.estimates and (slope := before.estimates.get(key)):
+            # Only the earlier fit knows this column, as of a level that is gone.
+            error = math.hypot(old.error, gap * slope.error)
+            old = replace(old, value=old.value - gap * slope.value, error=error)
+        elif abs(gap) > _NOISE:
+            gaps[term] = gap
+    if (carried := refit.rise(gaps, now.landmarks.mixes, mixes)) is None:
+        return None
+    error = math.hypot(new.error, carried[1] * (new.widening or 1))
+    return old, replace(new, value=new.value + carried[0], error=error)
 
 
-def _learnt_variance(before: DesignState, now: DesignState, overlap: Overlap) -> float:
-    """A learnt term is centred on its own rows, so the level follows its column's mean, and
-    for a curve, whichever rows were drawn."""
-    shifts = (
-        (mean - before.learnt[column][0]) / sd
-        for column, (mean, sd) in now.learnt.items()
-        if column in before.learnt and sd
-    )
-    drawn = (overlap.before + overlap.now - 2 * overlap.shared) / (overlap.before * overlap.now)
-    return float(now.learnt_sd**2 * (drawn + sum(shift**2 for shift in shifts)))
+def _earlier_mixes(before: ModelState, now: ModelState) -> Sequence[TermMix] | None:
+    """A report with no mixes still has each learnt column's mean, which serves for a line."""
+    assert before.landmarks and now.landmarks
+    learnt = before.landmarks.learnt
+    terms = [term for term in now.landmarks.terms.get("mean", ()) if learnt.keys() & term]
+    if before.landmarks.mixes or not terms:
+        mixes = before.landmarks.mixes
+    elif all(coefficient_key("per_unit", ":".join(term)) in now.estimates for term in terms):
+        mixes = [TermMix({column: [learnt[column][0]]}, [1.0]) for (column,) in terms]
+    else:
+        return None
+    columns = [{frozenset(mix.values) for mix in run} for run in (mixes, now.landmarks.mixes)]
+    return mixes if columns[0] == columns[1] else None
 
 
 def _level_from_coefficients(before: ModelState, now: ModelState) -> Estimate | None:
     """For a report that has no level of its own. The error is this run's, in the ratio of the
     coefficients' errors."""
     assert now.landmarks is not None
-    centre = {coefficient_key("mean", term): at for term, at in now.landmarks.centre.items()}
+    named = {coefficient_key("mean", term): at for term, at in now.landmarks.centre.items()}
+    # An aliased column has a coefficient in neither run.
+    centre = {key: at for key, at in named.items() if key in {*before.estimates, *now.estimates}}
     if (
         now.landmarks.learnt
-        or coefficient_key("mean", "(Intercept)") not in centre
+        or _INTERCEPT not in centre
         or not centre.keys() <= before.estimates.keys() & now.estimates.keys()
     ):
         return None

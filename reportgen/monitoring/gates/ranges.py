@@ -14,6 +14,8 @@ from reportgen.monitoring.gates.profile import ColumnSpread, commonest
 # Each sign of a break, with its share of the column's level.
 _WEIGHTS = {"outside": 0.4, "shift": 0.4, "zeros": 0.1, "heap": 0.1}
 _FAR = 2  # times as far from the median as the earlier extreme
+_VERY_FAR = 5
+_LIGHTEST_POWER = 3
 _COLLAPSE = 10  # a tail has all but gone when its share falls by this factor
 _LEAST_HEAP = 0.05  # of the rows, that gather at one value
 _BESIDE_THE_MEDIAN = 0.6  # the most rows that lie on one side of a median that was rounded
@@ -54,24 +56,55 @@ def departure(
 
 def _outside(before: ColumnSpread, now: Tonight, least_share: float | None) -> Iterator[Sign]:
     """With no more known, k new rows lie beyond m old ones with the chance (n / (n + m))^k. Further
-    out they are rarer, at least as in a Cauchy tail, which is as heavy as real data's."""
-    span, centre = before.upper - before.lower, sum(before.middle) / 2
+    out they are rarer, at least as in a Cauchy tail, which is as heavy as real data's. Very far
+    out, a tail that was plainly lighter counts as such."""
     for side, bound in (-1, before.lower), (1, before.upper):
         beyond = side * (now.values - bound)
-        beyond = np.sort(beyond[beyond > 1e-9 * (span or abs(bound))])[::-1]
-        reach = max(abs(bound - centre), span / 10, before.whole)
-        further = 1 + beyond / reach if span else np.ones(len(beyond))
+        beyond = np.sort(beyond[beyond > 1e-9 * (before.upper - before.lower or abs(bound))])[::-1]
+        further = _times_as_far(before, bound, beyond)
         counts = np.arange(1, len(beyond) + 1)
         large = further >= _FAR
         if least_share is not None:
             crosses_zero = (side * bound <= 0) & (beyond > abs(bound))
             large |= crosses_zero | (counts >= least_share * now.fresh)
         if large.any():
-            odds = len(now.values) / before.rows / further
+            power = np.where(further >= _VERY_FAR, _tail_power(before, side, bound), 1)
+            odds = len(now.values) / before.rows / np.minimum(further, 1e50) ** power
             # Even the rows of one cluster tell as much as one row.
             chances = (odds / (1 + odds)) ** np.maximum(counts / now.effect, 1)
             values = {"how": "outside", "above": side > 0, "at": bound, "now": len(beyond)}
             yield Sign(4 * float(chances[large].min()), values)  # two sides, at any distance
+
+
+def _times_as_far(before: ColumnSpread, bound: float, beyond: Array) -> Array:
+    """From the median as this earlier extreme was, for values that lie so much `beyond` it."""
+    span, centre = before.upper - before.lower, sum(before.middle) / 2
+    reach = max(abs(bound - centre), span / 10, before.whole)
+    return 1 + beyond / reach if span else np.ones(len(beyond))
+
+
+def _tail_power(before: ColumnSpread, side: int, bound: float) -> float:
+    """Half of the power by which the earlier tail fell from its last tenth to its extreme, since
+    that is a rough guide. Cauchy's is 1."""
+    centre = sum(before.middle) / 2
+    tails = (
+        (before.rows - below if side > 0 else below, side * (cut - centre))
+        for cut, below in zip(before.cuts, before.at_most, strict=True)
+    )
+    usable = [(rows, distance) for rows, distance in tails if rows > 1 and distance > 0]
+    if not usable:
+        return 1.0
+    rows, distance = min(usable, key=lambda tail: abs(tail[0] - before.rows / 10))
+    stretch = max(np.log(max(abs(bound - centre) / distance, 1)), 1e-9)
+    return float(np.clip(np.log(rows) / stretch / 2, 1, _LIGHTEST_POWER))
+
+
+def very_far(before: ColumnSpread, values: Array) -> Array:
+    """Which values lie so far out of the earlier range that a reader should look at them."""
+    below = _times_as_far(before, before.lower, before.lower - values)
+    return (
+        np.maximum(below, _times_as_far(before, before.upper, values - before.upper)) >= _VERY_FAR
+    )
 
 
 def _gatherings(before: ColumnSpread, now: Tonight) -> Iterator[Sign]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,15 @@ from reportgen.analysis.risk import cluster_codes
 from reportgen.core.arrays import Array
 from reportgen.core.privacy import Coarsening
 from reportgen.engine.model import Model
-from reportgen.engine.model.identifiers import coarsening, hidden_columns, subject_factors
+from reportgen.engine.model.identifiers import (
+    coarsening,
+    hidden_columns,
+    personal_levels,
+    shown_levels,
+    subject_factors,
+)
 from reportgen.engine.model.row_sizes import row_sizes
-from reportgen.engine.model.study import Study
+from reportgen.engine.model.study import Study, without_identifiers
 from reportgen.engine.model.supplied import SuppliedModel
 from reportgen.engine.model.time_columns import time_columns
 from reportgen.inputs.formula.values import from_series
@@ -21,6 +27,7 @@ from reportgen.monitoring.gates.chance import design_effect, ranks
 from reportgen.monitoring.gates.fingerprint import Fingerprint, RowHashes
 from reportgen.monitoring.gates.overwrites import OUTCOME, Placement
 from reportgen.monitoring.gates.profile import Coding, ColumnSpread, DataProfile, Repeats
+from reportgen.monitoring.gates.refit import Refit
 
 _MOST_CODES = 6  # whole numbers with so few values may well be codes for categories
 _STRETCHES = 8  # of a series, whose neighbouring rows are alike
@@ -34,7 +41,8 @@ class ModelRows:
     some are `times` by their type, use or name, and some make up the `response`. `outcome` is the
     response for each trial. `records` has a hash for each row of the source, with its ID, and is
     None where another model has the same rows. The model left out the `incomplete` and the
-    `unscored` rows. The config computes the `derived` columns. Any `frequencies` are by row."""
+    `unscored` rows. The config computes the `derived` columns. Any `frequencies` are by row. A
+    model that was fitted has a `refit`."""
 
     hashes: RowHashes
     frame: pd.DataFrame
@@ -49,6 +57,7 @@ class ModelRows:
     unscored: pd.DataFrame
     derived: Collection[str] = ()
     frequencies: pd.Series | None = None
+    refit: Refit | None = None
 
     def fingerprint(self) -> Fingerprint:
         return replace(self.hashes.fingerprint(), profile=self.profile)
@@ -111,6 +120,8 @@ def rows_by_model(study: Study) -> dict[str, ModelRows]:
     config, rows = study.config, {}
     hidden = hidden_columns(config, study.dataset) | subject_factors(config, study.dataset)
     watched: dict[tuple[str | None, str], set[str]] = {}
+    personal = personal_levels(config, study.dataset)
+    analysed = cache(partial(without_identifiers, study))
     for name, model in models.items():
         spec = config.models[name]
         seen = watched.setdefault((spec.filter, model.response.name), set())
@@ -123,7 +134,20 @@ def rows_by_model(study: Study) -> dict[str, ModelRows]:
         columns = [column for column in model.frame if column in used - seen - hidden]
         seen.update(columns)
         rows[name] = _model_rows(study, name, model, columns, factors)
+        strays = {
+            c: _by_row(study, rows[name].frame[c], personal[c]) for c in personal.keys() & columns
+        }
+        rows[name] = replace(rows[name], frame=rows[name].frame.assign(**strays))
+        if isinstance(study.models.get(name), Model):
+            rows[name] = replace(rows[name], refit=Refit(analysed, name))
     return rows
+
+
+def _by_row(study: Study, column: pd.Series, names: Collection[str]) -> pd.Series:
+    levels = list(column.cat.categories)
+    shown = shown_levels(study.config, levels, column.cat.codes.to_numpy(), column.index)
+    renamed = {level: row for level, row in zip(levels, shown, strict=True) if level in names}
+    return column.cat.remove_unused_categories().cat.rename_categories(renamed)
 
 
 def _model_rows(

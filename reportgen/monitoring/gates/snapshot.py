@@ -20,6 +20,8 @@ from reportgen.core.results import (
     Observations,
     Results,
 )
+from reportgen.core.results.comparable_estimates import TermMix
+from reportgen.monitoring.gates.answers import StatedAnswer, stated_answers
 from reportgen.monitoring.gates.estimates import LEVEL, Estimate, coefficient_key, estimates_in
 from reportgen.monitoring.gates.fingerprint import Fingerprint
 from reportgen.monitoring.gates.profile import ColumnSpread
@@ -43,7 +45,7 @@ class DesignState:
 
     centre: Mapping[str, float] = field(default_factory=dict)
     learnt: Mapping[str, tuple[float, float]] = field(default_factory=dict)
-    learnt_sd: float = 0.0
+    mixes: Sequence[TermMix] = ()
     terms: Mapping[str, Sequence[Sequence[str]]] = field(default_factory=dict)
     divisor: int | None = None
 
@@ -68,6 +70,7 @@ class ModelState:
     uncovered: Sequence[str] = ()  # the columns that `coverage` blames
     unseen: Sequence[str] = ()  # the columns whose levels leave rows `unscored`
     observations: Observations | None = None
+    answers: Mapping[str, StatedAnswer] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -181,7 +184,10 @@ def _group(
     }
     incomplete = sum(rows for column, rows in _incomplete(results).items() if column != by)
     models = {
-        name: _without_subjects(_model(model, fingerprints.get(name)), names.subjects)
+        name: replace(
+            _without_subjects(_model(model, fingerprints.get(name)), names.subjects),
+            answers=stated_answers(results, name, names.subjects),
+        )
         for name, model in results.models.items()
     }
     return GroupState(data.rows_used + incomplete, columns, models)
@@ -211,7 +217,7 @@ def _model(model: ModelResult, fingerprint: Fingerprint | None) -> ModelState:
     }
     design = None
     if fit := model.landmarks:
-        design = DesignState(fit.centre, fit.learnt, fit.learnt_sd, fit.terms, fit.divisor)
+        design = DesignState(fit.centre, fit.learnt, fit.mixes, fit.terms, fit.divisor)
     coverage = model.checks.get("coverage")
     blamed = coverage.values.get("columns", {}) if coverage else {}
     unseen = model.frozen.unseen_levels if model.frozen else ()
@@ -253,7 +259,9 @@ def _without_subjects(model: ModelState, subjects: Collection[str]) -> ModelStat
     }
     if design := model.landmarks:
         kept = (term for term in design.centre if coefficient_key("mean", term) in estimates)
-        design = replace(design, centre={term: design.centre[term] for term in kept})
+        centre = {term: design.centre[term] for term in kept}
+        of_subjects = any(column in subjects for mix in design.mixes for column in mix.values)
+        design = replace(design, centre=centre, mixes=() if of_subjects else design.mixes)
     return replace(model, estimates=estimates, references=references, landmarks=design)
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from reportgen.engine.model.frequencies import source_rows
 from reportgen.inputs.config.change_spec import ChangeSpec
 from reportgen.inputs.formula import factor_codes
 from reportgen.monitoring.gates.alarms import Alarm, ChangeTest, Kind
@@ -14,7 +15,7 @@ from reportgen.monitoring.gates.fingerprint import Overlap
 from reportgen.monitoring.gates.overwrites import OUTCOME, overwrites
 from reportgen.monitoring.gates.passing_time import Hint, moves_on
 from reportgen.monitoring.gates.profile import Coding, ColumnSpread, DataProfile, Level
-from reportgen.monitoring.gates.ranges import Sign, Tonight, departure
+from reportgen.monitoring.gates.ranges import Sign, Tonight, departure, very_far
 from reportgen.monitoring.gates.repeats import duplication
 from reportgen.monitoring.gates.rows import ModelRows
 from reportgen.monitoring.gates.snapshot import ColumnState
@@ -28,6 +29,7 @@ from reportgen.monitoring.gates.swaps import (
 
 # The p-value from which one alarm for all the columns stands in for their doubtful swaps.
 _SURELY_UNRELATED = 1e-4
+_MOST_ROWS_NAMED = 6
 
 
 def summarised(columns: Mapping[str, ColumnState]) -> DataProfile:
@@ -79,6 +81,16 @@ class ValueTests:
             drifts = later and name in rows.response and not batch
             sign = departure(spread, now, self._limits, drifts=drifts)
             yield self._test("range", name, _as_dates(sign) if sign and name in dates else sign)
+
+    def far_rows(self) -> Iterator[Alarm]:
+        """A long tail can bring a few such rows by chance, so they only explain other alarms."""
+        rows, spreads = self._rows, self._before.spreads
+        for name in (name for name in rows.numbers if name in spreads):
+            far = source_rows(rows.frame.index[very_far(spreads[name], rows.numbers[name])])
+            is_free = name in self._limits.ignore or self._moves_on(name, spreads[name])
+            if 0 < far.nunique() <= _MOST_ROWS_NAMED and not is_free:
+                values = {"how": "far", "at_rows": [int(row) for row in far.unique()]}
+                yield Alarm("range", self._group, None, name, values)
 
     def swaps(self, response: str) -> Iterator[ChangeTest]:
         rows, batch, before = self._rows, self._batch, self._before.codings
