@@ -55,9 +55,13 @@ _THING_WORDS = {
     *("brand", "make", "model", "product", "company", "firm", "team", "occupation", "industry"),
     *("treatment", "drug", "diagnosis", "procedure", "category", "type"),
 }
-_TIMES = re.compile(
-    "time|date|datetime|t|(year|yr|quarter|month|week|day|hour|period|visit|wave)s?"
-)
+_TIME_WORDS = {"time", "date", "datetime", "t"}
+_TIME_UNITS = {"year", "yr", "quarter", "month", "week", "day", "hour", "period", "visit", "wave"}
+# These often count off the time, but as often stand for something else.
+_LOOSE_TIME_WORDS = {
+    *("season", "wk", "doy", "yday", "julian", "night", "timestamp", "ts", "epoch", "trend"),
+    *("round", "batch", "cycle", "session", "occasion", "since", "elapsed"),
+}
 _EASTINGS = {"longitude": "latitude", "long": "lat", "lon": "lat", "lng": "lat"}
 _PLANAR = {"easting": "northing", "xcoord": "ycoord"}
 
@@ -156,7 +160,14 @@ def describes_people(names: list[str]) -> bool:
 def names_time(name: str) -> bool:
     """As year and visit_date do, but not years_of_school."""
     words = [word for word in _words(name) if word not in _CODE_WORDS]
-    return bool(words and _TIMES.fullmatch(words[-1]))
+    return bool(words) and (words[-1] in _TIME_WORDS or words[-1].removesuffix("s") in _TIME_UNITS)
+
+
+def hints_at_time(name: str) -> bool:
+    """As week, day_of_year and batch do. Days and hours are lengths of time, and the hour comes
+    round again, so none of those moves on."""
+    words = {*_words(name)} - {"hour"}
+    return not words.isdisjoint(_TIME_WORDS | _TIME_UNITS | _LOOSE_TIME_WORDS)
 
 
 def names_calendar(name: str) -> bool:
