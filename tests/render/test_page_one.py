@@ -202,6 +202,15 @@ def test_a_flag_on_the_variance_puts_the_robust_interval_first():
     assert f"robust 95% CI {robust.lower:.3f} to {robust.upper:.3f}" in said(results)
 
 
+def test_page_one_compares_the_widths_of_the_intervals_that_it_quotes():
+    data = trial().assign(count=lambda frame: frame["count"] ** 2)
+    results = results_of(data, {"m": {"formula": "count ~ arm * diet", "family": "poisson"}}, 99)
+    quoted = [answer for answer in results.answers if answer.within]
+    ratios = [np.log(a.robust.upper / a.robust.lower) / np.log(a.upper / a.lower) for a in quoted]
+    page = visible(render(results, sections=["summary"]).files["report.html"])
+    assert f"robust intervals are {min(ratios):.1f} to {max(ratios):.1f} times as wide" in page
+
+
 def test_a_margin_is_what_the_verdict_answers():
     questions = {"q": {"effect": "arm", "scale": "difference", "margin": 0.1, "better": "lower"}}
     data = two_arms("arm", ["drug", "placebo"], [45, 50])
