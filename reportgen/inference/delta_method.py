@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.core.arrays import Array
-from reportgen.inference.jackknife import LeaveOneOut, Linearised
+from reportgen.inference.intervals import Intervals
+from reportgen.inference.jackknife import BaselineError, LeaveOneOut, Linearised
 
 _STEP = 1e-6
 _IMAGINARY_STEP = 1e-100
@@ -19,17 +20,23 @@ class Estimand:
     `jacobian` (k, estimates) serves the delta method. `left_out` has the values (k, units) without
     each of the jackknife's far units, which a gradient cannot follow. For each grouping whose
     slopes they rest on, `without_cluster` has them (k, clusters) over the other clusters' rows.
+    Those of a curve of survival may have the error of a `baseline`, and as a `guide` the Jacobian
+    of the relative hazards, whose units they take.
     """
 
     values: Array
     jacobian: Array
     left_out: Mapping[LeaveOneOut, Array]
     without_cluster: Sequence[Array] = ()
+    baseline: BaselineError | None = None
+    guide: Array | None = None
 
     @classmethod
     def stack(cls, parts: Sequence["Estimand"]) -> "Estimand":
         """Several of one fit, end to end."""
         by_grouping = zip(*(part.without_cluster for part in parts), strict=True)
+        baselines = [part.baseline for part in parts if part.baseline]
+        guides = [part.guide for part in parts if part.guide is not None]
         return cls(
             np.concatenate([part.values for part in parts]),
             np.vstack([part.jacobian for part in parts]),
@@ -38,6 +45,8 @@ class Estimand:
                 for clustering in parts[0].left_out
             },
             [np.vstack(values) for values in by_grouping],
+            BaselineError.stack(baselines) if baselines else None,
+            np.vstack(guides) if guides else None,
         )
 
     @np.errstate(all="ignore")
@@ -58,6 +67,8 @@ class Estimand:
             slopes @ self.jacobian,
             {clustering: at(values) for clustering, values in self.left_out.items()},
             [at(values) for values in self.without_cluster],
+            self.baseline and self.baseline.combined(slopes),
+            None if self.guide is None else slopes @ self.guide,
         )
 
     def linearised(self, index: int = 0, widening: float = 1.0) -> Linearised:
@@ -66,7 +77,18 @@ class Estimand:
             clustering: widening * (values[index] - self.values[index])
             for clustering, values in self.left_out.items()
         }
-        return Linearised(widening * self.jacobian[index], changes)
+        chosen = widening * np.eye(len(self.values))[[index]]
+        return Linearised(
+            widening * self.jacobian[index],
+            changes,
+            None if self.guide is None else self.guide[index],
+            self.baseline and self.baseline.combined(chosen),
+        )
+
+    def wald_error(self, intervals: Intervals) -> float:
+        """Of the first value."""
+        error = intervals.wald_errors(self.jacobian)[0]
+        return float(np.hypot(error, self.linearised().baseline_error))
 
     def error_between_clusters(self, index: int = 0) -> float:
         """Under random slopes, the clusters with the largest means sway a ratio of averages. A

@@ -33,6 +33,26 @@ _SLIGHT_LEVERAGE = 0.004
 
 
 @dataclass(frozen=True)
+class BaselineError:
+    """What a Cox model's baseline adds to the errors of k quantities. Under the model, that is a
+    sum of independent standard errors, the `noise` (k, j). The jackknife takes the `changes`
+    (k, units) from leaving out each unit."""
+
+    noise: Array
+    changes: Mapping["LeaveOneOut", Array]
+
+    @classmethod
+    def stack(cls, parts: Sequence["BaselineError"]) -> "BaselineError":
+        changes = {c: np.vstack([part.changes[c] for part in parts]) for c in parts[0].changes}
+        return cls(np.vstack([part.noise for part in parts]), changes)
+
+    def combined(self, weights: Array) -> "BaselineError":
+        """That of some weighted sums (j, k) of the quantities."""
+        changes = {clustering: weights @ each for clustering, each in self.changes.items()}
+        return BaselineError(weights @ self.noise, changes)
+
+
+@dataclass(frozen=True)
 class Linearised:
     """A quantity, by its `gradient` in the estimates. One that is not linear in them also gives
     its `exact_changes` without each clustering's influential units. One that stands in for another
@@ -41,6 +61,12 @@ class Linearised:
     gradient: Array
     exact_changes: Mapping["LeaveOneOut", Array] = field(default_factory=dict)
     guide: Array | None = None
+    baseline: BaselineError | None = None
+
+    @property
+    def baseline_error(self) -> float:
+        """Under the model."""
+        return float(np.linalg.norm(self.baseline.noise)) if self.baseline else 0.0
 
     @property
     def guiding_gradient(self) -> Array:
@@ -67,6 +93,11 @@ class LeaveOneOut:
         return self.trials or len(self.shifts)
 
     @cached_property
+    def codes(self) -> Array:
+        """Each row's unit, or its set."""
+        return _in_sets(self.units) if self.in_sets else self.units.codes
+
+    @cached_property
     def influential(self) -> Array:
         """The units that move the estimates too far for a gradient to follow."""
         sizes = np.linalg.norm(self.shifts, axis=-1).astype(np.float32)
@@ -82,13 +113,17 @@ class LeaveOneOut:
         """In the quantity, from leaving out each unit."""
         changes = self.shifts @ quantity.gradient
         changes[self.influential] = self._exact_changes(quantity)
-        return changes
+        return (
+            changes + quantity.baseline.changes.get(self, [0])[0] if quantity.baseline else changes
+        )
 
     def _exact_changes(self, quantity: Linearised) -> Array:
         known = quantity.exact_changes.get(self)
         return self.shifts[self.influential] @ quantity.gradient if known is None else known
 
     def variance(self, quantity: Linearised) -> float:
+        if quantity.baseline:
+            return float(np.sum(self.changes(quantity) ** 2) * (1 - 1 / self.count))
         gradient, exact = quantity.gradient, self._exact_changes(quantity)
         total = max(gradient @ self._other_products @ gradient, 0.0) + exact @ exact
         return float(total * (1 - 1 / self.count))
@@ -107,11 +142,11 @@ class LeaveOneOut:
     def essential(self, quantity: Linearised) -> int | None:
         """A unit without which this quantity has no estimate. An average can have one though a
         coefficient has run off to infinity, as when extra zeros vanish."""
-        shares = {}
+        shares, gradient = {}, quantity.guiding_gradient if quantity.baseline else quantity.gradient
         for unit, flat in self.lost.items():
             if self in quantity.exact_changes and unit in self.influential:
                 flat = flat[:, np.abs(self.shifts[unit, : len(flat)] @ flat) < _RUN_OFF]
-            shares[unit] = round(float(_share_along(quantity.gradient[None], flat)[0]), 9)
+            shares[unit] = round(float(_share_along(gradient[None], flat)[0]), 9)
         if sum(shares.values()) > _MOST_LOST:
             return max(shares, key=shares.__getitem__)
         unknown = self.influential[~np.isfinite(self._exact_changes(quantity))]
@@ -207,6 +242,11 @@ def jackknife(fitted: Fitted, clusterings: Sequence[LeaveOneOut], workers: Worke
     return Jackknife(clusterings, cells)
 
 
+def _in_sets(units: Units) -> Array:
+    sets = np.random.default_rng(0).permutation(units.count) % JACKKNIFE_SETS
+    return sets[Grouping(units.codes).ranks][units.codes]
+
+
 def leave_one_out(
     fitted: Fitted, units: Units, workers: Workers, *, most: int = 0, sampled: bool = False
 ) -> LeaveOneOut:
@@ -214,8 +254,7 @@ def leave_one_out(
     chance."""
     structure, codes, many = fitted.structure, units.codes, units.count > (most or JACKKNIFE_REFITS)
     if in_sets := many and structure.random is not None:
-        sets = np.random.default_rng(0).permutation(units.count) % JACKKNIFE_SETS
-        codes = sets[Grouping(codes).ranks][codes]
+        codes = _in_sets(units)
     grouping = Grouping(codes)
     shares = leverages(fitted, grouping)
     is_linear = structure.is_gaussian and fitted.model.designs.keys() == {"m"}
