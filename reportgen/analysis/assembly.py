@@ -7,6 +7,7 @@ from reportgen.analysis.description import describe
 from reportgen.analysis.fit_summary import summary_without_fit
 from reportgen.analysis.frozen_result import frozen_result
 from reportgen.analysis.outline import outline_of
+from reportgen.analysis.recoded_result import recoded_result
 from reportgen.analysis.stages.check import Checks
 from reportgen.analysis.stages.compare import Comparisons
 from reportgen.analysis.stages.conclude import Conclusions
@@ -65,7 +66,7 @@ def _model_result(
     checked, diagnosis = checks.models[name], checks.models[name].diagnosis
     judged = conclusions.judged.get(name, ModelConclusions())
     remedied, audited = conclusions.remedied.get(name), conclusions.audited.get(name)
-    frozen = study.frozen.get(name)
+    frozen, estimates = study.frozen.get(name), inferences.estimates.get(name)
     by_rows = Approximations.for_size(outline.n) if outline.n else None
     return ModelResult(
         # Gathered from several stages
@@ -73,6 +74,7 @@ def _model_result(
         notes=[*outline.notes, *fit.notes, *diagnosis.notes, *judged.notes],
         figures=[*summaries.figures, *fit.figures],
         coefficients=judged.coefficients or fit.coefficients,
+        against_controls=recoded_result(estimates, fit, judged) if estimates else None,
         leading=remedied.leading if remedied else diagnosis.leading,
         statements=list(statements(judged.tallies, judged.effects, summaries.term_tests)),
         frozen=frozen_result(frozen, study.config, checked.totals) if frozen else None,

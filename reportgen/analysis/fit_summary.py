@@ -107,7 +107,10 @@ def summarise_fit(study: Study, estimates: Estimates) -> FitSummary:
             *restricted_notes(process_notes, restricted),
         ],
         figures=[
-            *_forest([c.as_reported() for c in coefficients], estimates.leads_with_robust),
+            *_forest(
+                [c.as_reported() for c in estimates.against_controls.coefficients],
+                estimates.leads_with_robust,
+            ),
             *smooth_figures(smooths, structure.likelihood.link, rounding),
         ],
     )

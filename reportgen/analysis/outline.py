@@ -75,7 +75,7 @@ def outline_of(study: Study, name: str) -> Outline:
         categories=list(model.response.categories),
         observations=observations,
         dropped=dropped,
-        reference_levels=_reference_levels(model) if isinstance(model, Model) else {},
+        reference_levels=reference_levels(model) if isinstance(model, Model) else {},
         notes=[] if frozen else [*_rounding_notes(model, study), *_notes(model, study)],
         glmmtmb_data=glmmtmb_data(to_fit, study) if to_fit else None,
         mgcv_call=mgcv_call(to_fit, study) if to_fit else None,
@@ -84,7 +84,7 @@ def outline_of(study: Study, name: str) -> Outline:
     )
 
 
-def _reference_levels(model: Model) -> dict[str, str]:
+def reference_levels(model: Model) -> dict[str, str]:
     levels = {k: v for design in model.designs.values() for k, v in design.reference_levels.items()}
     return {factor: level for factor, level in levels.items() if level != ABSENT_REFERENCE}
 

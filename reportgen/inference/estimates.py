@@ -32,6 +32,7 @@ from reportgen.inference.profiled_effects import (
     stretched,
     widened_to,
 )
+from reportgen.inference.recoding import against_controls
 from reportgen.inference.robust import Robust
 from reportgen.inference.separation import Bound, Separation
 from reportgen.inference.separation.constrained import Function
@@ -114,6 +115,24 @@ class Estimates:
             )
             for each in coefficients(self.fitted, self.intervals, self.nuisance)
         ]
+
+    @cached_property
+    def _recoded(self) -> "Estimates | None":
+        if (fitted := against_controls(self.fitted)) is self.fitted:
+            return None
+        recoded = replace(self, intervals=self.intervals.of_recoded(fitted))
+        vars(recoded).update(_contrasts=self._contrasts)  # averages are the same under any coding
+        return recoded
+
+    @property
+    def against_controls(self) -> "Estimates":
+        """Those that a reader sees. They are these very ones if R's references are the controls."""
+        return self._recoded or self
+
+    @property
+    def codings(self) -> list["Estimates"]:
+        """As in R, and then against the controls if that differs."""
+        return [self, self._recoded] if self._recoded else [self]
 
     @cached_property
     def separation(self) -> Separation:

@@ -74,6 +74,14 @@ class Intervals:
             return None
         return smoothing_bias(self.fitted, self.wald_covariance)
 
+    def of_recoded(self, fitted: Fitted) -> "Intervals":
+        """For the same fit under other reference levels, which needs no second restricted fit."""
+        recoded, small = Intervals(fitted, self.jackknife), self.small_sample
+        if small.restricted is self.fitted:
+            small = replace(small, restricted=fitted)
+        vars(recoded).update(small_sample=small, smoothing_bias=self.smoothing_bias)
+        return recoded
+
     def under_model(self, estimate: float, gradient: Array) -> Interval:
         return t_interval(estimate, *self.small_sample.error_and_df(gradient))
 

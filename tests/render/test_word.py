@@ -45,7 +45,7 @@ def texts(document, style):
 
 
 def test_headings_and_paragraphs_are_the_pages(document, page):
-    assert texts(document, "Title") == ["Model diagnostics"]
+    assert texts(document, "Title") == ["Analysis of y"]
     for style, tag in ("Heading 1", "h2"), ("Heading 2", "h3"):
         headings = [re.sub(r"\((Pass|Flag)\)$", r"\1", each) for each in texts(document, style)]
         assert headings == [words(each.text_content()) for each in page.iter(tag)]

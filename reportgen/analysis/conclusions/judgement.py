@@ -58,6 +58,7 @@ class ModelConclusions:
     mended_with: Sequence[str] = ()
     notes: Sequence[Note] = ()
     judgement: "Judgement | None" = None
+    against_controls: Sequence[Coefficient] = ()
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ def judge_models(
     lineups: Sequence[Lineup],
     estimates: Mapping[str, Estimates],
     diagnoses: Mapping[str, Diagnosis],
-    biases: Mapping[str, Biases],
+    biases: Mapping[str, Sequence[Biases]],
     remedied: Mapping[str, Remedied],
     mended: Mapping[str, Mended | None],
 ) -> dict[str, ModelConclusions]:
@@ -44,9 +44,20 @@ def judge_models(
             others = [other for other in others if other.has_rows_of(fitted.model)]
             if larger := mended[name]:
                 others.append(Alternative(name, larger.estimates, has_say=True, mended=True))
-            judgement = Judgement(config, estimates[name], others, biases[name])
-            judged[name] = judgement.conclusions(larger.terms if larger else ())
+            judgement = Judgement(config, estimates[name], others, biases[name][0])
+            judged[name] = _concluded(judgement, biases[name][-1], larger.terms if larger else ())
     return judged
+
+
+def _concluded(in_r: Judgement, biases: Biases, mended_with: Sequence[str]) -> ModelConclusions:
+    """All is judged against the controls, under which the refits showed these `biases`. Only the
+    stored coefficients keep R's coding."""
+    as_in_r = in_r.conclusions(mended_with)
+    if (estimates := in_r.estimates.against_controls) is in_r.estimates:
+        return as_in_r
+    others = [replace(other, estimates=other.estimates.against_controls) for other in in_r.others]
+    shown = Judgement(in_r.config, estimates, others, biases).conclusions(mended_with)
+    return replace(shown, coefficients=as_in_r.coefficients, against_controls=shown.coefficients)
 
 
 def with_effects(
@@ -59,6 +70,8 @@ def with_effects(
     shown = {effect.label for effect in judged.effects}
     changes = changes_of(flagged, config)[:MOST_EFFECTS]
     changes = [change for change in changes if change.label in shown]
-    judgement = Judgement(config, remedied.estimates, [], {}, unmended=remedied.mean_is_flagged)
+    judgement = Judgement(
+        config, remedied.estimates.against_controls, [], {}, unmended=remedied.mean_is_flagged
+    )
     effects = judgement.effects_of(changes)
     return replace(remedied, remedies=[replace(best, effects=effects), *rest])

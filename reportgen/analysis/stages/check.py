@@ -32,11 +32,12 @@ _REFIT_ERRORS = "errors of the refits"
 @dataclass(frozen=True)
 class ModelCheck:
     """What one model's replicates showed. `bootstraps` are by the key of the ratio test that has
-    this model as its null. Only a frozen model has `totals`."""
+    this model as its null. `biases` are of each of its estimates' `codings`. Only a frozen model
+    has `totals`."""
 
     diagnosis: Diagnosis = field(default_factory=Diagnosis)
     risk: RiskResult | None = None
-    biases: Biases = field(default_factory=dict)
+    biases: Sequence[Biases] = ({},)
     bootstraps: Mapping[str, Measures] = field(default_factory=dict)
     totals: Totals | None = None
 
@@ -85,19 +86,20 @@ def _check_fitted(
     fitted = estimates.fitted
     as_null = {test.key: test for test in ratio_tests if test.null is fitted and test.on_boundary}
     probes: dict[str, Probe] = {**as_null, **risk_probes(fitted)}
-    if refit_errors := RefitErrors.of(estimates) if may_be_biased(fitted) else None:
-        probes[_REFIT_ERRORS] = refit_errors
+    codings = {f"{_REFIT_ERRORS} {k}": each for k, each in enumerate(estimates.codings)}
+    errors = {key: RefitErrors.of(each) for key, each in codings.items() if may_be_biased(fitted)}
+    probes |= errors
     subject = subject_of(study, fitted)
     sharing = probes if subject.refits else {}
     check_run = _run(study, fitted.model.name, subject, sharing, workers, progress)
     measures = check_run.measured.measures
-    measured_errors = measures.get(_REFIT_ERRORS)
     return ModelCheck(
         Diagnosis.of(check_run),
         risk_result(probes, measures, study.config.seed, workers),
-        biases=refit_errors.biases(measured_errors)
-        if refit_errors and measured_errors
-        else expected_biases(estimates),
+        biases=[
+            errors[key].biases(measures[key]) if measures.get(key) else expected_biases(each)
+            for key, each in codings.items()
+        ],
         bootstraps={key: measures[key] for key in as_null if key in measures},
     )
 

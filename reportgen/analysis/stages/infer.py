@@ -39,6 +39,6 @@ def infer(study: Study, fits: Fits, workers: Workers, progress: Progress) -> Inf
                 errors[name] = str(error)
             else:
                 fit_summaries[name] = summarise_fit(study, estimates[name])
-                summaries[name] = summarise(estimates[name], study.config)
+                summaries[name] = summarise(estimates[name].against_controls, study.config)
             advance(1)
     return Inferences(estimates, fit_summaries, summaries, errors)

@@ -15,6 +15,7 @@ from reportgen.core.results.groups import named_models
 from reportgen.inputs.config import Config
 from reportgen.report.output.alarms import ChangeSummary
 from reportgen.report.render import model_sentence, verdict_sentence
+from reportgen.report.render.heading import heading_of
 from reportgen.report.render.report import answer_sentences, claims_sentence, next_steps
 from reportgen.report.render.row_account import group_rows_sentences, rows_sentence
 
@@ -26,7 +27,7 @@ def closing_lines(
     results: Results | GroupedResults, written: Sequence[Path], changed: Iterable[str] = ()
 ) -> Iterator[str]:
     yield ""
-    yield click.style(results.title, bold=True)
+    yield click.style(heading_of(results), bold=True)
     yield from changed
     if isinstance(results, GroupedResults):
         yield from _group_lines(results)

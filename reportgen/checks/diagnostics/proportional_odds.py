@@ -25,6 +25,7 @@ from reportgen.checks.statistics.threshold_scores import threshold_scores
 from reportgen.checks.subject import Subject
 from reportgen.core.arrays import Array
 from reportgen.core.results.charts import Axis, Figure, Panel, Rule
+from reportgen.inference.recoding import against_controls
 
 _HIGHEST_DEGREE = 5  # any change at all, up to seven categories
 _MOST_DIRECTIONS = 150  # a design with many columns gets a lower degree
@@ -63,7 +64,8 @@ class ProportionalOdds(Check):
     def __init__(self, subject: Subject, options: object) -> None:
         super().__init__(subject, options)
         assert subject.fitted is not None
-        fitted, design = subject.fitted, subject.designs["m"]
+        fitted = subject.fitted if subject.frozen else against_controls(subject.fitted)
+        design = fitted.model.designs["m"]
         basis, self.link = fitted.structure.bases["m"], fitted.structure.likelihood.link
         kept = [k for k in basis.kept if design.names[k] != "(Intercept)"]
         groups = term_groups(subject)

@@ -131,7 +131,9 @@ Cell = str | float | int | bool | None
 
 @dataclass(frozen=True)
 class Table:
-    """Rows map column keys to raw values. The templates give headings and number formats."""
+    """Rows map column keys to raw values. The templates give headings and number formats. The CSV
+    file has the `csv_rows`, where programs need others than a reader does."""
 
     id: str
     rows: Sequence[dict[str, Cell]]
+    csv_rows: Sequence[dict[str, Cell]] = ()

@@ -26,6 +26,7 @@ from reportgen.core.results.effects import (
 from reportgen.core.results.frozen import FrozenResult
 from reportgen.core.results.notes import Note
 from reportgen.core.results.processes import ProcessResult
+from reportgen.core.results.recoded import Recoded
 from reportgen.core.results.remedies import Remedy, RemedySearch
 from reportgen.core.results.risk import RiskResult
 from reportgen.core.results.smooths import SmoothResult
@@ -276,6 +277,19 @@ class ModelResult:
     observations: Observations | None = None
     approximations: Approximations | None = None
     aicc: float | None = None
+    against_controls: Recoded | None = None
+
+    def as_shown(self) -> "ModelResult":
+        """With its coefficients against the controls, as its answers are."""
+        if (recoded := self.against_controls) is None:
+            return self
+        return replace(
+            self,
+            reference_levels=recoded.reference_levels,
+            coefficients=recoded.coefficients,
+            cluster_influence=recoded.cluster_influence,
+            notes=[recoded.in_place_of(note) for note in self.notes],
+        )
 
     @property
     def leads_with_robust(self) -> bool:
@@ -379,6 +393,9 @@ class Results:
     description: Description | None = None
     questions: Sequence[Question] = ()
     answers: Sequence[Answer] = ()
+
+    def as_shown(self) -> "Results":
+        return replace(self, models={name: each.as_shown() for name, each in self.models.items()})
 
     def to_dict(self) -> dict[str, Any]:
         return {"schema_version": SCHEMA_VERSION, **to_plain(self)}

@@ -94,7 +94,10 @@ class ReportSpec(Section):
 class Config(Section):
     """The data, models and checks of one reportgen analysis."""
 
-    title: Text = Field(default="Model diagnostics", description="The report's title.")
+    title: Text = Field(
+        default="Model diagnostics",
+        description="The report's title. By default, one with answers is named for its response.",
+    )
     authors: Texts = Field(default=(), description="The names under the title.")
     notes: Text = Field(default="", description="Your own notes for the report, in Markdown.")
     labels: dict[Name, Text] = Field(default={}, description="Readable names for columns.")

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 
+import numpy as np
 import pandas as pd
 
 from reportgen.core.limits import (
@@ -21,9 +22,9 @@ from reportgen.inputs.formula.labels import underlying
 from reportgen.inputs.formula.matrix import finite_column, model_matrix, offset_column
 from reportgen.inputs.formula.orders import NO_ORDERS, Orders
 from reportgen.inputs.formula.processes import build_process
-from reportgen.inputs.formula.smooths import matrix_and_smooths
+from reportgen.inputs.formula.smooths import matrix_and_smooths, without_smooths
 from reportgen.inputs.formula.spec import DesignSpec
-from reportgen.inputs.formula.syntax import unique
+from reportgen.inputs.formula.syntax import Node, unique
 from reportgen.inputs.formula.terms import Bar, ExpandedTerms, TermList
 from reportgen.inputs.formula.values import as_factor, cross, numbers
 
@@ -81,6 +82,35 @@ def design_of(
         smooths=smooths,
         processes=tuple(build_process(term, frame, orders) for term in predictors.processes),
         strata=strata_of(predictors, frame),
+        column_labels=labels,
+    )
+
+
+def with_first_levels(design: Design, frame: pd.DataFrame, firsts: Mapping[str, str]) -> Design:
+    """With the fixed terms coded against these levels of their columns. It is the `design` itself
+    if they come first already."""
+
+    def releveled(node: Node) -> Node:
+        column = underlying(node)
+        first = firsts.get(column.symbol) if column.kind == "name" else None
+        if first not in node.levels[1:]:
+            return node
+        return replace(node, levels=tuple(sorted(node.levels, key=lambda level: level != first)))
+
+    formula, terms = design.spec.formula, design.spec.formula.predictors.fixed
+    if all(releveled(node) is node for node in terms.variables):
+        return design
+    terms = replace(terms, terms=tuple(tuple(map(releveled, term)) for term in terms.terms))
+    fixed = model_matrix(without_smooths(terms), frame, design.column_labels)
+    formula = replace(formula, predictors=replace(formula.predictors, fixed=terms))
+    of_smooths = slice(len(fixed.names), None)
+    return replace(
+        design,
+        spec=replace(design.spec, formula=formula),
+        matrix=np.column_stack([fixed.values, design.matrix[:, of_smooths]]),
+        names=fixed.names + design.names[of_smooths],
+        labels=fixed.labels + design.labels[of_smooths],
+        reference_levels=fixed.reference_levels,
     )
 
 

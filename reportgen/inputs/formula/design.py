@@ -1,7 +1,7 @@
 """What a formula becomes on a table of data."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -129,7 +129,8 @@ class Design:
     """`matrix` (n, p) keeps aliased columns; `names` are R's, and `labels` are for readers.
 
     `factors` are the data columns that enter the fixed terms as categories, `numerics` those that
-    enter as numbers. `spec` makes the same columns for other rows.
+    enter as numbers. `spec` makes the same columns for other rows. `column_labels` are the
+    config's, from which `labels` were made.
     """
 
     spec: DesignSpec
@@ -146,6 +147,7 @@ class Design:
     processes: tuple[Process, ...] = ()
     smooths: tuple[Smooth, ...] = ()
     strata: Strata | None = None
+    column_labels: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def columns(self) -> Columns:

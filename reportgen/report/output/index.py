@@ -13,6 +13,7 @@ from reportgen.monitoring.gates.verdicts import is_reached
 from reportgen.report.output.alarms import ChangeSummary
 from reportgen.report.output.history import EarlierRun
 from reportgen.report.render import Rendered, render_page
+from reportgen.report.render.heading import heading_of
 
 
 def render_index(
@@ -35,7 +36,7 @@ def render_index(
     ]
     context = {
         "grouped": grouped,
-        "title": grouped.title,
+        "title": heading_of(grouped),
         "authors": config.authors,
         "config": config.to_dict(),
         "by": config.labels.get(grouped.by, grouped.by),

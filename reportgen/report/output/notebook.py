@@ -7,6 +7,7 @@ from reportgen.inputs.config import Config
 from reportgen.report.output.contents import templates_folder
 from reportgen.report.output.index import render_index
 from reportgen.report.render import render_html
+from reportgen.report.render.heading import heading_of
 
 # A frame keeps the report's styles and the notebook's apart.
 FRAME = '<iframe title="{title}" srcdoc="{page}" style="width:100%;height:50em;border:0"></iframe>'
@@ -21,4 +22,4 @@ def render_inline(results: Results | GroupedResults, config: Config) -> str:
     else:
         page = render_html(results, config.report, templates)
     page = page.replace("</head>", BASE + "</head>", 1)
-    return FRAME.format(title=escape(results.title), page=escape(page))
+    return FRAME.format(title=escape(heading_of(results)), page=escape(page))

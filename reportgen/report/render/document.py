@@ -195,7 +195,7 @@ class Document:
     def _export_table(self, table: Table, whole: Sheet, scope: str, caption: str) -> str:
         name = self._stem("table", table, scope)
         if table.rows:
-            self.files[f"tables/{name}.csv"] = to_csv(table.rows)
+            self.files[f"tables/{name}.csv"] = to_csv(table.csv_rows or table.rows)
             self.files[f"tables/{name}.tex"] = to_latex(whole, caption, name)
         return name
 

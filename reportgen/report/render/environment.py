@@ -120,7 +120,7 @@ def _environment(folder: Path | None = None) -> jinja2.Environment:
 
 
 def _new_table(id: str, rows: Sequence[Mapping[str, Any]]) -> Record:
-    return Record({"id": id, "rows": rows})
+    return Record({"id": id, "rows": rows, "csv_rows": ()})
 
 
 def check_templates(folder: Path) -> None:

@@ -42,6 +42,7 @@ def number(value: float | str, digits: int = 3) -> str:
         return value
     if _is_missing(value) or isinstance(value, int) or value == 0 or math.isinf(value):
         return fixed(value, 0)
+    value = float(f"{value:.{max(digits, 12)}g}")  # or noise would round one tie both ways
     power = int(f"{value:.{digits - 1}e}".split("e")[1])
     if not -4 <= power < 9:
         return _scientific(value, digits)

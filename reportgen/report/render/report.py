@@ -13,8 +13,9 @@ from reportgen.report.render.document import Document
 from reportgen.report.render.environment import Wording, environment_for
 from reportgen.report.render.findings import by_id, check_wording
 from reportgen.report.render.formatting import plain
+from reportgen.report.render.heading import heading_of
 from reportgen.report.render.page import Rendered, render
-from reportgen.report.render.tables import model_tables, overall_tables
+from reportgen.report.render.tables import overall_tables, shown_tables
 
 
 class Exhibits(Protocol):
@@ -36,8 +37,8 @@ def render_report(
 ) -> Rendered:
     """The report's files, in memory. If the PDF fails, the HTML is among them."""
     described = [description_table(results.description)] if results.description else []
-    overall = [*overall_tables(results), *described]
-    by_model = {name: model_tables(model) for name, model in results.models.items()}
+    overall = [*overall_tables(results.as_shown()), *described]
+    by_model = {name: shown_tables(model) for name, model in results.models.items()}
     context = {
         **_basics(results),
         "history": history,
@@ -81,7 +82,7 @@ def _paragraphs(results: Results, block: str) -> list[str]:
 
 def model_sentence(results: Results, name: str) -> str:
     """What the checks say about one model. It does not repeat the model's name."""
-    return _sentence(results, "model", name=name, model=results.models[name])
+    return _sentence(results, "model", name=name, model=results.models[name].as_shown())
 
 
 def claims_sentence(results: Results, name: str) -> str:
@@ -114,9 +115,10 @@ def _basics(results: Results) -> dict[str, Any]:
     config = results.provenance.config
     labels, level_labels = config.get("labels") or {}, config.get("level_labels") or {}
     return {
-        "results": results,
+        "results": results.as_shown(),
+        "references_in_r": {name: model.reference_levels for name, model in results.models.items()},
         "config": config,
-        "title": results.title,
+        "title": heading_of(results),
         "check_wording": check_wording,
         "flagged_for_zeros": [
             name for name, model in results.models.items() if _is_flagged_for_zeros(model)

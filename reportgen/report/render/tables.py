@@ -1,6 +1,6 @@
 """The tables that are not a check's own, made from the rest of the results."""
 
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from typing import Any
 
 from reportgen.core.results import Coefficient, Effect, Interval, ModelResult, Results
@@ -25,6 +25,12 @@ def overall_tables(results: Results) -> list[Table]:
     ]
 
 
+def shown_tables(model: ModelResult) -> list[Table]:
+    """Against the controls. The CSV file of the coefficients keeps R's coding."""
+    coefficients, *others = model_tables(model.as_shown())
+    return [replace(coefficients, csv_rows=_coefficients(model)), *others]
+
+
 def model_tables(model: ModelResult) -> list[Table]:
     components = [
         {key: value for key, value in asdict(component).items() if key != "correlations"}
@@ -43,7 +49,7 @@ def model_tables(model: ModelResult) -> list[Table]:
         for name, finding in model.checks.items()
     ]
     return [
-        Table("coefficients", [_coefficient(row.as_reported()) for row in model.coefficients]),
+        Table("coefficients", _coefficients(model)),
         Table(
             "coefficient_conclusions",
             [
@@ -87,6 +93,10 @@ def _flat(record: Coefficient | Effect, *left_out: str) -> dict[str, Any]:
     robust = row.pop("robust") or dict.fromkeys(field.name for field in fields(Interval))
     reason = record.reason and record.reason.code
     return row | {"reason": reason} | {f"robust_{key}": value for key, value in robust.items()}
+
+
+def _coefficients(model: ModelResult) -> list[dict[str, Any]]:
+    return [_coefficient(row.as_reported()) for row in model.coefficients]
 
 
 def _coefficient(coefficient: Coefficient) -> dict[str, Any]:
