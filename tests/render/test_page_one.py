@@ -68,7 +68,7 @@ def test_the_page_reads_in_order_and_the_terminal_says_the_same(treated):
     assert all(sentence in text for sentence in answer_sentences(treated))
     assert b"<table" not in summary and b"<pre" not in summary
     assert page.index(b'class="results"') < page.index(b'data-label="All the checks"')
-    assert "whereas the answers are against placebo" in visible(page)
+    assert "R’s own coding, against" in visible(page)
 
 
 @pytest.mark.parametrize(
