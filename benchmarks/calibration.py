@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.dependence_scenarios import DEPENDENCE_SCENARIOS
+from benchmarks.event_scenarios import CROSSING_HAZARDS, EVENT_SCENARIOS
 from benchmarks.family_scenarios import FAMILY_SCENARIOS
 from benchmarks.faults import FAULTS
 from benchmarks.scenarios import SCENARIOS, Scenario
@@ -28,6 +29,7 @@ DESIGNS = (
     SCENARIOS | SMOOTH_SCENARIOS | WEIGHTED_SCENARIOS | DEPENDENCE_SCENARIOS | FAMILY_SCENARIOS
 ) | UNIT_SCENARIOS
 ALL_SCENARIOS = DESIGNS | {name: fault.scenario for name, fault in FAULTS.items()}
+ALL_SCENARIOS |= EVENT_SCENARIOS | CROSSING_HAZARDS
 
 
 @dataclass(frozen=True)

@@ -70,10 +70,13 @@ POLICIES = {
 ONLY_OF_A_FIT = ("basis_size", "robust_variance", "influence", "collinearity", "dropout")
 # These ask about the distribution of counts. An event that ends its exposure is no Poisson count,
 # though it has the same likelihood.
-ONLY_OF_FIXED_EXPOSURES = (
-    *("dispersion", "zeros", "zero_tail", "outliers", "spread", "variance_function"),
-    *("uniformity", "deviance", "rootogram", "heaping", "influence"),
-)
+ONLY_OF_COUNTED_EVENTS = ("dispersion", "zeros", "zero_tail", "deviance", "rootogram", "heaping")
+# These need each row's distribution, which such an exposure has only if it is plainly ended.
+ONLY_OF_KNOWN_EXPOSURES = ("outliers", "uniformity", "influence")
+# These need every value to be seen, and drawn apart from the other rows' values.
+ONLY_OF_SEEN_VALUES = (*ONLY_OF_COUNTED_EVENTS, "variance_function", "robust_variance", "dropout")
+# A free baseline fits any distribution.
+ONLY_WITHOUT_A_BASELINE = ("uniformity", "spread")
 
 # Weights within a check.
 # A frozen model's level drifts most often. Terms, parameters and groupings each share one weight.

@@ -30,7 +30,9 @@ def separated_rows(subject: Subject) -> Array:
         gradients[:, structure.places[part]] = structure.bases[part].columns.T
         unbounded |= moves_freely(fitted, gradients)
     with np.errstate(all="ignore"):
-        placed = fitted.row_distribution().place(subject.y[None])
+        placed = subject.observed.placement
+        if not subject.limited:
+            placed = fitted.row_distribution().place(subject.y[None])
     return unbounded & (placed.at_most - placed.below > _CERTAIN)[0]
 
 

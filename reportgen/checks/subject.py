@@ -10,15 +10,19 @@ import pandas as pd
 from reportgen.checks.covariates import Covariate, binned, from_codes
 from reportgen.checks.replication.batch import Batch
 from reportgen.checks.replication.empirical import Supplied
+from reportgen.checks.replication.events.batches import LimitedBatch
 from reportgen.checks.replication.frozen import Frozen
 from reportgen.checks.replication.left_out import LeftOutBatch
 from reportgen.checks.replication.sources import SIMULATORS, Simulator
 from reportgen.checks.replication.stopping import first_count
+from reportgen.checks.statistics.baselines import Baselines
 from reportgen.core.arrays import Array
 from reportgen.core.privacy import Coarsening
 from reportgen.engine.fitting import Fitted
-from reportgen.engine.fitting.fitted import total_offset
+from reportgen.engine.fitting.fitted import estimable_columns, total_offset
+from reportgen.engine.fitting.grouping import Grouping
 from reportgen.engine.model import Model
+from reportgen.engine.model.censored import strata_codes
 from reportgen.engine.model.exposures import person_time_columns
 from reportgen.engine.model.frozen import FrozenModel
 from reportgen.engine.model.identifiers import coarsening, hidden_columns, shown_levels
@@ -116,6 +120,26 @@ class Subject:
         return self.counts and not self.observed.distribution.at_least(2).any()
 
     @property
+    def censored(self) -> bool:
+        """Whether `y` holds only stand-ins for some rows."""
+        return self.response.censoring is not None
+
+    @property
+    def has_baseline(self) -> bool:
+        return bool(self.fitted and self.fitted.structure.is_partial)
+
+    @property
+    def limited(self) -> bool:
+        """Whether the replicates are of censored values, person-time or matched sets."""
+        return isinstance(self.observed, LimitedBatch)
+
+    @cached_property
+    def baselines(self) -> Baselines | None:
+        if not self.has_baseline:
+            return None
+        return Baselines(Grouping(strata_codes(self.designs["m"])), self.observed.weight[0])
+
+    @property
     def ordered(self) -> bool:
         """Whether the response is the rank of a category."""
         return bool(self.response.categories)
@@ -134,17 +158,18 @@ class Subject:
     @property
     def has_spread(self) -> bool:
         """Whether a row's spread can be wrong in a way of its own, apart from its predictor."""
-        return not (self.binary or self.ordered or self.person_time)
+        return not (self.binary or self.ordered or self.person_time or self.has_baseline)
 
     @cached_property
     def person_time(self) -> set[str]:
-        """The columns of an exposure that an event may end. Replicates hold it fixed, so they are
-        unlike the data in all that depends on it."""
+        """The columns of an exposure that an event may end, and so a part of the response."""
         return person_time_columns(self.estimated.model) if self.estimated else set()
 
     @cached_property
     def exact_zeros(self) -> bool:
         """Whether zero has a probability of its own, as in counts or a Tweedie response."""
+        if self.limited:
+            return False
         if self.fitted:
             return self.fitted.model.family.has_zeros or bool(self.fitted.model.spec.hurdle)
         return self.counts or (isinstance(self.source, Supplied) and self.source.model.exact_zeros)
@@ -176,11 +201,16 @@ class Subject:
         return fitted_smooths(self.fitted) if self.fitted else []
 
     @cached_property
+    def row_information(self) -> Array:
+        """What a missing term's size is measured against, if that is less than the rows. With
+        sparse counts or few events, a small share of a residual SD can be a large change."""
+        if self.counts or self.has_baseline:
+            return self.observed.weight[0]
+        return 1 - self.observed.mass[0] if self.censored else np.ones(len(self.y))
+
+    @cached_property
     def information(self) -> float:
-        """What a missing term's size is measured against: the rows, or with sparse counts their
-        weight, since a small share of a residual SD can then be a large share of the mean."""
-        rows = len(self.y)
-        return float(min(rows, self.observed.total_weight[0]) if self.counts else rows)
+        return float(min(len(self.y), self.row_information.sum()))
 
     def is_smoothed(self, column: str) -> bool:
         """Whether a smooth already gives the mean a free curve in this column."""
@@ -245,11 +275,23 @@ class Subject:
             structure, predictors = self.fitted.structure, self.fitted.population_predictors
             if self.person_time:
                 predictors = predictors._replace(m=predictors.m - total_offset(self.designs["m"]))
+            if self.has_baseline:
+                predictors = predictors._replace(m=predictors.m + self._between_strata)
             linked = predictors.m[0]
             mean = structure.likelihood.parameters(predictors).mu[0]
             if self.ordered:
                 mean = structure.likelihood.distribution(predictors).moments[0][0]
         return binned("(fitted)", "Fitted value", linked, shown=mean, kind="fitted")
+
+    @property
+    def _between_strata(self) -> Array:
+        """The part of the predictor that the engine leaves to the baselines, about its mean."""
+        assert self.fitted is not None
+        structure, model = self.fitted.structure, self.fitted.model
+        basis, means = structure.bases["m"], model.designs["m"].matrix
+        means = (means - estimable_columns(model, "m"))[:, list(basis.kept)]
+        part = means @ basis.to_original @ self.fitted.fit.parameters[structure.places["m"]]
+        return np.asarray(part - part.mean())
 
     def numeric_covariates(self, extra: Sequence[str] = ()) -> list[Covariate]:
         """The model's numeric predictors and offsets, then the `extra` columns."""
@@ -321,6 +363,7 @@ class Subject:
         return self._orthonormal(columns / np.maximum(lengths, 1e-150)[:, None])
 
     def _orthonormal(self, columns: Array) -> Array:
+        columns = self.baselines.centred(columns) if self.baselines else columns
         sizes, axes = np.linalg.eigh((columns * self.observed.weight[0]) @ columns.T)
         kept = sizes > 1e-10 * sizes.max(initial=0)
         return (axes[:, kept] / np.sqrt(sizes[kept])).T @ columns

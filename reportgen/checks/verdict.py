@@ -232,11 +232,11 @@ def run_checks(
 def _set_up(subject: Subject) -> tuple[dict[str, Check], dict[str, Finding]]:
     checks, skipped = {}, {}
     for name, check in CHECKS.items():
-        if (options := options_of(subject, name)) is None or not check.concerns(subject):
+        if (options := options_of(subject, name)) is None or not _concerns(subject, name):
             continue
         if subject.frozen and name in policy.ONLY_OF_A_FIT:
             continue
-        if subject.person_time and not subject.binary and name in policy.ONLY_OF_FIXED_EXPOSURES:
+        if subject.person_time and not subject.binary and _needs_counts(subject, name):
             skipped[name] = Finding("not_applicable", reason=Note("ends_at_event"))
             continue
         try:
@@ -249,10 +249,25 @@ def _set_up(subject: Subject) -> tuple[dict[str, Check], dict[str, Finding]]:
     return checks, {name: why for name, why in skipped.items() if not is_unasked(subject, name)}
 
 
+def _concerns(subject: Subject, name: str) -> bool:
+    if (subject.censored or subject.has_baseline) and name in policy.ONLY_OF_SEEN_VALUES:
+        return False
+    if subject.has_baseline and name in policy.ONLY_WITHOUT_A_BASELINE:
+        return False
+    return CHECKS[name].concerns(subject)
+
+
+def _needs_counts(subject: Subject, name: str) -> bool:
+    """Whether the check cannot judge an exposure that an event may have ended."""
+    if name in policy.ONLY_OF_KNOWN_EXPOSURES:
+        return not subject.limited
+    if name == "robust_variance":
+        return subject.limited
+    return name in (*policy.ONLY_OF_COUNTED_EVENTS, "spread", "variance_function")
+
+
 def _none_apply(subject: Subject, reason: str) -> dict[str, Finding]:
-    wanted = (
-        name for name in CHECKS if options_of(subject, name) and CHECKS[name].concerns(subject)
-    )
+    wanted = (name for name in CHECKS if options_of(subject, name) and _concerns(subject, name))
     return dict.fromkeys(wanted, Finding("not_applicable", reason=Note(reason)))
 
 

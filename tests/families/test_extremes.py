@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from reportgen.checks.replication.sources import draw_responses
+from reportgen.checks.replication.draws import draw_responses
 from reportgen.engine.families import FAMILIES
 from reportgen.engine.families.derivatives import Depth
 from reportgen.engine.families.grid import Grid

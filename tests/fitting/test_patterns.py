@@ -65,7 +65,7 @@ def batch_of(case):
     fitted, rng = fitted_of(case), np.random.default_rng(2)
     structure, fit = fitted.structure, fitted.fit
     assert structure.by_pattern.rows <= ROWS / 2
-    others = Refit(fitted, 2, 1).draw(np.array([1, 2]), Purpose.CONDITIONAL, False)[0]
+    others = Refit(fitted, 2, 1).draw(np.array([1, 2]), Purpose.CONDITIONAL, False)[0].values
     parameters = fit.parameters + rng.normal(0, 0.03, (3, structure.size))
     modes = fit.modes + rng.normal(0, 0.1, (3, structure.mode_count))
     return structure, np.vstack([fitted.model.response.values, others]), parameters, modes

@@ -42,7 +42,7 @@ def test_weighted_fits_are_those_of_statsmodels(family):
 @pytest.mark.parametrize("family", ["gaussian", "gamma", "inverse_gaussian", "tweedie"])
 def test_replicates_have_their_variance_divided(family):
     fitted = fit(averages(), "y ~ 1", family, weights="w")
-    y = Refit(fitted, 400, 1).draw(np.arange(1, 401), 1, new_clusters=True)[0]
+    y = Refit(fitted, 400, 1).draw(np.arange(1, 401), 1, new_clusters=True)[0].values
     slope = stats.linregress(np.log(fitted.model.weights), np.log(y.var(axis=0))).slope
     assert slope == pytest.approx(-1, abs=0.03)
 

@@ -30,7 +30,6 @@ from reportgen.core.approximations import MOST_FOR_A_DETAIL
 from reportgen.core.arrays import Array
 from reportgen.core.results.charts import Cell
 from reportgen.engine.families.derivatives import SHAPES
-from reportgen.engine.families.responses import Responses
 from reportgen.engine.fitting import Fitted
 from reportgen.engine.fitting.newton import Objective, maximise
 from reportgen.engine.fitting.starts import warm_start
@@ -69,7 +68,7 @@ class RatioTest:
         if batch.indices[0] == OBSERVED:
             return {"statistic": np.array([self.statistic])}
         assert isinstance(batch, FittedBatch)
-        objective = Objective(self.larger.structure, Responses(batch.y[:, self._order]))
+        objective = Objective(self.larger.structure, batch.responses.reordered(self._order))
         # Only the side of the observed statistic matters, and chance seldom comes near a large one.
         tolerance = max(_TOLERANCE, (self.statistic - _BEYOND_CHANCE) / 20)
         bar = self.bar(batch)

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from scipy import optimize
 
-from reportgen.checks.replication.sources import draw_responses
+from reportgen.checks.replication.draws import draw_responses
 from reportgen.checks.statistics.panels import thinned
 from reportgen.checks.subject import Subject
 from reportgen.core.arrays import Array

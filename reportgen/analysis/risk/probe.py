@@ -115,6 +115,8 @@ class RiskProbe:
         if not self.frozen:
             estimates = batch.solution.parameters[k], batch.solution.modes[k]
             expected = expected_in_new_cluster(self.fitted, *estimates)
+            if (shares := batch.responses.weights) is not None:  # of each row's person-time
+                expected = expected * shares[k]
         measures = {"bins": self.bins.sum(np.stack([y, expected]))}
         if not runs:
             return measures
@@ -145,5 +147,5 @@ def risk_probes(fitted: Fitted, *, frozen: bool = False) -> dict[str, RiskProbe]
     """One for a binomial model, a rate model or any `frozen` one, and otherwise none."""
     model = fitted.model
     is_rate = model.family.counts and model.spec.link == "log" and model.designs["m"].offsets
-    wanted = frozen or model.family.has_trials or is_rate
+    wanted = frozen or (model.family.has_trials and not model.family.spec.baseline) or is_rate
     return {RISK: RiskProbe(fitted, frozen=frozen)} if wanted else {}

@@ -44,7 +44,10 @@ class FinerShapes:
         root, size = np.sqrt(subject.observed.weight[0]), curve.spline.size
         fitted = subject.absorbing_columns * root
         weighted = bends * (curve.multiplier * root)[:, None]
-        left = weighted - fitted.T @ (fitted @ weighted)
+        left = weighted
+        if subject.baselines:
+            left = (subject.baselines.centred(bends.T * curve.multiplier) * root).T
+        left = left - fitted.T @ (fitted @ left)
         _, lengths, axes = np.linalg.svd(np.linalg.qr(left, mode="r"), full_matrices=False)
         room = min(
             int(np.sum(lengths > _ROUNDING * np.linalg.norm(weighted))),
@@ -175,9 +178,7 @@ class BasisSize(Check):
     def _departure(self, scores: Array, curve: Curve) -> float:
         """The root mean square of the missed shape, beyond what noise gives, in residual SDs."""
         squares, rows = np.sum(scores**2, axis=-1), curve.multiplier != 0
-        information = float(rows.sum())
-        if self.subject.counts:
-            information = min(information, self.subject.observed.weight[0, rows].sum())
+        information = min(rows.sum(), self.subject.row_information[rows].sum())
         return float(np.sqrt(max(squares[0] - squares[1:].mean(), 0) / information))
 
 

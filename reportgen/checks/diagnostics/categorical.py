@@ -121,7 +121,7 @@ class Categorical(Check):
                 )
         self.scores = [GroupScores(subject, factor) for factor in self.factors]
         self.free = [
-            (np.sum(s.overlap**2, axis=0) < (1 - SMALLEST_FREE_SHARE) * s.weights)
+            (s.absorbed < (1 - SMALLEST_FREE_SHARE) * s.weights)
             & (s.weights > 1e-6 * (1 if subject.counts else s.weights.mean()))
             for s in self.scores
         ]

@@ -32,6 +32,7 @@ from reportgen.core.results.charts import Figure, Table
 from reportgen.core.results.suggestions import MissingGrouping
 from reportgen.engine.fitting.grouping import Grouping
 from reportgen.inference.unit_search.candidates import FEW, ties_are_groups
+from reportgen.inference.unit_search.shortlist import ends_at_an_event
 from reportgen.inputs.config import GroupedOptions, TemporalOptions
 from reportgen.inputs.formula import quote_name
 from reportgen.inputs.formula.values import as_numbers
@@ -92,6 +93,8 @@ def _candidates(subject: Subject) -> Iterator[CandidateGrouping]:
             continue
         if any(units.are_alike(grouping, other) for other in (*modelled, *tried)):
             continue
+        if subject.censored and ends_at_an_event(subject.estimated.model, grouping):
+            continue
         if source == "value" and any(other.within(grouping) for other in modelled):
             continue
         tried.append(grouping)
@@ -135,7 +138,7 @@ class Clustering(Check):
         return {
             index: units.scatter_ratio(
                 groups.scores.measure(batch, model_scores)[:, groups.free],
-                np.maximum(groups.covariate.sum(batch.weight)[:, groups.free], 1e-150),
+                batch.group_weights(groups.covariate.sum(batch.weight)[:, groups.free]),
             )
             for index, (_, _, groups) in enumerate(self.candidates)
         }

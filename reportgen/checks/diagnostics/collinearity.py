@@ -25,6 +25,7 @@ from reportgen.checks.subject import Subject
 from reportgen.core.arrays import Array
 from reportgen.engine.fitting import Fitted
 from reportgen.engine.fitting.basis import Basis
+from reportgen.engine.fitting.fitted import estimable_columns
 from reportgen.inputs.formula import Term
 
 
@@ -88,7 +89,8 @@ class Collinearity(Check):
         owners = {c: k for k, block in enumerate(blocks.values()) for t in block for c in t.columns}
         columns = sorted(owners)
         # A constant goes first even where the model has none, so that a mean is never an overlap.
-        basis = Basis.of(np.column_stack([np.ones(len(design.matrix)), design.matrix[:, columns]]))
+        matrix = estimable_columns(subject.fitted.model, "m")[:, columns]
+        basis = Basis.of(np.column_stack([np.ones(len(matrix)), matrix]))
         owner = np.array([owners[columns[kept - 1]] for kept in basis.kept[1:]])
         if len(set(owner)) < 2:
             raise NotApplicable("one_predictor")

@@ -25,6 +25,8 @@ from reportgen.checks.statistics.reference import Reference
 from reportgen.checks.subject import Subject
 from reportgen.core.arrays import Array
 from reportgen.core.results.charts import Axis, Figure, Panel, Rule
+from reportgen.engine.fitting.grouping import Grouping
+from reportgen.engine.model.censored import strata_codes
 
 _FULL_LEVERAGE = 0.999
 
@@ -48,6 +50,12 @@ class InfluenceValues:
         return bool(self.worst.shift >= policy.LARGE_INFLUENCE_SHIFT)
 
 
+def _share_of_the_others(subject: Subject, batch: Batch) -> Array:
+    """Of each row's stratum's weight."""
+    strata = Grouping(strata_codes(subject.designs["m"]))
+    return 1 - batch.weight / np.maximum(strata.spread(strata.sum(batch.weight)), 1e-150)
+
+
 class Influence(Check):
     def __init__(self, subject: Subject, options: object) -> None:
         super().__init__(subject, options)
@@ -60,7 +68,9 @@ class Influence(Check):
             raise NotApplicable("no_coefficients")
         (self.factor,), (self.leverage,) = self._factors(subject.observed)
         # Refitting barely moves the leverages, but new cluster effects move them a long way.
-        self.new_clusters = subject.refits and subject.fitted.structure.random is not None
+        # So do new limits.
+        new_clusters = subject.refits and subject.fitted.structure.random is not None
+        self.new_leverages = new_clusters or subject.limited
 
     def _factors(self, batch: Batch) -> tuple[Array, Array]:
         """What turns squared Pearson residuals into Cook's distances, and the leverages."""
@@ -69,15 +79,24 @@ class Influence(Check):
         free = np.where(leverage < _FULL_LEVERAGE, 1 - leverage, np.inf)
         return fixed / (self.coefficients * free * free), leverage
 
+    def _distances(self, batch: Batch) -> Array:
+        if self.subject.has_baseline:
+            assert isinstance(batch, FittedBatch)
+            shifts = Leverage(batch, self.subject.mean_columns).squared_shifts()
+            if self.subject.binary:  # a matched set's other rows lose their comparison with it
+                shifts = shifts / _share_of_the_others(self.subject, batch) ** 2
+            return shifts / self.coefficients
+        factor = self._factors(batch)[0] if self.new_leverages else self.factor
+        return batch.squared_score * factor
+
     def measure(self, batch: Batch) -> Measures:
-        factor = self._factors(batch)[0] if self.new_clusters else self.factor
-        return {"largest": (batch.squared_score * factor).max(axis=-1)}
+        return {"largest": self._distances(batch).max(axis=-1)}
 
     def evidence(self, measures: Measures) -> Array:
         return surprise(np.log(np.maximum(measures["largest"], 1e-12)))
 
     def describe(self, measures: Measures) -> Description[InfluenceValues]:
-        distances, leverage = self.subject.observed.squared_score[0] * self.factor, self.leverage
+        distances, leverage = self._distances(self.subject.observed)[0], self.leverage
         shifts = np.sqrt(self.coefficients * distances)
         extremes = Extremes(self.subject, distances, measures["largest"])
         rows = extremes.rows(InfluentialRow, leverage, distances, shifts)

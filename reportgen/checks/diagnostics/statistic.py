@@ -18,7 +18,7 @@ import numpy as np
 from scipy import special
 
 from reportgen.checks import policy
-from reportgen.checks.check import Check, Description, table_of
+from reportgen.checks.check import Check, Description, NotApplicable, table_of
 from reportgen.checks.diagnostics.zeros import is_small_gap
 from reportgen.checks.replication.batch import Batch
 from reportgen.checks.replication.evidence import p_value, strongest, surprise, two_sided
@@ -136,6 +136,8 @@ class StatisticValues:
 class Statistic(Check):
     def __init__(self, subject: Subject, options: StatisticOptions) -> None:
         super().__init__(subject, options)
+        if subject.limited:
+            raise NotApplicable("not_all_seen")
         order = np.argsort(subject.frame.index.to_numpy(), kind="stable")
         self.summaries = [ChosenSummary(spec, order) for spec in options.summaries]
 

@@ -81,7 +81,7 @@ class CurveTest:
         weights = self.scores.weights
         basis = natural_spline(self.covariate.centres, self.covariate.counts, df)[:, 1:]
         basis = orthonormal(basis - weights @ basis / weights.sum(), weights)
-        overlap = self.scores.overlap @ basis
+        overlap = self.scores.overlap_of(basis)
         shares, axes = np.linalg.eigh(np.eye(basis.shape[1]) - overlap.T @ overlap)
         free = shares > SMALLEST_FREE_SHARE
         return basis @ (axes[:, free] / np.sqrt(shares[free]))

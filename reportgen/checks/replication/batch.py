@@ -61,6 +61,10 @@ class Batch:
     def total_weight(self) -> Array:
         return self.weight.sum(axis=-1)
 
+    def group_weights(self, sums: Array) -> Array:
+        """What to take for the variances of groups' scores, given the `sums` of their weights."""
+        return np.maximum(sums, 1e-150)
+
     @cached_property
     def shrinkage(self) -> Array:
         """The share of a row's variance that fitted cluster effects take up, on average: (B,)."""

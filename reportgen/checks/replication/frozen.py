@@ -5,13 +5,17 @@ of its own, which misses them by as much, and is then scored against the frozen 
 are. Its clusters are new ones.
 """
 
+from functools import cached_property
+
 import numpy as np
 
 from reportgen.checks.replication.batch import Batch
+from reportgen.checks.replication.draws import draw_responses
+from reportgen.checks.replication.events.samplers import Sampler, Uncensored
 from reportgen.checks.replication.extrapolation import allowed_shares
 from reportgen.checks.replication.frozen_parameters import FrozenParameters
 from reportgen.checks.replication.refitted import FittedBatch
-from reportgen.checks.replication.sources import Simulator, draw_responses
+from reportgen.checks.replication.sources import Simulator
 from reportgen.checks.replication.streams import Purpose
 from reportgen.core.arrays import Array
 from reportgen.engine.families.responses import Responses
@@ -30,6 +34,10 @@ class Frozen(Simulator):
         units = {part: basis.unit for part, basis in self.structure.bases.items()}
         self._allowed = allowed_shares(frozen, units)
 
+    @cached_property
+    def sampler(self) -> Sampler:
+        return Uncensored(self.fitted)
+
     def replicates(self, indices: Array) -> Batch:
         structure, effects = self.structure, None
         generators = [self.streams.generator(Purpose.REPLICATE, index) for index in indices]
@@ -46,15 +54,16 @@ class Frozen(Simulator):
             }
             m, z, d = (getattr(predictors, part) - excess.get(part, 0) for part in "mzd")
             predictors = predictors._replace(m=m, z=z, d=d)
-        return self._held(draw_responses(structure.likelihood, predictors, generators), indices)
+        y = draw_responses(structure.likelihood, predictors, generators)
+        return self._held(Responses(y), indices)
 
-    def _held(self, y: Array, indices: Array) -> FittedBatch:
+    def _held(self, responses: Responses, indices: Array) -> FittedBatch:
         """Each data set has cluster modes of its own, and nothing else."""
-        structure = self.structure
+        structure, y = self.structure, responses.values
         count = len(y) if structure.random else 1
         parameters = np.tile(self.fitted.fit.parameters, (count, 1))
         with np.errstate(all="ignore"):
             start = np.zeros((count, structure.mode_count))
-            modes = settle_modes(structure, Responses(y), parameters, start)
+            modes = settle_modes(structure, responses, parameters, start)
         solution = Solution(parameters, modes, np.zeros(count), np.ones(count, bool))
         return FittedBatch(y, structure, solution, indices, self.streams, self.frequencies)

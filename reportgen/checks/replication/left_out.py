@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from reportgen.checks.replication.batch import Batch
+from reportgen.checks.replication.events.batches import LimitedBatch
 from reportgen.checks.replication.refitted import FittedBatch
 from reportgen.core.arrays import Array
 from reportgen.engine.families.derivatives import Depth
@@ -60,6 +61,8 @@ class LeftOutBatch(FittedBatch):
 def against_own_fit(batch: FittedBatch) -> FittedBatch:
     """`batch` as the checks should see it, given that each data set has its own fit."""
     structure = batch.structure
+    if isinstance(batch, LimitedBatch):
+        return batch
     if not (structure.random and (structure.random.correlated or structure.noise)):
         return batch
     # A refit's last step only extrapolates the modes, and small noise would magnify the error.

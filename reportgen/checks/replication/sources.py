@@ -1,21 +1,19 @@
 """Where replicates come from, for each replication target."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
-from scipy import special
 
 from reportgen.checks.replication.batch import Batch
+from reportgen.checks.replication.events.batches import batch_kind
+from reportgen.checks.replication.events.samplers import Sampler, Uncensored, sampler_of
 from reportgen.checks.replication.left_out import against_own_fit
 from reportgen.checks.replication.marginal import Marginal
 from reportgen.checks.replication.refitted import FittedBatch
 from reportgen.checks.replication.streams import OBSERVED, Purpose, Streams
 from reportgen.core.arrays import Array
-from reportgen.engine.families.base import Parameters
 from reportgen.engine.families.distribution import Distribution
-from reportgen.engine.families.likelihood import NEAREST_ONE, Likelihood, Predictors
 from reportgen.engine.families.responses import Responses
 from reportgen.engine.fitting import Fitted
 from reportgen.engine.fitting.integrators.modes import SharedStart
@@ -38,25 +36,6 @@ def single_counts(distribution: Distribution, y: Array) -> int:
     assert frequencies is not None
     most, nearly_all = np.searchsorted(np.cumsum(frequencies[0]) / len(y), [0.75, 0.99])
     return 0 if most >= _MOST_FREQUENCIES else int(min(nearly_all + 2, _MOST_FREQUENCIES))
-
-
-def draw_responses(
-    likelihood: Likelihood, predictors: Predictors, generators: Sequence[np.random.Generator]
-) -> Array:
-    """One data set from each generator. Each predictor has one entry for each, or one for all."""
-    mu, phi, trials, shapes = likelihood.parameters(predictors)
-    # Under a link such as the identity, a new cluster can have an impossible mean.
-    if (impossible := np.isnan(mu)).any():
-        unit = 1.0 if likelihood.family.discrete or impossible.all() else np.nanmedian(mu)
-        mu = np.where(impossible, NEAREST_ONE if likelihood.family.has_trials else 1e-12 * unit, mu)
-    zero = special.expit(predictors.z)
-    y = np.empty((len(generators), mu.shape[-1]))
-    for k, rng in enumerate(generators):
-        parameters = Parameters(
-            mu[k % len(mu)], phi[k % len(phi)], trials, tuple(s[k % len(s)] for s in shapes)
-        )
-        y[k] = likelihood.draw(rng, parameters, zero[k % len(zero)])
-    return y
 
 
 class ReplicateSource(ABC):
@@ -96,16 +75,23 @@ class Simulator(ReplicateSource):
         y = model.response.values
         self.frequencies = single_counts(distribution, y) if model.family.counts else 0
 
+    @cached_property
+    def sampler(self) -> Sampler:
+        return sampler_of(self.fitted)
+
+    def prepare(self) -> None:
+        _ = self.sampler
+
     @property
     def seconds(self) -> float:
         return self.count * (self.structure.rows + 100) * (2e-6 if self.structure.random else 6e-7)
 
     def observed(self) -> Batch:
-        batch = self._held(self.fitted.model.response.values[None], np.array([OBSERVED]))
+        batch = self._held(self.fitted.responses, np.array([OBSERVED]))
         return against_own_fit(batch) if isinstance(batch, FittedBatch) else batch
 
-    def draw(self, indices: Array, purpose: Purpose, new_clusters: bool) -> tuple[Array, Array]:
-        """Responses (B, n), and the spherical random effects (B, q) that they were drawn with."""
+    def draw(self, indices: Array, purpose: Purpose, new_clusters: bool) -> tuple[Responses, Array]:
+        """With the spherical random effects (B, q) that they were drawn with."""
         structure, fit = self.structure, self.fitted.fit
         effects, predictors = np.tile(fit.modes, (len(indices), 1)), self.fitted.predictors
         generators = [self.streams.generator(purpose, index) for index in indices]
@@ -113,13 +99,21 @@ class Simulator(ReplicateSource):
             normals = np.array([rng.standard_normal(structure.random.drawn) for rng in generators])
             effects = structure.random.draw(structure.theta(fit.parameters), fit.modes, normals)
             predictors = structure.predictors(fit.parameters[None], effects)
-        return draw_responses(structure.likelihood, predictors, generators), effects
+        return self.sampler.draw(predictors, generators), effects
 
-    def _held(self, y: Array, indices: Array) -> Batch:
-        fit = self.fitted.fit
+    def _held(self, responses: Responses, indices: Array) -> Batch:
+        return self._at_estimates(responses, indices, self.fitted.fit.modes[None])
+
+    def _at_estimates(self, responses: Responses, indices: Array, modes: Array) -> Batch:
         value = np.array([self.fitted.log_likelihood_kernel])
-        solution = Solution(fit.parameters[None], fit.modes[None], value, np.ones(1, bool))
-        return FittedBatch(y, self.structure, solution, indices, self.streams, self.frequencies)
+        solution = Solution(self.fitted.fit.parameters[None], modes, value, np.ones(1, bool))
+        return self._batch(responses, solution, indices)
+
+    def _batch(self, responses: Responses, solution: Solution, indices: Array) -> FittedBatch:
+        rest = self.structure, solution, indices, self.streams
+        if isinstance(self.sampler, Uncensored):
+            return FittedBatch(responses.values, *rest, self.frequencies)
+        return batch_kind(self.fitted)(responses, *rest)
 
 
 class Refit(Simulator):
@@ -135,19 +129,19 @@ class Refit(Simulator):
         return SharedStart.of(self.structure, self._start)
 
     def prepare(self) -> None:
-        _ = self._shared
+        _ = self._shared, self.sampler
 
     def replicates(self, indices: Array) -> FittedBatch:
-        y, effects = self.draw(indices, Purpose.REPLICATE, new_clusters=True)
-        start = np.repeat(self._start, len(y), axis=0)
-        solution = refit(
-            self.structure, Responses(y), start, effects, REFIT_TOLERANCE, self._shared
-        )
+        drawn, effects = self.draw(indices, Purpose.REPLICATE, new_clusters=True)
+        drawn = self.structure.likelihood.prepared(drawn)
+        start = np.repeat(self._start, len(drawn), axis=0)
+        solution = refit(self.structure, drawn, start, effects, REFIT_TOLERANCE, self._shared)
         kept = solution.converged
         if not kept.all():
-            y, indices, solution = y[kept], indices[kept], Solution(*(s[kept] for s in solution))
-        batch = FittedBatch(y, self.structure, solution, indices, self.streams, self.frequencies)
-        return against_own_fit(batch) if len(y) else batch
+            drawn, indices = drawn[kept], indices[kept]
+            solution = Solution(*(s[kept] for s in solution))
+        batch = self._batch(drawn, solution, indices)
+        return against_own_fit(batch) if len(drawn) else batch
 
 
 class Conditional(Simulator):
@@ -167,10 +161,12 @@ class Unconditional(Simulator):
     def replicates(self, indices: Array) -> Batch:
         return self._held(self.draw(indices, Purpose.REPLICATE, new_clusters=True)[0], indices)
 
-    def _held(self, y: Array, indices: Array) -> Batch:
-        if self.structure.random is None or not self.structure.random.drawn:
-            return super()._held(y, indices)
-        return Batch(y, self._marginal, indices, self.streams, self.frequencies)
+    def _held(self, responses: Responses, indices: Array) -> Batch:
+        if (random := self.structure.random) is None or not random.drawn:
+            return super()._held(responses, indices)
+        if not isinstance(self.sampler, Uncensored):  # these are scored for an average cluster
+            return self._at_estimates(responses, indices, random.held(self.fitted.fit.modes[None]))
+        return Batch(responses.values, self._marginal, indices, self.streams, self.frequencies)
 
 
 SIMULATORS: dict[Target, type[Refit | Conditional | Unconditional]] = {

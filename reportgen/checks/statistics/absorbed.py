@@ -19,14 +19,27 @@ class GroupScores:
     covariance with the scores of the model's own columns."""
 
     def __init__(self, subject: Subject, covariate: Covariate) -> None:
-        self.covariate = covariate
+        self.covariate, self._subject = covariate, subject
         weight = subject.observed.weight[0]
         self.weights, self._total_weight = covariate.sum(weight), weight.sum()
         overlap = [covariate.sum(column * weight) for column in subject.absorbing_columns]
         self.overlap = np.reshape(overlap, (len(overlap), covariate.size))
-        # With sparse counts, a small share of a residual SD can be a large share of the mean.
-        counts = covariate.counts
-        self.information = np.minimum(counts, self.weights) if subject.counts else counts
+        self.information = np.minimum(covariate.counts, covariate.sum(subject.row_information))
+
+    @property
+    def absorbed(self) -> Array:
+        """How much of each group's weight the model's coefficients and baselines could take."""
+        absorbed = np.sum(self.overlap**2, axis=0)
+        if baselines := self._subject.baselines:
+            absorbed = absorbed + baselines.absorbed(self.covariate.grouping)[: self.covariate.size]
+        return absorbed
+
+    def overlap_of(self, basis: Array) -> Array:
+        """That of columns (G, k) that are constant within groups, with any baselines' beneath."""
+        if not (baselines := self._subject.baselines):
+            return self.overlap @ basis
+        columns = np.pad(basis, [(0, 1), (0, 0)]).T[:, self.covariate.grouping.codes]
+        return np.vstack([self.overlap @ basis, baselines.overlap(columns)])
 
     def measure(self, batch: Batch, model_scores: Array) -> Array:
         """(B, G), given `coefficient_scores`. Overdispersion alone does not enlarge them."""
@@ -54,6 +67,8 @@ class AddedColumns:
         # Orthonormal first, so that which directions count as free does not follow the coding.
         whitening = axes[:, spanned] / np.sqrt(sizes[spanned]) / lengths[:, None]
         overlap = self._overlap @ whitening
+        if subject.baselines:
+            overlap = np.vstack([overlap, subject.baselines.overlap(columns) @ whitening])
         shares, axes = np.linalg.eigh(np.eye(spanned.sum()) - overlap.T @ overlap)
         free = shares > SMALLEST_FREE_SHARE
         self.directions = whitening @ axes[:, free] / np.sqrt(shares[free])

@@ -4,8 +4,10 @@ from functools import cached_property
 
 import numpy as np
 
+from reportgen.checks.replication.events.batches import LimitedBatch
 from reportgen.checks.replication.refitted import FittedBatch
 from reportgen.core.arrays import Array
+from reportgen.engine.fitting.partial.likelihood import CoupledDerivatives
 
 
 class Leverage:
@@ -34,6 +36,19 @@ class Leverage:
     def information(self) -> Array:
         """About the columns' coefficients, (B, p, p)."""
         return (self._adjusted * self._weight[:, None]) @ self._columns.T
+
+    def squared_shifts(self) -> Array:
+        """For a partial likelihood, the square of how far each row's own score moves the
+        coefficients, in standard errors: (B, n)."""
+        batch = self._batch
+        assert isinstance(batch, LimitedBatch)
+        derivatives = batch.derivatives
+        assert isinstance(derivatives, CoupledDerivatives)
+        columns = self._adjusted.swapaxes(0, 1)
+        information = self.information if self._random else derivatives.information(columns)
+        scores = derivatives.scores(columns).swapaxes(0, 1)
+        solved = np.linalg.pinv(information, hermitian=True) @ scores
+        return np.einsum("bpn,bpn->bn", solved, scores)
 
     def of_rows(self) -> tuple[Array, Array]:
         """Each row's leverage through the coefficients, and in all: (B, n) each."""

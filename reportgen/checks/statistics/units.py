@@ -86,8 +86,7 @@ class SummedUnits:
         grouping = Grouping(np.where(codes < 0, self.size, codes))
         self.covariate = Covariate("", "", "cluster", grouping, self.size)
         self.scores = scores = GroupScores(subject, self.covariate)
-        absorbed = np.sum(scores.overlap**2, axis=0)
-        self.free = (absorbed < (1 - SMALLEST_FREE_SHARE) * scores.weights) & (
+        self.free = (scores.absorbed < (1 - SMALLEST_FREE_SHARE) * scores.weights) & (
             scores.weights > 1e-9 * scores.weights.mean()
         )
         self.random_groups = self._random_groups()
@@ -126,7 +125,7 @@ class SummedUnits:
         scatter. Where a unit has a random intercept, this is its standardised mode."""
         sums = self.scores.measure(batch, coefficient_scores(self.subject, batch))
         shrunk = (self.variance or 0) if isinstance(batch, FittedBatch) else 0
-        weights = np.maximum(self.covariate.sum(batch.weight), 1e-150)
+        weights = batch.group_weights(self.covariate.sum(batch.weight))
         return np.where(self.free, sums * np.sqrt(1 / weights + shrunk), 0)
 
     def centred(self, batch: Batch) -> Array:

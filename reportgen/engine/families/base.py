@@ -177,8 +177,19 @@ class Family(ABC):
         return np.log1p(-above), np.log(above)
 
     def exceeded(self, log_survival: Array, p: Parameters) -> Array:
-        """The value that is exceeded with this probability, in a `location_scale` family."""
-        raise NotImplementedError
+        """The value that is exceeded with this probability. By default it is found by bisection."""
+
+        def value(place: Array) -> Array:
+            if self.support[0] < 0:
+                return np.asarray(p.mu + np.sinh(place))
+            return np.asarray(
+                special.expit(place) if self.support[1] == 1 else p.mu * np.exp(place)
+            )
+
+        place = np.zeros(np.broadcast_shapes(log_survival.shape, p.mu.shape))
+        for step in 16 * 0.5 ** np.arange(45):
+            place += np.where(self.log_tails(value(place), p)[1] > log_survival, step, -step)
+        return value(place)
 
     def shapes_at(self, eta: Array, shapes: Shapes) -> Shapes:
         """What `Parameters` holds for the shapes, given the working predictor."""

@@ -57,7 +57,7 @@ def censored_derivatives(
 
 def log_probability(family: Family, lower: Array, upper: Array, p: Parameters) -> Array:
     """Of a value above `lower` and up to `upper`, from whichever tail keeps the precision."""
-    (below, beyond), (up_to, above) = (_log_tails(family, end, p) for end in (lower, upper))
+    (below, beyond), (up_to, above) = (log_tails_at(family, end, p) for end in (lower, upper))
     larger, smaller = np.where(beyond < up_to, (beyond, above), (up_to, below))
     return np.asarray(larger + np.log(-np.expm1(smaller - larger)))
 
@@ -67,7 +67,8 @@ def _inside(family: Family, limits: Array) -> Array:
     return (limits > low) & (limits < high)
 
 
-def _log_tails(family: Family, limits: Array, p: Parameters) -> tuple[Array, Array]:
+def log_tails_at(family: Family, limits: Array, p: Parameters) -> tuple[Array, Array]:
+    """As `family.log_tails`, for limits that may be open ends."""
     inside, at_top = _inside(family, limits), limits >= family.support[1]
     ends = np.where(at_top, 0, -np.inf), np.where(at_top, -np.inf, 0)
     if not inside.any():

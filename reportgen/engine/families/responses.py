@@ -40,6 +40,11 @@ class Responses:
         """Some of the data sets, by an index that each array takes alike."""
         return replace(self, **{name: rows[chosen] for name, rows in self._arrays().items()})
 
+    def reordered(self, rows: Array) -> "Responses":
+        """With these `rows`, and nothing that a likelihood has prepared."""
+        arrays = self.weights, self.lower, self.upper, self.entry
+        return Responses(self.values[:, rows], *(a if a is None else a[:, rows] for a in arrays))
+
     def repeated(self, count: int) -> Self:
         """A batch of one, as `count` data sets that share its memory."""
         arrays = self._arrays().items()

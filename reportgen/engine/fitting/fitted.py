@@ -225,7 +225,7 @@ def _with_points(structure: Structure, points: int) -> Structure:
 
 def on_its_grid(fitted: Fitted) -> Fitted:
     likelihood = fitted.structure.likelihood
-    if likelihood.family.discrete or likelihood.family.censored:
+    if likelihood.family.discrete or fitted.structure.is_partial:
         return fitted
     with np.errstate(all="ignore"):
         variance = likelihood.family.moments(fitted.row_parameters)[1][0]

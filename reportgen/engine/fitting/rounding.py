@@ -45,8 +45,11 @@ def response_grid(model: Model, residual_sds: Array) -> Grid | None:
     """None unless the rounding is coarse enough to show. A transformed response, such as
     log(height), has the transformed grid of its column."""
     response, measured = model.response, ~model.at_point_mass
-    y, residual_sds = response.values[measured], residual_sds[measured]
     column = response.variables[0] if len(response.variables) == 1 else None
+    if response.censoring:  # a heavy tail can leave an event time's variance infinite
+        measured, column = response.censoring.exact, None
+        residual_sds = np.fmin(residual_sds, response.values.std())
+    y, residual_sds = response.values[measured], residual_sds[measured]
     untransformed = model.frame[column].to_numpy()[measured] if column else y
     for recorded in (
         (y, untransformed)

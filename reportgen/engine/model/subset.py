@@ -12,7 +12,7 @@ from reportgen.inputs.formula.design import Design, RandomTerm
 from reportgen.inputs.formula.spec import DesignSpec
 
 # What a design and its parts call the arrays that have an entry for each row.
-_BY_ROW = ("values", "trials", "matrix", "codes")
+_BY_ROW = ("values", "trials", "matrix", "codes", "lower", "upper", "entry")
 
 
 def subset(model: Model, keep: Array) -> Model:

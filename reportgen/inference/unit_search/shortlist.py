@@ -77,6 +77,8 @@ class Shortlist:
 def ends_at_an_event(model: Model, grouping: Grouping) -> bool:
     """Whether no group has two events, as when a person's rows stop at the first. The sizes of the
     groups then follow from the response, and nothing could show that their rows are alike."""
+    if (censoring := model.response.censoring) and censoring.entry is not None:
+        return bool(grouping.sum(1.0 * censoring.exact).max() <= 1)
     if not model.family.counts:
         return False
     events = model.response.values

@@ -145,11 +145,11 @@ class ZeroTail(Check):
         if drawn_as == "conditional":
             return {
                 drawn_as: batch.y,
-                "unconditional": source.draw(batch.indices, Purpose.REPLICATE, True)[0],
+                "unconditional": source.draw(batch.indices, Purpose.REPLICATE, True)[0].values,
             }
         return {
             drawn_as: batch.y,
-            "conditional": source.draw(batch.indices, Purpose.CONDITIONAL, False)[0],
+            "conditional": source.draw(batch.indices, Purpose.CONDITIONAL, False)[0].values,
         }
 
     def _references(self, measures: Measures, target: str) -> dict[Summary, Reference]:

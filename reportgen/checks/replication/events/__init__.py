@@ -1,0 +1,1 @@
+"""Replicates of event times, censored measurements and matched sets, and their residuals."""
