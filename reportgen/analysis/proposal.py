@@ -1,5 +1,6 @@
 """What `init` proposes for a table: a model, a question and the units, each with its reason."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,12 +9,14 @@ from typing import Any
 import pandas as pd
 
 from reportgen.analysis.planning import plan
-from reportgen.core.errors import InputError
+from reportgen.core.errors import InputError, Problem
 from reportgen.inputs.config import load_config
 from reportgen.inputs.config.suggest import listing, quote, suggest
 from reportgen.inputs.data.column_names import names_calendar, names_time
 from reportgen.inputs.data.first_terms import FirstTerms, in_formula
+from reportgen.inputs.data.follow_up import FollowUp, follow_up_columns, follow_up_of
 from reportgen.inputs.data.roles import (
+    Columns,
     Roles,
     can_respond,
     fault_of,
@@ -25,11 +28,20 @@ from reportgen.inputs.data.roles import (
 )
 from reportgen.inputs.data.starter import Starter
 from reportgen.inputs.data.table import match_name
+from reportgen.inputs.formula import FormulaError, parse_formula
 
 _MOST_QUESTIONS = 3
 _MOST_CODES = 6
 _LEAST_MEASUREMENT = 10  # whole numbers that never fall below this are likelier grams than counts
 _STATUS = {"status", "event", "cens", "censor", "censored"}
+_STAND_IN = "The response, {}, is a stand-in that `reportgen init` chose."
+# For each type of Surv(): the family, and what it takes the response to be.
+_CENSORED = {
+    "right": ("cox", "a time to an event"),
+    "counting": ("cox", "a period of follow-up that may end in an event"),
+    "left": ("gaussian", "a measurement with a lower limit. If it is skewed, try lognormal"),
+    **dict.fromkeys(("interval", "interval2"), ("weibull", "a time that lies in an interval")),
+}
 
 
 @dataclass(frozen=True)
@@ -59,10 +71,13 @@ class Proposal:
 
 def propose(path: str | Path, response: str | None = None) -> Proposal:
     starter = Starter.of(path)
-    response, origin, doubt = (
-        _likeliest(starter) if response is None else (_stated(starter, response), "", "")
-    )
-    roles = roles_beside(response, starter.columns)
+    if response and re.match(r"\s*(survival::)?Surv\s*\(", response):
+        return _of_censored(starter, _stated_surv(starter, response))
+    response = response and _stated(starter, response)
+    if follow_up := follow_up_of(starter.columns, response):
+        return _of_censored(starter, follow_up)
+    response, origin, doubt = (response, "", "") if response else _likeliest(starter)
+    roles = roles_beside(response, _without_follow_up(starter, keep=[response]))
     values = starter.columns[response]
     terms = FirstTerms.choose(values, roles.free)
     data: dict[str, Any] = {}
@@ -90,7 +105,7 @@ def propose(path: str | Path, response: str | None = None) -> Proposal:
         "questions": questions,
         "design": terms.units and {"units": terms.units},
         # The report says so too, in case the config is run unread.
-        "notes": doubt and f"The response, {response}, is a stand-in that `reportgen init` chose.",
+        "notes": doubt and _STAND_IN.format(response),
     }
     remarks = [
         f"{origin}{response} is taken as {kind}.",
@@ -103,12 +118,74 @@ def propose(path: str | Path, response: str | None = None) -> Proposal:
     return Proposal(starter, formula, data, models, stated, doubt, remarks)
 
 
+def _of_censored(starter: Starter, follow_up: FollowUp) -> Proposal:
+    response, surv = follow_up.response, parse_formula(f"{follow_up.response} ~ 1").surv
+    assert surv is not None
+    free = {n: c for n, c in _without_follow_up(starter).items() if n not in follow_up.columns}
+    # What changes as a period starts may follow from that time, and still be a predictor.
+    for name in follow_up.columns[surv.type == "counting" and bool(surv.time.columns) :]:
+        free = {**free, name: starter.columns[name]}
+        free = dict(roles_beside(name, free, censored=True).free)
+    times = [name for node in surv.times for name in node.columns] or follow_up.columns
+    known = pd.concat([starter.columns[name] for name in times], axis=1).ffill(axis=1).iloc[:, -1]
+    terms = FirstTerms.choose(known, free)
+    # A subject's periods are no repeated measurements, so they need no intercept of their own.
+    periods = terms.random if surv.type == "counting" else []
+    written = terms.written[: len(terms.written) - len(periods)]
+    formula = f"{response} ~ {' + '.join(written) or 1}"
+    family, kind = _CENSORED[surv.type]
+    model = {"formula": formula, "family": family}
+    doubt = follow_up.doubt and (
+        f"{follow_up.doubt} So {response} only stands in. Name the response with "
+        "`reportgen init DATA --response 'Surv(TIME, STATUS == EVENT)'`."
+    )
+    questions = _answerable(_questions(terms), starter, {}, model)
+    keys = {
+        "questions": questions,
+        "design": terms.units and {"units": terms.units},
+        "notes": doubt and _STAND_IN.format(response),
+    }
+    event = f" The event is {follow_up.meaning}, and other rows are censored."
+    grouped = [f"Rows are taken to be periods within {listing(terms.units)}."]
+    remarks = [
+        f"{response} is taken as {kind}.{event * bool(follow_up.meaning)}",
+        *(grouped if periods else _on_the_terms(terms)),
+        *_on_the_questions(questions, terms),
+        *_left_out(starter, Roles("the response", None, [], free), terms, follow_up.columns),
+    ]
+    stated = {key: value for key, value in keys.items() if value}
+    return Proposal(starter, formula, {}, {family: model}, stated, doubt, remarks)
+
+
+def _without_follow_up(starter: Starter, keep: Sequence[str] = ()) -> Columns:
+    apart = {*follow_up_columns(starter.columns)} - {*keep}
+    return {name: column for name, column in starter.columns.items() if name not in apart}
+
+
+def _stated_surv(starter: Starter, text: str) -> FollowUp:
+    try:
+        formula = parse_formula(f"{text} ~ 1")
+    except FormulaError as error:
+        raise InputError(Problem(error.message, "--response", error.fix)) from None
+    if not (formula.surv and formula.variables):
+        raise InputError(Problem("This is no response.", "--response", "Write Surv(time, status)."))
+    columns = tuple(_column(starter, name) for name in formula.variables)
+    _plan(starter, {}, {"formula": formula.text, "family": _CENSORED[formula.surv.type][0]}, {})
+    return FollowUp(text.strip(), columns, "")
+
+
+def _column(starter: Starter, name: str) -> str:
+    names = [*starter.columns, *starter.unread]
+    if (column := match_name(name, names)) is None:
+        message = f"There is no column {quote(name)}."
+        raise starter.table.source.error(message, suggest(name, names, "columns"))
+    if column in starter.unread:
+        raise starter.unread[column]
+    return column
+
+
 def _stated(starter: Starter, name: str) -> str:
-    names, error = [*starter.columns, *starter.unread], starter.table.source.error
-    if (response := match_name(name, names)) is None:
-        raise error(f"There is no column {quote(name)}.", suggest(name, names, "columns"))
-    if response in starter.unread:
-        raise starter.unread[response]
+    response, error = _column(starter, name), starter.table.source.error
     column = starter.columns[response]
     if not is_writable(response):
         raise error(f"A formula cannot hold the name {quote(response)}.", "Rename the column.")
@@ -184,13 +261,23 @@ def _answerable(
     model: Mapping[str, Any],
 ) -> Mapping[str, Any]:
     """None at all, if they would stop the run. The report then asks what the formula asks."""
-    file = {"path": str(starter.path), "sheet": starter.table.reading.get("sheet")}
-    settings = {"data": {**file, **data}, "models": {"first": model}, "questions": questions}
     try:
-        plan(load_config({**settings, "design": {"units": "rows"}}))
+        _plan(starter, data, model, questions)
     except InputError:
         return {}
     return questions
+
+
+def _plan(
+    starter: Starter,
+    data: Mapping[str, Any],
+    model: Mapping[str, Any],
+    questions: Mapping[str, Any],
+) -> None:
+    """Raises whatever would stop the run."""
+    file = {"path": str(starter.path), "sheet": starter.table.reading.get("sheet")}
+    settings = {"data": {**file, **data}, "models": {"first": model}, "questions": questions}
+    plan(load_config({**settings, "design": {"units": "rows"}}))
 
 
 def _on_the_response(roles: Roles, starter: Starter) -> Iterator[str]:
@@ -243,13 +330,19 @@ def _on_the_questions(questions: Mapping[str, Any], terms: FirstTerms) -> Iterat
         yield f"The model adjusts for {listing(others)}. Remove any that is itself an outcome."
 
 
-def _left_out(starter: Starter, roles: Roles, terms: FirstTerms) -> Iterator[str]:
+def _left_out(
+    starter: Starter, roles: Roles, terms: FirstTerms, used: Sequence[str] = ()
+) -> Iterator[str]:
+    """`used` are the columns of a Surv() response."""
+    timed = dict.fromkeys(
+        follow_up_columns(starter.columns), "named like a follow-up time or status"
+    )
     exposure = roles.exposure.column if roles.exposure else None
     by_reason = {"cannot be read as it stands": list(starter.unread)} if starter.unread else {}
     for name, column in starter.columns.items():
-        if name not in (roles.response, exposure, *terms.fixed, *terms.random):
-            restated = roles.response if name in roles.restating else exposure
-            reason = terms.left_out.get(name) or fault_of(name, column)
+        if name not in (roles.response, *used, exposure, *terms.fixed, *terms.random):
+            restated = roles.response if used or name in roles.restating else exposure
+            reason = timed.get(name) or terms.left_out.get(name) or fault_of(name, column)
             by_reason.setdefault(reason or f"seems to restate {restated}", []).append(name)
     for reason, names in by_reason.items():
         printable = (name if name.isprintable() else repr(name) for name in names)

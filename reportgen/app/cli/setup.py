@@ -30,7 +30,9 @@ from reportgen.core.limits import MAX_CONFIG_BYTES
     metavar="CODE",
     help="Take the models from this R code, or with - from standard input. It is never run.",
 )
-@click.option("--response", metavar="COLUMN", help="The column that the models should explain.")
+@click.option(
+    "--response", metavar="COLUMN", help="The column to explain, or 'Surv(TIME, STATUS)'."
+)
 def init(data: Path, out: Path | None, script: str | None, response: str | None) -> None:
     """Write a commented starter config for the file DATA."""
     from reportgen.report.output.single_file import write_file

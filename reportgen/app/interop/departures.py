@@ -45,6 +45,8 @@ def departures(result: Any, theirs: ForeignFit, fitted: Fitted) -> Iterator[str]
             f"reportgen's fit of this model does not reproduce yours ({both}).",
             "Check that your fit converged, and that its fitted means are all possible.",
         )
+    elif theirs.conventions:
+        yield from theirs.conventions
     elif np.isnan(gain):
         yield (
             "statsmodels gives your fit no likelihood, so the two could not be compared. This "

@@ -31,10 +31,12 @@ class KeptErrors:
 
 def kept_errors(result: Any, theirs: ForeignFit, table: SourceTable) -> KeptErrors | None:
     """None if the fit's errors are its likelihood's. Columns are added to `table` as needed."""
-    kind = getattr(result, "cov_type", "nonrobust")
+    kind, options = getattr(result, "cov_type", "nonrobust"), getattr(result, "cov_kwds", {})
+    if theirs.events is not None and result.model.groups is not None:  # as PHReg keeps its clusters
+        kind, options = "cluster", {"groups": result.model.groups}
     if kind == "nonrobust":
         return None if theirs.quasi_scale is None else _quasi(theirs)
-    options, yours = result.cov_kwds, f"Your fit has {kind} standard errors."
+    yours = f"Your fit has {kind} standard errors."
     jackknife = f"{yours} The report leads with robust intervals too, but from a jackknife that"
     if kind.upper().startswith("HC"):
         text = f"{jackknife} is close to HC3 when it leaves out single rows."

@@ -17,6 +17,8 @@ class ForeignFit:
     for it. A `response` with `categories` holds their ranks, and one with an `exposure` holds the
     totals of the user's rates. A GLM fixes its `alpha` or Tweedie `power`, which we estimate, and
     may have a `quasi_scale`. `remarks` say how the fit was read, where that is not plain.
+    A Cox model's `response` holds times, which end in `events` or not. `conventions` say where
+    statsmodels defines the same model otherwise, so that its maximum is not ours.
     """
 
     family: str
@@ -36,6 +38,10 @@ class ForeignFit:
     quasi_scale: float | None = None
     exposure_logged_twice: bool = False
     remarks: Sequence[str] = ()
+    events: Array | None = None
+    entry: Array | None = None
+    strata: Array | None = None
+    conventions: Sequence[str] = ()
 
     @property
     def counted(self) -> Array:

@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 from statsmodels.discrete import count_model, discrete_model, truncated_model
+from statsmodels.discrete.conditional_models import ConditionalLogit
+from statsmodels.duration.hazard_regression import PHReg
 from statsmodels.genmod.generalized_linear_model import GLM
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 from statsmodels.regression.linear_model import OLS, WLS
@@ -12,12 +14,14 @@ from statsmodels.regression.mixed_linear_model import MixedLM
 from reportgen.app.interop.foreign_fit import ForeignFit, refusal
 from reportgen.app.interop.foreign_glm import read_glm, read_wls
 from reportgen.app.interop.foreign_mixed import mixed_log_likelihood
+from reportgen.app.interop.foreign_survival import read_conditional_logit, read_phreg
 from reportgen.app.verification.ordered_twin import DISTRIBUTIONS
 from reportgen.app.verification.twins import VARIANCE_POWERS
 
 _SUPPORTED = (
-    "diagnose takes OLS, WLS, GLM, MixedLM, Logit, Probit, OrderedModel, Poisson, "
-    "NegativeBinomial and NegativeBinomialP, and their zero-inflated, hurdle and truncated forms."
+    "diagnose takes OLS, WLS, GLM, MixedLM, Logit, Probit, OrderedModel, PHReg, ConditionalLogit, "
+    "Poisson, NegativeBinomial and NegativeBinomialP, and the counts' zero-inflated, hurdle and "
+    "truncated forms."
 )
 _USE_A_CONFIG = "Describe the model to reportgen.analyse instead"
 _OTHER_WAYS = {
@@ -49,6 +53,10 @@ def read_fit(result: Any) -> ForeignFit:
         fit = ForeignFit(*_PLAIN[OLS], value, model.endog, reml=bool(result.reml))
     elif kind is OrderedModel:
         fit = _read_ordered(result)
+    elif kind is PHReg:
+        fit = read_phreg(result)
+    elif kind is ConditionalLogit:
+        fit = read_conditional_logit(result)
     elif kind in _TRUNCATED:
         if model.truncation != 0:
             raise refusal(f"reportgen truncates counts at 0, and yours are at {model.truncation}.")

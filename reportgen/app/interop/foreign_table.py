@@ -117,6 +117,16 @@ class SourceTable:
         names = model.endog_names if isinstance(model.endog_names, list) else [model.endog_names]
         if fit.categories:
             return self._ranks(names[0], fit, fresh)
+        if fit.events is not None:
+            entry = [] if fit.entry is None else [("entry", fit.entry)]
+            parts = [*entry, (names[0], fit.response), ("status", 1.0 * fit.events)]
+            written = (
+                self.column(name, values, fresh)
+                if fresh or self.holds(name, values)
+                else quote_name(self.numbers_column(name, values))
+                for name, values in parts
+            )
+            return f"Surv({', '.join(written)})"
         if fit.exposure is not None:
             return self.column(f"{names[0]} total", fit.response, fresh)
         if fit.failures is None:

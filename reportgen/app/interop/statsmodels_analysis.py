@@ -28,6 +28,7 @@ from reportgen.app.interop.kept_terms import (
 from reportgen.app.verification.likelihoods import quietly
 from reportgen.core.arrays import Array
 from reportgen.core.errors import FitError, InputError
+from reportgen.engine.families import FAMILIES
 from reportgen.engine.fitting import fit_model
 from reportgen.engine.fitting.fitted import Fitted
 from reportgen.engine.model import Model
@@ -45,7 +46,8 @@ def diagnose(
     scheduler: str | None = None,
     **options: Any,
 ) -> Report:
-    """Check a fitted statsmodels linear, mixed, generalised linear, ordinal or count model.
+    """Check a fitted statsmodels linear, mixed, generalised linear, ordinal, count, Cox or
+    conditional logistic model.
 
     The model is fitted again here. Where that fit departs from yours, a warning and the report's
     notes say how.
@@ -139,6 +141,8 @@ def _restate(
     formula = formula if isinstance(formula, str) else ""
     numbers, categories = table.predictors(formula)
     added = list(table.offsets(source, theirs))
+    if theirs.strata is not None:
+        added.append(f"strata({table.grouping('stratum', theirs.strata)})")
     settings: dict[str, Any] = {"truncated": True} if theirs.truncated else {}
     if hasattr(source, "exog_re"):
         added += random_terms(result, table)
@@ -149,7 +153,8 @@ def _restate(
     if settings.get("weights", "") == settings.get("frequencies"):
         raise refusal("The var_weights and the freq_weights are the same.", "Refit with one.")
     exog, names = source.exog, column_names(source)
-    if theirs.categories:  # the thresholds hold the intercept
+    # The thresholds or the baseline hold the intercept.
+    if theirs.categories or FAMILIES[theirs.family].spec.baseline:
         exog, names = np.column_stack([np.ones(len(exog)), exog]), ["Intercept", *names]
     inflation, zeros = {}, RightSide("")
     if theirs.zero_part == "zero_inflation":
@@ -214,6 +219,7 @@ def _written_response(source: Any, theirs: ForeignFit, table: SourceTable) -> st
     """A response such as np.log(y), in our language, if that gives the user's very values."""
     code = source.endog_names
     is_plain = not theirs.categories and theirs.exposure is None and theirs.failures is None
+    is_plain = is_plain and theirs.events is None
     if not is_plain or not isinstance(code, str) or code in table.frame:
         return None
     for guess in guesses(ForeignTerm((code,), ()), table.frame):
@@ -250,7 +256,8 @@ def _as_restated(theirs: ForeignFit, lost: Sequence[str]) -> ForeignFit:
 
 
 def _columns(model: Model) -> Array:
-    return model.designs["m"].matrix[np.unique(model.source_rows, return_index=True)[1]]
+    matrix = model.designs["m"].matrix[np.unique(model.source_rows, return_index=True)[1]]
+    return np.column_stack([np.ones(len(matrix)), matrix]) if model.family.spec.baseline else matrix
 
 
 def _same_rows(model: Model, rows: Array) -> bool:

@@ -1,4 +1,4 @@
-"""A second opinion on each fit, from statsmodels.
+"""A second opinion on each fit, from statsmodels, or from scipy for a censored distribution.
 
 A fit is confirmed when statsmodels gives the reported log-likelihood at the reported estimates,
 and cannot find a higher one. Its optimisers often stop short, which says nothing against a fit.
@@ -14,6 +14,7 @@ import numpy as np
 from reportgen.app.verification.likelihoods import quietly, tolerance
 from reportgen.app.verification.mixed_twin import mixed_twin
 from reportgen.app.verification.ordered_twin import ordered_twin
+from reportgen.app.verification.survival_twin import survival_twin
 from reportgen.app.verification.twins import NoTwinError, Record, Twin, fixed_twins
 from reportgen.engine.model import Model
 from reportgen.engine.model.study import Study
@@ -63,6 +64,8 @@ def _twins(model: Model, record: Record, simpler: Record) -> list[Twin]:
         raise NoTwinError("has no random effects in a zero or dispersion formula")
     if any(term.compound for term in model.designs["m"].random):
         raise NoTwinError("has no random effects that share one correlation")
+    if model.is_survival:
+        return [survival_twin(model, record)]
     if model.designs["m"].random:
         return [mixed_twin(model, record)]
     if model.family.ordered:
@@ -74,26 +77,25 @@ def _twins(model: Model, record: Record, simpler: Record) -> list[Twin]:
 
 def _judge(twins: list[Twin], reported: float) -> Confirmation:
     margin, ours = tolerance(reported), f"{reported:.3f}"
+    source = twins[0].source
     at_ours = sum(_attempt(twin.at_ours) for twin in twins)
     if abs(at_ours - reported) > margin:
-        detail = f"at these estimates statsmodels' log-likelihood is {at_ours:.3f}, not {ours}."
+        detail = f"at these estimates the log-likelihood in {source} is {at_ours:.3f}, not {ours}."
         return Confirmation("differs", detail)
     for from_ours in (False, True) if np.isfinite(at_ours) else (False,):
         best = sum(_attempt(partial(twin.climb, from_ours)) for twin in twins)
         if best > reported + margin:
-            detail = f"statsmodels finds a better fit, with log-likelihood {best:.3f}, not {ours}."
+            detail = f"{source} finds a better fit, with log-likelihood {best:.3f}, not {ours}."
             return Confirmation("differs", detail)
         if best >= reported - margin and not from_ours:
-            return Confirmation(
-                "confirmed", f"statsmodels reaches the same log-likelihood, {ours}."
-            )
+            return Confirmation("confirmed", f"{source} reaches the same log-likelihood, {ours}.")
     if np.isfinite(at_ours):
         return Confirmation(
             "confirmed",
-            f"statsmodels gives the same log-likelihood at these estimates, {ours}, and finds "
+            f"{source} gives the same log-likelihood at these estimates, {ours}, and finds "
             "none higher; from its own start it stops short.",
         )
-    return Confirmation("skipped", "statsmodels can neither reach this fit nor evaluate it.")
+    return Confirmation("skipped", f"{source} can neither reach this fit nor evaluate it.")
 
 
 def _attempt(compute: Callable[[], float]) -> float:

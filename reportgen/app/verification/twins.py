@@ -60,6 +60,7 @@ class Twin:
 
     at_ours: Callable[[], float]
     climb: Callable[[bool], float]
+    source: str = "statsmodels"
 
     def plus(self, constant: float) -> "Twin":
         return Twin(lambda: self.at_ours() + constant, lambda ours: self.climb(ours) + constant)

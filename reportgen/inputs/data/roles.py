@@ -25,7 +25,7 @@ from reportgen.inputs.data.column_names import (
 
 Columns = Mapping[str, pd.Series]
 
-IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|index|row|obs|rownames)$)|[a-z]I[Dd]$")
+IDENTIFIER = re.compile(r"(?i:(^|[\W_])(p?id|index|row|obs|rownames)$)|[a-z]I[Dd]$")
 # These are matched to a name's words, in lower case with spaces between.
 _EVENTS = re.compile(r"\b(n?counts?|abund\w*|n?cases|claims|deaths|events|inciden(ce|ts))\d*\b")
 _OUTCOME = re.compile(r"^(y|resp|case)$|\b(response|outcome|yield|(num|n)?dead|died|survived)\d*\b")
@@ -76,7 +76,8 @@ class Roles:
     free: Columns
 
 
-def roles_beside(response: str, columns: Columns) -> Roles:
+def roles_beside(response: str, columns: Columns, *, censored: bool = False) -> Roles:
+    """A `censored` response has no exposure."""
     usable = {name: column for name, column in columns.items() if not fault_of(name, column)}
     step = -(-len(columns[response]) // _MOST_ROWS)
     others = {name: column.iloc[::step] for name, column in usable.items() if name != response}
@@ -84,7 +85,7 @@ def roles_beside(response: str, columns: Columns) -> Roles:
     free = {name: usable[name] for name in others if name not in restating}
     # Batches of one size have a constant number of trials.
     sizes = {n: c for n, c in columns.items() if c.nunique() == 1 and _TRIALS.fullmatch(_words(n))}
-    exposure = _exposure(columns[response], free | sizes, divisors)
+    exposure = None if censored else _exposure(columns[response], free | sizes, divisors)
     if exposure and exposure.column in others:
         amounts = others[exposure.column]
         free = {name: column for name, column in free.items() if not _same(amounts, others[name])}
@@ -194,12 +195,12 @@ def _is_given(name: str, column: pd.Series) -> bool:
         or names_calendar(name)
         or _GIVEN.fullmatch(words)
         or _EXPOSURE.search(words)
-        or (names_time(name) and _is_scheduled(column))
+        or (names_time(name) and is_scheduled(column))
         or (re.fullmatch(r"pop\w*|n|total|trials|.*area", words) and not (column == 0).any())
     )
 
 
-def _is_scheduled(times: pd.Series) -> bool:
+def is_scheduled(times: pd.Series) -> bool:
     """Whether rows share them about evenly. A length of stay or a time to an event does not."""
     sizes = times.value_counts()
     return bool(sizes.mean() >= _ROWS_AT_A_TIME and sizes.std() <= sizes.mean() / 2)

@@ -7,10 +7,12 @@ import pandas as pd
 
 from reportgen.core.arrays import Array
 from reportgen.engine.model import PART_OF_KEY, Model
+from reportgen.engine.model.censored import event_rows, strata_codes
 from reportgen.engine.model.study import Study
 from reportgen.inputs.config.suggest import quote
 from reportgen.inputs.formula.expression import compute, per_row
 from reportgen.inputs.formula.functions import BASES
+from reportgen.inputs.formula.risk_order import has_tied_events
 from reportgen.inputs.formula.syntax import Node
 from reportgen.inputs.formula.values import Value, as_factor
 from reportgen.r.reading.expressions import require_sure_order
@@ -63,6 +65,11 @@ def require_same_data(
 
 def _require_same_structure(model: RModel, bound: Model, row_numbers: Array) -> None:
     """A config can draw more from the order of levels than R does."""
+    events, strata = event_rows(bound.response), strata_codes(bound.designs["m"])
+    if model.other_ties and has_tied_events(bound.response.values, events, strata):
+        ours = "exact" if bound.family.has_trials else "efron"
+        message = f"Some events are tied, so the rule {model.other_ties} gives another fit."
+        raise refusal(message, f'Fit it in R by the rule "{ours}", which is used here.')
     for key, part in model.parts.items():
         design = bound.designs[PART_OF_KEY[key]]
         if any(smooth.curve.reference for smooth in design.smooths):
@@ -115,4 +122,4 @@ def _are_close(in_r: Array, here: Array) -> bool:
     if in_r.shape != here.shape:
         return False
     spread = np.nan_to_num(np.nanstd(in_r[np.isfinite(in_r)]))
-    return bool(np.allclose(in_r, here, _TOLERANCE, _TOLERANCE * spread))
+    return bool(np.allclose(in_r, here, _TOLERANCE, _TOLERANCE * spread, equal_nan=True))

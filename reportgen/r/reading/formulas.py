@@ -18,6 +18,7 @@ from reportgen.r.reading.tokens import Code, code_of, refusal, text_of
 
 Role = str  # "response", "term", "time", "grouping", or "unused" for one that is subtracted
 _MOST_THIN_PLATE_KNOTS = 2000
+_SPECIALS = ("s", "spatial", "phylo", "ar1", "ou", "mat", "Surv", "strata", "cluster")
 
 
 def formula_code(code: Code) -> Code:
@@ -72,6 +73,22 @@ def without_offsets(right: Node) -> str:
     """What a dot stands for in glmmTMB's zero formula."""
     kept = (f"{sign} {n.text}" for sign, n in _summands(right, "+") if not n.is_call("offset"))
     return " ".join(kept).removeprefix("+ ") or "1"
+
+
+def strata_apart(text: str) -> tuple[str, str | None]:
+    """To survreg(), strata have a scale each. So this gives the formula without them, and the
+    dispersion formula that does the same."""
+    formula = parse_formula(text)
+    if not (strata := formula.predictors.strata):
+        return text, None
+    summands = list(_summands(formula.right, "+"))
+    kept = [f"{sign} {n.text}" for sign, n in summands if sign == "-" or not n.is_call("strata")]
+    if any("strata(" in term for term in kept):
+        raise refusal("In survreg(), strata() can be followed only as a term of its own.")
+    factors = [child for node in strata for child in node.children]
+    scales = called("interaction" if factors[1:] else "factor", *factors)
+    right = " ".join(kept).removeprefix("+ ") or "1"
+    return f"{formula.left.text if formula.left else ''} ~ {right}", f"~ {scales.text}"
 
 
 def _filled(side: Code, text: str) -> str:
@@ -164,6 +181,11 @@ def _roles(formula: Formula) -> Iterator[tuple[Node, Role]]:
     for node in predictors.fixed.variables:
         smooth = read_smooth(node) if is_smooth(node) else None
         roles += [(n, "term") for n in ((*smooth.axes, smooth.by) if smooth else [node]) if n]
+    crossed = {node.text for node in predictors.fixed.variables}
+    roles = [(node, role) for node, role in roles if not node.is_call("strata")]
+    for node in predictors.strata:
+        roles += [(n, "term" if node.text in crossed else "grouping") for n in node.children]
+    roles += [(node, "grouping") for node in predictors.clusters]
     for bar in predictors.bars:
         roles += [(node, "term") for node in bar.effects.variables]
         roles += [(node, "grouping") for node in bar.factors]
@@ -178,8 +200,8 @@ def _roles(formula: Formula) -> Iterator[tuple[Node, Role]]:
 def _require_known_terms(formula: Formula, function: str) -> None:
     """To lm(), for one, `(1 | g)` is a logical or."""
     known = FUNCTIONS[function].terms.split()
-    for node in formula.right.walk():
-        if node.is_call("s", "spatial", "phylo", "ar1", "ou", "mat", *COVARIANCES):
+    for node in [*formula.right.walk(), *([formula.left.bare] if formula.left else [])]:
+        if node.is_call(*_SPECIALS, *COVARIANCES):
             name = "re" if is_random_effect(node) else node.symbol
         elif node.is_call("exp") and stands_apart(node):
             name = "exp"
@@ -189,7 +211,10 @@ def _require_known_terms(formula: Formula, function: str) -> None:
             raise refusal(f"`{node.text}` cannot be followed in {function}().")
     has_bar = any(not is_random_effect(n) and n.bare.is_binary("|", "||") for n in _terms(formula))
     if has_bar and "|" not in known:
-        raise refusal(f"{function}() takes no random terms.", "Use lmer(), glmer() or glmmTMB().")
+        fix = "Use lmer(), glmer() or glmmTMB(), or coxme() for a Cox model."
+        raise refusal(f"{function}() takes no random terms.", fix)
+    if function == "coxme" and any(bar.effects.text != "1" for bar in formula.predictors.bars):
+        raise refusal("Of coxme()'s random terms, only intercepts can be followed.")
 
 
 def _terms(formula: Formula) -> Iterator[Node]:

@@ -8,7 +8,8 @@ from typing import Literal
 class Function:
     """`family` is its default, or its only one. `weights` multiply the log-likelihood if they are
     `frequencies`, and otherwise divide the variance in a family that allows it. `terms` are
-    the special ones that it takes."""
+    the special ones that it takes. A function that is for `survival` names its family as a config
+    does."""
 
     parameters: str
     family: str = "gaussian"
@@ -16,6 +17,7 @@ class Function:
     reml: bool = False
     additive: bool = False
     terms: str = ""
+    survival: bool = False
 
 
 _MIXED = "subset weights na.action offset contrasts"
@@ -77,6 +79,40 @@ FUNCTIONS = {
     "polr": Function(
         "formula data weights start ... subset na.action contrasts Hess model method", "cumulative"
     ),
+    "coxph": Function(
+        "formula data weights subset na.action init control ties singular.ok robust model x y tt "
+        "method id cluster istate statedata nocenter ... iter.max eps",
+        "cox",
+        terms="Surv strata cluster",
+        survival=True,
+    ),
+    "coxme": Function(
+        "formula data weights subset na.action init control ties varlist vfixed vinit x y refine.n "
+        "random fixed variance",
+        "cox",
+        terms="Surv strata |",
+        survival=True,
+    ),
+    "clogit": Function(
+        "formula data weights subset na.action method ... control iter.max eps model x y",
+        "conditional_logistic",
+        terms="strata cluster",
+        survival=True,
+    ),
+    "survreg": Function(
+        "formula data weights subset na.action dist init scale control parms model x y robust "
+        "cluster score ... maxiter iter.max",
+        "weibull",
+        weights="frequencies",
+        terms="Surv strata cluster",
+        survival=True,
+    ),
+    "tobit": Function(
+        "formula left right dist subset data ... weights na.action control robust maxiter iter.max",
+        weights="frequencies",
+        terms="Surv cluster",
+        survival=True,
+    ),
 }
 
 # These steer R's search or what it keeps, and not the model.
@@ -85,6 +121,7 @@ INESSENTIAL = {
     *("interval", "tol", "maxit", "epsilon", "trace", "verbose", "optimizer", "in.out", "coef"),
     *("model", "x", "y", "qr", "singular.ok", "se", "Hess", "sparseX"),
     *("chunk.size", "cluster", "nthreads", "gc.level", "use.chol", "samfrac"),
+    *("iter.max", "maxiter", "eps", "nocenter", "score", "vinit"),
 }
 # Values that ask for what happens here anyway.
 USUAL_VALUES = {
@@ -106,6 +143,7 @@ USUAL_VALUES = {
 OTHER_FITTERS = {
     *("step", "stepAIC", "dredge", "model.avg", "get.models", "refit", "refitML", "allFit"),
     *("aov", "gls", "lme", "nlme", "nls", "nlmer", "gamm", "gamm4", "glmmPQL", "rlm", "rq"),
-    *("zeroinfl", "hurdle", "betareg", "multinom", "coxph", "clogit", "survreg", "geeglm"),
+    *("zeroinfl", "hurdle", "betareg", "multinom", "geeglm"),
+    *("cph", "psm", "flexsurvreg", "flexsurvspline", "aftreg", "phreg", "coxreg", "censReg"),
     *("svyglm", "brm", "stan_glm", "stan_glmer", "MCMCglmm", "feols", "lm_robust", "vglm"),
 }

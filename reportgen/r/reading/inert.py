@@ -31,6 +31,8 @@ REPORTING = _names(
     ggeffect ggemmeans predict_response avg_slopes avg_comparisons avg_predictions predictions
     plot_predictions tab_model plot_model tbl_regression modelsummary stargazer kable xtable
     nominal_test scale_test dispersiontest hoslem.test bptest dwtest ncvTest outlierTest
+    survfit survfit2 surv_fit cox.zph basehaz concordance ggsurvplot ggcoxzph ggforest
+    ggcoxdiagnostics ggadjustedcurves ggsurvfit tbl_survfit termplot
     abline exp round list suppressWarnings suppressMessages invisible"""
 )
 _OTHERS = _names(
@@ -60,6 +62,9 @@ _OTHERS = _names(
     fct_reorder zap_labels lmerControl glmerControl glmmTMBControl glm.control gam.control
     across where mutate_if mutate_at lag lead between row_number
     coalesce na_if ntile year month yday ymd dmy mdy p_load Sys.time Sys.Date
+    Surv strata cluster survdiff pairwise_survdiff surv_pvalue surv_median survSplit tmerge pyears
+    add_confidence_interval add_risktable add_censor_mark add_pvalue add_quantile
+    coxph.control coxme.control survreg.control
     clm.control clmm.control .makeCC sapply lapply tapply apply aggregate"""
 )
 _FAMILIES_OF_NAMES = re.compile(

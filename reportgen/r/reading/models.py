@@ -11,6 +11,7 @@ from reportgen.engine.families import FAMILIES
 from reportgen.inputs.config.suggest import listing
 from reportgen.inputs.data.roles import is_count
 from reportgen.inputs.formula.functions import BASES
+from reportgen.inputs.formula.parser import parse_sides
 from reportgen.inputs.formula.syntax import Node
 from reportgen.r.reading.calls import (
     Argument,
@@ -28,12 +29,20 @@ from reportgen.r.reading.formulas import (
     RVariable,
     formula_code,
     read_part,
+    strata_apart,
     with_dot_filled,
     without_offsets,
 )
-from reportgen.r.reading.frames import Frame, RColumn
+from reportgen.r.reading.frames import CATEGORIES, Frame, RColumn
 from reportgen.r.reading.functions import FUNCTIONS, INESSENTIAL, USUAL_VALUES
-from reportgen.r.reading.tables import Tables, column_reference
+from reportgen.r.reading.survival import (
+    distribution_of,
+    is_surv_column,
+    require_same_events,
+    tobit_response,
+    written_out,
+)
+from reportgen.r.reading.tables import Tables, same_rows
 from reportgen.r.reading.tokens import Code, code_of, refusal, text_of, word_of
 
 
@@ -50,7 +59,7 @@ class ModelCall:
 class RModel:
     """`parts`, `weights` and `keys` are by the config's keys. R computes the variables in `frame`,
     and then keeps the `rows` that meet `conditions` and are complete. `written` is the formula
-    that update() starts from."""
+    that update() starts from. `other_ties` is R's rule for tied events, where that is not ours."""
 
     name: str
     function: str
@@ -62,6 +71,7 @@ class RModel:
     frame: Frame
     conditions: Sequence[RColumn]
     rows: pd.Index
+    other_ties: str | None = None
 
     @property
     def variables(self) -> list[RVariable]:
@@ -98,7 +108,9 @@ class _Reader:
     def read(self, name: str) -> RModel:
         written = self._formula_text("formula", self.left.pop("formula"))
         written = with_dot_filled(written, list(self.frame.columns))
-        text = self._with_knots(written)
+        text, stored = self._with_knots(written), None
+        if self.function.survival:
+            text, stored = self._as_survival(text)
         if offset := self.left.pop("offset", None):
             is_call = (call := as_call(offset)) and call.function == "offset"
             text += f" + {self._text(offset)}" if is_call else f" + offset({self._text(offset)})"
@@ -117,6 +129,9 @@ class _Reader:
         if subset := self.left.pop("subset", None):
             kept = kept.where(self.tables.column("", subset, kept, masked=self.masked))
         rows = self._weighted(self._complete(kept.rows), r_family)
+        if surv := self.parts["formula"].formula.surv:
+            require_same_events(surv, self.reading, stored.frame if stored else None, rows)
+        other_ties = self._other_ties() if self.function.survival else None
         self._learn_beforehand(rows)
         self._estimation(r_family)
         self._refuse_the_rest()
@@ -134,6 +149,7 @@ class _Reader:
             frame,
             kept.conditions,
             rows,
+            other_ties,
         )
 
     def _data(self) -> tuple[Frame, bool]:
@@ -142,8 +158,8 @@ class _Reader:
             return self.tables.frame(data), True
         formula = self.left["formula"]
         formula = self.tables.filled(formula) if len(formula) == 1 else formula
-        for start in (k for k in range(len(formula)) if column_reference(formula[k:])):
-            return self.tables.frame(formula[start : start + 1]), False
+        if owner := self.tables.first_owner(formula):
+            return owner, False
         names = self.tables.names
         if self.tables.files or any(isinstance(value, Frame) for value in names.values()):
             raise refusal(f"{self.call.function}() has no `data`.", "Name the data frame.")
@@ -182,7 +198,75 @@ class _Reader:
             del self.left["knots"]
         return text_of(formula)
 
+    def _as_survival(self, text: str) -> tuple[str, RColumn | None]:
+        """With Surv() written out, and with the clusters. Also the Surv object, if it is stored."""
+        if self.call.function == "survreg":
+            text, scales = strata_apart(text)
+            if scales:
+                self.left["dispformula"] = code_of(scales)
+        left, right = parse_sides(text, self.frame.columns)
+        if left is None:
+            return text, None
+        response, stored = left.text, self._stored_surv(left)
+        if self.call.function == "tobit":
+            response = tobit_response(response, self._take("left"), self._take("right"))
+        elif stored:
+            response = written_out(stored, self.reading).text
+        elif self.call.function == "clogit":
+            if self.reading.read(left)[1].kind in CATEGORIES:
+                raise refusal("clogit() needs a response of 0 and 1, or of TRUE and FALSE.")
+        elif not left.bare.is_call("Surv"):
+            raise refusal(f"The response of {self.call.function}() is no Surv().")
+        return f"{response} ~ {right.text}{self._clusters(right)}", stored
+
+    def _stored_surv(self, response: Node) -> RColumn | None:
+        if response.kind != "name":
+            return None
+        if response.symbol in self.frame.columns:
+            column = self.frame.column(response.symbol)
+            return column if is_surv_column(column) else None
+        stored = self.tables.names.get(response.symbol)
+        if not isinstance(stored, RColumn) or not stored.frame:
+            return None
+        if self.tables.is_rearranged or not same_rows(stored.frame, self.frame):
+            message = f"The rows of `{response.symbol}` may not be those of the model's table."
+            raise refusal(message, "Write Surv() in the formula.")
+        return stored
+
+    def _clusters(self, right: Node) -> str:
+        """The term for `cluster`, or else for `id`. With clusters, R's errors are robust."""
+        cluster, subject, robust = (self.left.pop(key, ()) for key in ("cluster", "id", "robust"))
+        in_formula = any(node.is_call("cluster") for node in right.walk())
+        has_clusters = bool(cluster) or in_formula
+        if cluster and in_formula:
+            raise unfollowed(cluster, "The formula has a cluster() too.", name="cluster")
+        ids = self.tables.column("id", subject, self.frame, masked=self.masked) if subject else None
+        if ids and has_clusters and ids.values.hasnans:
+            raise unfollowed(subject, "Drop the rows where it is missing first.", name="id")
+        if switch(self.tables.filled(robust), "robust") if robust else has_clusters:
+            self.keys["intervals"] = "robust"
+            self.tables.remarks.note(
+                "Robust errors here come from a jackknife, and differ a little from R's sandwich."
+            )
+        units = () if in_formula else cluster or subject
+        return f" + cluster({self._text(units)})" if units else ""
+
+    def _other_ties(self) -> str | None:
+        ours = "exact" if self.call.function == "clogit" else "efron"
+        rules = [self._take(key) for key in ("ties", "method")]
+        if all(rules):
+            raise unfollowed(rules[1], "Give `ties` alone.", name="method")
+        rule = rules[0] or rules[1]
+        if rule and rule[0].kind != "string":
+            raise unfollowed(rule, "Write the rule for ties as text.")
+        return shown(rule) if rule and word_of(rule) != ours else None
+
     def _family(self) -> str:
+        if self.function.survival:
+            code = self._take("dist")
+            family = distribution_of(code) if code else self.function.family
+            self.keys = {"family": family, "link": FAMILIES[family].links[0], **self.keys}
+            return family
         code = self._take("family") or code_of(self.function.family)
         name, keys = family_keys(code, self.call.function)
         argument = "method" if self.call.function == "polr" else "link"
@@ -231,7 +315,14 @@ class _Reader:
         return part
 
     def _complete(self, rows: pd.Index) -> pd.Index:
+        surv = self.parts["formula"].formula.surv
+        open_ends = {node.text for node in surv.open_ends} if surv else set()
+        if surv and open_ends:
+            gaps = [self.reading.values(node).isna() for node in surv.times if node.columns]
+            rows = rows[~pd.concat(gaps, axis=1).all(axis=1).loc[rows]]
         for variable in (v for part in self.parts.values() for v in part.variables):
+            if variable.role == "response" and variable.node.text in open_ends:
+                continue
             if variable.node.is_call(*BASES):
                 inputs = self.reading.frame.table(variable.node.columns)
                 rows = rows[inputs.loc[rows].notna().all(axis=1)]
@@ -244,6 +335,9 @@ class _Reader:
         """Settles what the weights mean, and gives the rows that count."""
         if not (code := self.left.pop("weights", None)):
             return rows
+        if FAMILIES[self.keys["family"]].spec.baseline:
+            fix = "A weighted partial likelihood cannot be fitted here."
+            raise unfollowed(code, fix, name="weights", within=self.call.function)
         column = self.tables.column("weights", code, self.frame, masked=self.masked)
         if column.type.kind != "number":
             raise refusal(f"{shown(code, 'weights')} are not numbers.")
@@ -316,7 +410,8 @@ class _Reader:
         points = text_of(code := self._take("nAGQ")).removesuffix("L") or "1"
         if not (points.isdecimal() and int(points)):
             raise unfollowed(code, "Give 1 or more points.", name="nAGQ")
-        if (mean.has_random and not is_gaussian) or any(other.has_random for other in others):
+        is_approximated = mean.has_random and not (is_gaussian or family.spec.baseline)
+        if is_approximated or any(other.has_random for other in others):
             self.keys["quadrature"] = int(points)
         if self.call.function.startswith("glmer") and not is_gaussian:
             if not family.counts:

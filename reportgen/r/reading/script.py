@@ -27,13 +27,13 @@ from reportgen.r.reading.calls import (
 )
 from reportgen.r.reading.families import FAMILY_NAMES, is_family
 from reportgen.r.reading.formulas import formula_code, updated_formula
-from reportgen.r.reading.frames import Frame
+from reportgen.r.reading.frames import Frame, RColumn
 from reportgen.r.reading.functions import FUNCTIONS, OTHER_FITTERS
 from reportgen.r.reading.inert import REPORTING, WRITERS, possible_effect
 from reportgen.r.reading.models import ModelCall, RModel, read_model
 from reportgen.r.reading.readers import READERS, file_named_in
 from reportgen.r.reading.remarks import Remarks
-from reportgen.r.reading.tables import DO_IT_IN_R, Tables, column_reference
+from reportgen.r.reading.tables import DO_IT_IN_R, Tables, column_reference, is_surv
 from reportgen.r.reading.tokens import (
     FUNCTION_WORDS,
     Code,
@@ -141,7 +141,9 @@ class _Script:
         ):
             self.redefined.add(name)
 
-    def _value(self, code: Code) -> Frame | Code:
+    def _value(self, code: Code) -> Frame | RColumn | Code:
+        if is_surv(code):
+            return self.tables.surv(code)
         if len(split(formula_code(code), "~")) > 1:
             return code  # R looks up a formula's names only when it fits
         if is_family(code) or self._is_constant(code):

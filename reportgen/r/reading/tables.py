@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from reportgen.core.errors import InputError
@@ -24,6 +25,7 @@ from reportgen.r.reading.expressions import column_of
 from reportgen.r.reading.frames import Frame, RColumn
 from reportgen.r.reading.readers import READERS, file_named_in, read_frame, unread_frame
 from reportgen.r.reading.remarks import Remarks
+from reportgen.r.reading.survival import surv_column
 from reportgen.r.reading.tokens import Code, code_of, refusal, text_of, with_neighbours
 
 DO_IT_IN_R = "Do that in R, save the table with saveRDS(), and paste the lines that follow."
@@ -33,14 +35,16 @@ Verb = Callable[["Tables", Frame, Sequence[Argument]], Frame | None]
 
 @dataclass
 class Tables:
-    """`names` holds frames, and the code of constants, formulas and families. Anything else is the
-    error to raise if a model ever needs it. `files` are all those that the script reads."""
+    """`names` holds frames, Surv objects, and the code of constants, formulas and families.
+    Anything else is the error to raise if a model ever needs it. `files` are all those that the
+    script reads."""
 
     path: Path
     files: set[str]
     remarks: Remarks
-    names: dict[str, Frame | Code | InputError] = field(default_factory=dict)
+    names: dict[str, Frame | RColumn | Code | InputError] = field(default_factory=dict)
     line: int = 0
+    is_rearranged: bool = False
     _read: dict[str, Frame] = field(default_factory=dict)
 
     def frame(self, code: Code) -> Frame:
@@ -118,13 +122,34 @@ class Tables:
     def column(self, name: str, code: Code, frame: Frame, *, masked: bool = True) -> RColumn:
         return column_of(name, self.text(code, frame, masked=masked), frame)
 
+    def surv(self, code: Code, frame: Frame | None = None, *, masked: bool = False) -> RColumn:
+        """The object that `code` stores, for which `is_surv` holds. `frame` is the one that it is
+        assigned into."""
+        call = as_call(code)
+        assert call is not None
+        if call.function == "with":
+            source, code, masked = self.frame(call.arguments[0][1]), call.arguments[1][1], True
+        elif owner := frame or self.first_owner(code):
+            source = owner
+        else:
+            raise unfollowed(code, "Write each column as d$x.")
+        if frame and not same_rows(source, frame):
+            raise refusal(f"{shown(code)} is of another table.")
+        return surv_column(self.text(code, source, masked=masked), source)
+
+    def first_owner(self, code: Code) -> Frame | None:
+        """The d of the first `d$x`."""
+        starts = (k for k in range(len(code)) if column_reference(code[k:]))
+        return next((self.frame(code[start : start + 1]) for start in starts), None)
+
     def assigned(
         self, frame: Frame, name: str, code: Code, source: Frame, *, masked: bool = True
     ) -> Frame:
         """With a column computed in `source`. One that cannot be followed harms only its users."""
         if text_of(code) == "NULL":
             return _selected(frame, [other for other in frame.columns if other != name])
-        column = deferred(self.line, lambda: self.column(name, code, source, masked=masked))
+        read = self.surv if is_surv(code) else partial(self.column, name)
+        column = deferred(self.line, lambda: read(code, source, masked=masked))
         return frame.with_column(name, column)
 
     def _named(self, name: str) -> Frame:
@@ -162,6 +187,18 @@ class Tables:
             return replace(_complete(looked_at), columns=frame.columns)
         rows = only if call and only and call.function == "which" else rows
         return frame.where(self.column("", rows, frame, masked=False)) if rows else frame
+
+
+def is_surv(code: Code) -> bool:
+    """Whether it is `Surv(...)` or `with(d, Surv(...))`."""
+    call = as_call(code)
+    if call and call.function == "with" and [key for key, _ in call.arguments] == ["", ""]:
+        call = as_call(call.arguments[1][1])
+    return bool(call and call.function == "Surv")
+
+
+def same_rows(first: Frame, second: Frame) -> bool:
+    return first.source is second.source and first.rows.equals(second.rows)
 
 
 def column_reference(code: Code) -> tuple[str, int] | None:
@@ -206,6 +243,12 @@ def _plain_names(arguments: Sequence[Argument], frame: Frame) -> list[str] | Non
 def _bare(change: Callable[[Frame], Frame]) -> Verb:
     """A verb that can be followed only if it has no arguments."""
     return lambda _, frame, arguments: None if arguments else change(frame)
+
+
+def _arranged(tables: Tables, frame: Frame, _: Sequence[Argument]) -> Frame:
+    """Only a Surv object that stands apart from its table depends on the rows' order."""
+    tables.is_rearranged = True
+    return frame
 
 
 def _data_frame(_: Tables, frame: Frame, arguments: Sequence[Argument]) -> Frame | None:
@@ -275,7 +318,7 @@ VERBS: dict[str, Verb] = {
     **dict.fromkeys(("as.data.frame", "as_tibble", "ungroup"), _bare(lambda frame: frame)),
     "droplevels": _droplevels,
     "data.frame": _data_frame,
-    "arrange": lambda _, frame, __: frame,  # nothing that is followed depends on the rows' order
+    "arrange": _arranged,
     "na.omit": _bare(_complete),
     "drop_na": _drop_na,
     "select": _select,

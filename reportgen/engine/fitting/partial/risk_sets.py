@@ -12,6 +12,7 @@ import numpy as np
 
 from reportgen.core.arrays import Array
 from reportgen.engine.families.responses import Responses
+from reportgen.inputs.formula.risk_order import time_ranks
 
 
 class Slots:
@@ -62,7 +63,7 @@ def ranked(responses: Responses, slots: Slots) -> RankedResponses:
     if isinstance(responses, RankedResponses):
         return responses
     times, entry = responses.values, responses.entry
-    steps = _ranks(-times if entry is None else -np.concatenate([times, entry], axis=-1))
+    steps = time_ranks(-times if entry is None else -np.concatenate([times, entry], axis=-1))
     stride = steps.shape[-1]
     at_time, *at_entry = (
         slots.places * stride + part for part in np.split(steps, 1 + (entry is not None), axis=-1)
@@ -86,16 +87,6 @@ def ranked(responses: Responses, slots: Slots) -> RankedResponses:
         late["before_entry"] = _searched(sorted_times, at_entry[0], "left") + slots.places + 1
     arrays = {"order": order, "slot": slot, "first": first, "last": last[:, ::-1].copy(), **late}
     return RankedResponses(**vars(responses), **arrays)
-
-
-def _ranks(times: Array) -> Array:
-    """From zero in each data set. Times that differ only by the rounding of arithmetic are tied."""
-    order = np.argsort(times, axis=-1)
-    ordered = np.take_along_axis(times, order, axis=-1)
-    rises = np.diff(ordered, prepend=ordered[:, :1]) > 1e-10 * np.abs(ordered)
-    ranks = np.empty_like(order)
-    np.put_along_axis(ranks, order, np.cumsum(rises, axis=-1), axis=-1)
-    return ranks
 
 
 def _laid_out(keys: Array, slots: Slots) -> tuple[Array, Array]:
