@@ -40,6 +40,8 @@ class FamilySpec:
     late_entry: bool = False
     # Whether each stratum has a baseline that is conditioned away, in the place of an intercept.
     baseline: bool = False
+    # Whether a change in the predictor multiplies the hazard by one factor at all times.
+    proportional_hazards: bool = False
 
 
 _COUNT_LINKS = ("log", "sqrt", "identity")
@@ -211,6 +213,7 @@ _SPECS = (
     FamilySpec(
         "weibull",
         title="Weibull",
+        proportional_hazards=True,
         variance="a fixed multiple of the square of the mean",
         links=("log",),
         dispersion_name="scale",
@@ -221,6 +224,7 @@ _SPECS = (
     FamilySpec(
         "exponential",
         title="exponential",
+        proportional_hazards=True,
         variance="the square of the mean",
         links=("log",),
         censoring="must",
@@ -239,6 +243,7 @@ _SPECS = (
     FamilySpec(
         "cox",
         title="Cox",
+        proportional_hazards=True,
         variance="set by the baseline hazard",
         links=("log",),
         aliases=("coxph", "cox_ph"),
