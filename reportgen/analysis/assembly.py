@@ -103,6 +103,7 @@ def _model_result(
         aic=fit.aic,
         aicc=fit.aicc,
         bic=fit.bic,
+        events=fit.events,
         dispersion=fit.dispersion,
         shapes=fit.shapes,
         variance_components=fit.variance_components,

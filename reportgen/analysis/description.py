@@ -1,6 +1,6 @@
 """The descriptive table by group, and the flow of rows from the source to each model."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 
@@ -24,7 +24,7 @@ from reportgen.engine.model.identifiers import MANY_LEVELS, coarsening
 from reportgen.engine.model.people import gathers_people, is_named_for_people
 from reportgen.engine.model.study import Study
 from reportgen.inference.levels import named_control, reference_level
-from reportgen.inputs.formula import factor_codes
+from reportgen.inputs.formula import Formula, factor_codes
 
 _QUARTILES = 0.25, 0.5, 0.75
 _FEWEST_FOR_QUARTILES = 20
@@ -65,6 +65,10 @@ def _models_columns(study: Study, rows: pd.DataFrame) -> list[str]:
     ]
     left_out = identifying_columns(study.config, study.dataset, rows)
     left_out.update(name for formula in formulas for name in formula.grouping_variables)
+    left_out.update(_not_measurements(formulas))
+    left_out.update(
+        name for name in _strata(formulas) if name in rows and rows[name].nunique() > MOST_LEVELS
+    )
     left_out.update(getattr(spec, "frequencies", None) or "" for spec in specs)
     names = dict.fromkeys([*(name for name in others if name not in responses), *responses])
     return [
@@ -73,6 +77,20 @@ def _models_columns(study: Study, rows: pd.DataFrame) -> list[str]:
         if name in rows and name not in left_out
         if rows[name].dtype != "category" or rows[name].nunique() <= MOST_LEVELS
     ]
+
+
+def _not_measurements(formulas: Sequence[Formula]) -> Iterator[str]:
+    """A mean of censored values would take them as seen, and a start-stop row's status is no
+    subject's outcome."""
+    for formula in formulas:
+        yield from (node.symbol for node in formula.predictors.clusters)
+        if surv := formula.surv:
+            parts = surv.parts if surv.time2 else surv.times
+            yield from (name for node in parts for name in node.columns)
+
+
+def _strata(formulas: Iterable[Formula]) -> set[str]:
+    return {name for f in formulas for node in f.predictors.strata for name in node.columns}
 
 
 def _units(study: Study, name: str, result: ModelResult, rows: pd.DataFrame) -> pd.Series | None:
@@ -88,6 +106,8 @@ def _units(study: Study, name: str, result: ModelResult, rows: pd.DataFrame) -> 
         groupings += [g for formula in spec.formulas().values() for g in formula.groupings]
         groupings += [[column] for column in getattr(spec, "cluster_columns", ())]
         groupings += [units.columns for units in result.missing_units if units.kind == "cluster"]
+        if isinstance(model := study.models.get(name), Model) and model.subjects.column:
+            groupings.append([model.subjects.column])
         groupings += [[config.data.id]] if config.data and config.data.id else []
         groupings += [[c] for c in map(str, table) if is_named_for_people(c, table[c].nunique())]
     codes = (
@@ -203,6 +223,11 @@ class _Table:
         if column.dtype.kind != "f":
             return column.dtype.kind != "M" and column.count() > 0
         is_factor = any(name in design.reference_levels for design in designs)
+        formulas = [
+            f for spec in self.study.config.models.values() for f in spec.formulas().values()
+        ]
+        statuses = {f.surv.status.text for f in formulas if f.surv and f.surv.status}
+        is_factor |= name in statuses | _strata(formulas) and column.nunique() <= MOST_LEVELS
         return column.count() > 0 and (is_factor or bool(column.dropna().isin([0, 1]).all()))
 
     def _is_constant_in_units(self, column: pd.Series) -> bool:

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from reportgen.analysis.events import events_of
 from reportgen.analysis.frozen_result import given_coefficients
 from reportgen.core.approximations import Approximations
 from reportgen.core.results import (
@@ -20,6 +21,7 @@ from reportgen.core.results import (
 from reportgen.core.results.charts import Axis, Figure, Panel, Ranges, Rule
 from reportgen.core.results.comparable_estimates import ComparableEstimates
 from reportgen.core.results.effects import MissingUnits
+from reportgen.core.results.events import Events
 from reportgen.core.results.processes import ProcessResult
 from reportgen.core.results.smooths import SmoothResult
 from reportgen.engine.model import Model
@@ -55,6 +57,7 @@ class FitSummary:
     aic: float | None = None
     aicc: float | None = None
     bic: float | None = None
+    events: Events | None = None
     coefficients: Sequence[Coefficient] = ()
     dispersion: Mapping[str, Any] | None = None
     shapes: Sequence[ShapeEstimate] = ()
@@ -90,6 +93,7 @@ def summarise_fit(study: Study, estimates: Estimates) -> FitSummary:
         aic=fitted.aic,
         aicc=aicc(fitted),
         bic=bic(fitted),
+        events=events_of(fitted),
         coefficients=coefficients,
         dispersion=dispersion_with_interval(fitted, restricted),
         shapes=list(shape_estimates(fitted)),

@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
 
 from reportgen.core.arrays import Array
 from reportgen.core.results import Coefficient, Part
+from reportgen.core.results.effects import RatioKind
 from reportgen.engine.fitting import Fitted
 from reportgen.inference.covariance import estimate_count, estimates_of, moves_freely
 from reportgen.inference.intervals import Intervals, without_noise
@@ -16,8 +16,6 @@ from reportgen.inference.signed_root import likelihood_intervals
 from reportgen.inference.thresholds import thresholds
 
 PART_NAMES: dict[str, Part] = {"m": "mean", "z": "zero", "d": "dispersion"}
-
-RatioKind = Literal["rate", "odds", "mean", "median", "risk"]
 
 
 def coefficient_gradients(fitted: Fitted, part: str) -> Array:
@@ -110,6 +108,8 @@ def ratio_kind(fitted: Fitted, part: Part) -> RatioKind | None:
     if part == "zero" or (part == "mean" and link == "logit"):
         return "odds"
     if part == "mean" and link == "log":
+        if fitted.model.has_event_times:
+            return "hazard" if family.spec.baseline else "time"
         if family.on_log_scale and "d" in fitted.model.designs:
             return "median"
         return "risk" if family.has_trials else "rate" if family.counts else "mean"

@@ -12,14 +12,14 @@ from reportgen.core.errors import breakdown_as_fit_error
 from reportgen.core.parallel import Workers
 from reportgen.core.results import Coefficient, Interval, Note
 from reportgen.core.results.answers import AnswerScale
-from reportgen.core.results.effects import ConditionalEstimate, WholeTest
+from reportgen.core.results.effects import ConditionalEstimate, LogHazardRatio, WholeTest
 from reportgen.engine.fitting import Fitted
 from reportgen.engine.model import Model
 from reportgen.engine.model.nuisance import nuisance_factors
 from reportgen.engine.model.study import Study
 from reportgen.inference.bounded_coefficients import coefficient_bounds, with_bound
 from reportgen.inference.changes import Change, terms_with, value_in
-from reportgen.inference.coefficients import coefficients, gradients_by_term
+from reportgen.inference.coefficients import coefficient_gradients, coefficients, gradients_by_term
 from reportgen.inference.effects import Contrast, contrasts
 from reportgen.inference.hypotheses import bounded
 from reportgen.inference.intervals import Intervals, critical_value, without_noise
@@ -112,6 +112,7 @@ class Estimates:
             replace(
                 with_bound(self.fitted, each, self._bounds.get((each.part, each.term))),
                 conditional=self._conditional_estimate(each),
+                log_hazard_ratio=self._log_hazard_ratio(each),
             )
             for each in coefficients(self.fitted, self.intervals, self.nuisance)
         ]
@@ -157,6 +158,25 @@ class Estimates:
             df = robust.df or df
             widening = robust.width / (2 * critical_value(df) * (coefficient.std_error or np.nan))
         return self.conditional.estimate(coefficient.term, widening, df)
+
+    def _log_hazard_ratio(self, coefficient: Coefficient) -> LogHazardRatio | None:
+        """Where a model of times has proportional hazards too."""
+        fitted, base = self.fitted, self.of_coefficient(coefficient)
+        is_proportional = (
+            fitted.model.family.spec.proportional_hazards and "d" not in fitted.model.designs
+        )
+        if not (is_proportional and base and coefficient.ratio_kind == "time"):
+            return None
+        scale = fitted.row_parameters.phi.item()
+        of_log_scale = coefficient_gradients(fitted, "d")[0] if "d" in fitted.structure.bases else 0
+        estimate, gradient = (
+            -base.estimate / scale,
+            (base.estimate * of_log_scale - base.gradient) / scale,
+        )
+        model, linearised = self.intervals.under_model(estimate, gradient), Linearised(gradient)
+        plain = Quantity(estimate, linearised, model, self.intervals.robust(estimate, linearised))
+        ratio, error = self._carried(plain, base), self.intervals.wald_errors(gradient[None]).item()
+        return LogHazardRatio(estimate, error, ratio.model, ratio.robust)
 
     def evidence_on(self, coefficient: Coefficient) -> Quantity | None:
         """What its conclusion rests on: a conditional estimate, a likelihood bound, or its own."""
@@ -337,13 +357,17 @@ class Estimates:
     def _of_change(self, change: Change, contrast: Contrast, as_ratio: bool) -> Quantity:
         """By the delta method. Where one coefficient carries the change, the intervals are made
         to exclude no effect exactly when that coefficient's do."""
-        intervals, (estimate, linearised) = self.intervals, contrast.on_scale(as_ratio)
-        own = self.by_delta_method(estimate, linearised)
+        own = self.by_delta_method(*contrast.on_scale(as_ratio))
         carrier = self.carrier(change)
         if not carrier or not (base := self.of_coefficient(carrier)):
             return own
+        return self._carried(own, base, is_bounded=(carrier.part, carrier.term) in self._bounds)
+
+    def _carried(self, own: Quantity, base: Quantity, *, is_bounded: bool = False) -> Quantity:
+        """With Fieller's intervals, where it is the coefficient `base` over some factor."""
+        intervals = self.intervals
         model = _through(own, base, base.model, intervals.under_model) or own.model
-        if (carrier.part, carrier.term) in self._bounds:
+        if is_bounded:
             return replace(own, model=model)
         if base.robust is None:
             return replace(own, model=model, robust=None, linearised=Linearised(own.gradient))

@@ -166,7 +166,7 @@ class LeaveOneOut:
         if known := self.sampling(gradient[None]):
             scale, df = known.bias**-0.5, min(known.df, plain)
             width = scale * special.stdtrit(df, 0.975) / special.stdtrit(plain, 0.975)
-            if width > _NOTABLY_WIDER or (self.units.kind == "row" and width < _NOTABLY_NARROWER):
+            if width > _NOTABLY_WIDER or (self.units.are_single and width < _NOTABLY_NARROWER):
                 return scale, df
         return 1.0, plain
 
@@ -259,7 +259,7 @@ def leave_one_out(
     shares = leverages(fitted, grouping)
     is_linear = structure.is_gaussian and fitted.model.designs.keys() == {"m"}
     slow = many or units.count * structure.rows > JACKKNIFE_CELLS
-    if structure.random is None and (units.kind == "row" or is_linear or slow):
+    if structure.random is None and (units.are_single or is_linear or slow):
         shifts, lost = by_one_step(fitted, grouping, shares)
     else:
         shifts, lost = by_refits(fitted, codes, units.name, workers)

@@ -16,11 +16,15 @@ from reportgen.engine.fitting import Fitted
 from reportgen.engine.fitting.estimate import FLAT_CURVATURE
 from reportgen.engine.fitting.grouping import Grouping
 from reportgen.engine.fitting.integrators.joint import Joint
+from reportgen.engine.fitting.partial.likelihood import CoupledDerivatives
+from reportgen.engine.model.subjects import predictor_patterns
+from reportgen.inputs.formula.values import combined_codes
 
 FULL_LEVERAGE = 0.999
 _NOTABLE_LEVERAGE = 0.01
 _MOST_PAIRED = 60  # units whose shifts' covariances are counted
 _PLENTY = 200  # degrees of freedom
+_NO_WEIGHT = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +72,10 @@ def leverages(fitted: Fitted, grouping: Grouping) -> dict[str, Leverages]:
     by_part = {}
     for part in (part for part in "mz" if part in structure.bases):
         scales = np.sqrt(np.nan_to_num(np.maximum(-derivatives[key(part, part)][0], 0)))
-        left, right = (columns * scales for columns in _informative_columns(fitted, part))
+        left, right = _informative_columns(fitted, part)
+        if isinstance(derivatives, CoupledDerivatives):
+            left, right = _less_the_baseline(fitted, derivatives, left, right)
+        left, right = left * scales, right * scales
         information = left @ right.T
         values, axes = np.linalg.eigh((information + information.T) / 2)
         root = axes[:, values > FLAT_CURVATURE] / np.sqrt(values[values > FLAT_CURVATURE])
@@ -97,6 +104,25 @@ def _informative_columns(fitted: Fitted, part: str) -> tuple[Array, Array]:
         for modes in (drift, structure.random.held(drift))
     )
     return left, right
+
+
+def _less_the_baseline(
+    fitted: Fitted, derivatives: CoupledDerivatives, left: Array, right: Array
+) -> tuple[Array, Array]:
+    """Each row's columns less their mean among the rows that it is compared with, scaled so that
+    the rows' information adds up to the partial likelihood's. Rows that only split a subject's
+    follow-up share that mean."""
+    weights, pieces = -derivatives["mm"][0], fitted.model.subjects.codes
+    if fitted.model.subjects.count < len(weights):
+        pieces = combined_codes([pieces, predictor_patterns(fitted.model.designs["m"])])
+    alike = Grouping(pieces)
+    curved = [derivatives.curvature_times(each[:, None])[:, 0] for each in (left, right)]
+    first, second = (
+        alike.spread(alike.sum(each) / np.maximum(alike.sum(weights), _NO_WEIGHT))
+        for each in curved
+    )
+    scale = np.sqrt(np.nan_to_num(np.sum(curved[0] * right) / np.sum(first * second * weights)))
+    return first * scale, second * scale
 
 
 def _split(whitened: Sequence[Array], grouping: Grouping) -> tuple[Array, Array, Grouping]:

@@ -6,20 +6,25 @@ import numpy as np
 
 from reportgen.core.results import Coefficient, Note, VarianceComponent
 from reportgen.engine.families.base import Limit
-from reportgen.engine.fitting.fitted import Fitted
+from reportgen.engine.fitting.fitted import Fitted, estimable_columns
 from reportgen.engine.model import Model
+from reportgen.engine.model.censored import event_rows
 from reportgen.engine.model.identifiers import coarsening
+from reportgen.engine.model.subjects import continuations
 from reportgen.inference.coefficients import PART_NAMES
 from reportgen.inference.covariance import moves_freely
 from reportgen.inference.shapes import shape_notes
 from reportgen.inference.variances import ZERO_SD, blocks_in_formula_order, has_no_noise, link_unit
 from reportgen.inputs.config import Config
 from reportgen.inputs.config.firth import firth_obstacle
+from reportgen.inputs.data.column_names import names_absence
 from reportgen.inputs.formula import factor_codes
 
 _FEW_LEVELS = 5
 _VANISHED = 1e-5
 _NEARLY_SINGULAR = 0.03
+_EVENTS_FOR_A_COEFFICIENT = 10
+_RESUMED_BY_CHANCE = 0.25  # of the events, where times are rounded
 
 
 def design_notes(model: Model, config: Config) -> Iterator[Note]:
@@ -30,6 +35,9 @@ def design_notes(model: Model, config: Config) -> Iterator[Note]:
         yield Note("frequencies", {"column": model.spec.frequencies, **counts})
     if model.spec.weights and not model.family.has_trials:
         yield Note("weights", {"column": model.spec.weights, "hurdle": bool(model.spec.hurdle)})
+    surv = design.spec.formula.surv
+    if surv and surv.status and surv.status.kind == "name" and names_absence(surv.status.symbol):
+        yield Note("status_reversed", {"status": surv.status.text, "left": surv.type == "left"})
     for offset in design.offsets:
         values = offset.values
         whole = np.all(values == np.round(values)) and np.ptp(values) > 0
@@ -50,8 +58,15 @@ def fit_notes(
 ) -> Iterator[Note]:
     for part, design in fitted.model.designs.items():
         kept = fitted.structure.bases[part].kept
-        if dropped := [name for index, name in enumerate(design.names) if index not in kept]:
-            yield Note("aliased", {"part": PART_NAMES[part], "terms": dropped})
+        dropped = {k: name for k, name in enumerate(design.names) if k not in kept}
+        if design.strata and dropped:
+            columns = estimable_columns(fitted.model, part)
+            flat = [k for k in dropped if np.ptp(design.matrix[:, k]) and not columns[:, k].any()]
+            if absorbed := [dropped.pop(k) for k in flat]:
+                strata = list(design.strata.variables)
+                yield Note("absorbed", {"terms": absorbed, "strata": strata})
+        if dropped:
+            yield Note("aliased", {"part": PART_NAMES[part], "terms": list(dropped.values())})
     unbounded = {
         part: [c.term for c in coefficients if c.unbounded and c.part == name]
         for part, name in PART_NAMES.items()
@@ -70,6 +85,23 @@ def fit_notes(
     yield from shape_notes(fitted)
     yield from _random_notes(fitted, components)
     yield from _method_notes(fitted)
+    yield from _event_notes(fitted)
+
+
+def _event_notes(fitted: Fitted) -> Iterator[Note]:
+    model, structure = fitted.model, fitted.structure
+    if not (model.has_event_times or structure.is_partial):
+        return
+    happened = event_rows(model.response)
+    events, slopes = int(happened.sum()), structure.bases["m"].size - (not structure.is_partial)
+    if events < _EVENTS_FOR_A_COEFFICIENT * slopes:
+        yield Note("few_events", {"events": events, "coefficients": slopes})
+    if fitted.responses.entry is not None and not (
+        model.subjects.column or model.spec.cluster_columns
+    ):
+        resumed = len(continuations(model.designs["m"], happened)[0])
+        if resumed > _RESUMED_BY_CHANCE * events:
+            yield Note("subjects_unknown", {"rows": resumed})
 
 
 def _method_notes(fitted: Fitted) -> Iterator[Note]:
@@ -99,6 +131,9 @@ def _constant_levels(model: Model) -> Iterator[Note]:
         outcomes["success"] = y == model.trials
     if model.family.ordered:
         outcomes = {"lowest": y == 1, "highest": y == len(model.response.categories)}
+    if censoring := model.response.censoring:
+        above = "no_event" if model.has_event_times else "above"
+        outcomes = {above: np.isinf(censoring.upper), "below": np.isinf(censoring.lower)}
     if 1 in model.family.point_masses:
         outcomes["whole"] = y == 1
     if model.family.counts and model.zero_part in ("hurdle", "truncated"):

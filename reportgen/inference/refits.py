@@ -1,5 +1,6 @@
 """How the estimates shift when the model is fitted again without each unit."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +22,7 @@ from reportgen.inference.leverage import Leverages, unbarred_derivatives
 _TOLERANCE = 1e-5
 _LONGEST_ONE_STEP = 1.0  # in standard errors
 _LEAST_INFORMATION_LEFT = 0.5
+_MOST_REFITTED, _NOTABLE_SHIFT = 25, 0.15  # units, and standard errors
 
 # The shifts (G, estimates), and by unit the directions (P, r) that have no estimate without it.
 Shifts = tuple[Array, dict[int, Array]]
@@ -53,7 +55,24 @@ def by_one_step(fitted: Fitted, grouping: Grouping, leverages: dict[str, Leverag
         for unit, direction in part.lost():
             lost.setdefault(unit, []).append(direction)
     flat = {unit: np.linalg.qr(np.transpose(each)).Q for unit, each in lost.items()}
-    return np.nan_to_num(shifts), flat
+    shifts = np.nan_to_num(shifts)
+    if fitted.structure.is_partial:
+        _refit_the_heaviest(fitted, grouping, shifts)
+    return shifts, flat
+
+
+def _refit_the_heaviest(fitted: Fitted, grouping: Grouping, shifts: Array) -> None:
+    """A long survivor can be most of its last risk sets, and one step then falls well short. So the
+    largest `shifts` are overwritten by those of refits, where these have an estimate."""
+    sizes = np.vecdot(shifts @ np.linalg.pinv(fitted.fit.covariance, hermitian=True), shifts)
+    heaviest = np.argsort(-sizes.round(9), kind="stable")[:_MOST_REFITTED]
+    heaviest = heaviest[sizes[heaviest] > _NOTABLE_SHIFT**2].tolist()
+    for start in range(0, len(heaviest), size := fitted.structure.batch_size):
+        moved, lost = Refits(fitted, grouping.codes).without(
+            batch := heaviest[start : start + size]
+        )
+        for unit, shift in zip(batch, moved, strict=True):
+            shifts[unit] = shifts[unit] if unit in lost else shift
 
 
 @dataclass(frozen=True)
@@ -76,7 +95,7 @@ class Refits:
         return cls(fitted, codes, np.linalg.inv(fit.covariance) - point.information[0])
 
     @np.errstate(all="ignore")
-    def without(self, batch: range) -> tuple[Array, dict[int, Array]]:
+    def without(self, batch: Sequence[int]) -> tuple[Array, dict[int, Array]]:
         """The shifts of the estimates, and the directions that some units leave with none."""
         fit, structure = self.fitted.fit, self.fitted.structure
         kept = self.codes != np.array(batch)[:, None]
@@ -102,7 +121,7 @@ class Refits:
             return None
         return point.parameters + step, point.modes + step @ point.drift, {}
 
-    def _in_full(self, objective: Objective, batch: range) -> _Refitted:
+    def _in_full(self, objective: Objective, batch: Sequence[int]) -> _Refitted:
         structure, fit, responses = objective.structure, self.fitted.fit, objective.responses
         start = warm_start(self.fitted.structure, fit.parameters[None], fit.modes[None])
         starts = np.repeat(start, len(batch), axis=0), np.tile(fit.modes, (len(batch), 1))

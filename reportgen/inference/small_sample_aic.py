@@ -14,7 +14,7 @@ def aicc(fitted: Fitted) -> float | None:
 
 
 def bic(fitted: Fitted) -> float:
-    penalty = float(np.log(_sample_size(fitted)))
+    penalty = float(np.log(sample_size(fitted)))
     return penalty * fitted.parameter_count - 2 * fitted.by_likelihood.fit.log_likelihood
 
 
@@ -32,10 +32,10 @@ def _observations(fitted: Fitted) -> int:
     """The rows, or a binomial model's trials, which are the same however they are grouped."""
     family = fitted.model.family
     by_trial = family.has_trials and not (family.dispersion_name or family.spec.baseline)
-    return round(fitted.model.ties.sizes.sum()) if by_trial else _sample_size(fitted)
+    return round(fitted.model.ties.sizes.sum()) if by_trial else sample_size(fitted)
 
 
-def _sample_size(fitted: Fitted) -> int:
+def sample_size(fitted: Fitted) -> int:
     """The rows. But a partial likelihood has a term for each event, and start-stop rows can be
     split at will, so those count their events."""
     model, censoring = fitted.model, fitted.model.response.censoring

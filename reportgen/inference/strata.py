@@ -4,19 +4,25 @@ A coefficient for each stratum inflates all the others, however many strata ther
 pairs, an odds ratio is squared. Conditioning on each stratum's total removes those coefficients.
 """
 
-import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
 from reportgen.core.arrays import Array
+from reportgen.core.errors import FitError, breakdown_as_fit_error
 from reportgen.core.results import Note
 from reportgen.core.results.effects import ConditionalEstimate, WholeTest
+from reportgen.engine.families.conditional_logistic import ConditionalLogistic
+from reportgen.engine.families.responses import Responses
 from reportgen.engine.fitting import Fitted
-from reportgen.engine.fitting.basis import Basis
+from reportgen.engine.fitting.basis import Basis, centred
+from reportgen.engine.fitting.estimate import estimate
 from reportgen.engine.fitting.fitted import total_offset
 from reportgen.engine.fitting.grouping import Grouping
+from reportgen.engine.fitting.partial.matched import MatchedLikelihood
+from reportgen.engine.fitting.structure import Structure
 from reportgen.engine.model import Model
 from reportgen.inference.coefficients import gradients_by_term
 from reportgen.inference.covariance import moves_freely
@@ -28,7 +34,6 @@ from reportgen.inputs.formula import Term
 _FEWEST_STRATA = 10
 # Trials in an average stratum. With m of them, coefficients are about m / (m - 1) times too large.
 SMALL, MODEST = 10, 30
-_MOST_TRIALS = 200  # in the largest, since statsmodels takes a level of recursion for each
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,17 +138,13 @@ def conditional_fit(fitted: Fitted) -> ConditionalFit | None:
     if not len(rows):
         return None
     within = Grouping(np.unique(strata.grouping.codes[rows], return_inverse=True)[1])
-    if within.size < 2 or within.counts.max() > _MOST_TRIALS:
+    if within.size < 2:
         return None
     others = [k for k in range(len(design.names)) if k not in strata.term.columns]
-    matrix = design.matrix[np.ix_(rows, others)]
-    centred = matrix - within.spread(within.sum(matrix.T) / within.counts).T
-    centred *= np.abs(centred).max(axis=0) > 1e-9 * np.abs(matrix).max(axis=0)
-    if not centred.any():
+    if not (matrix := centred(design.matrix[np.ix_(rows, others)], within)).any():
         return None
-    basis = Basis.of(centred)
-    offset = np.broadcast_to(total_offset(design), len(trials))[rows]
-    if (solution := _maximised(events, basis.columns.T, within.codes, offset)) is None:
+    basis = Basis.of(matrix, np.broadcast_to(total_offset(design), len(trials))[rows])
+    if (solution := _maximised(events, basis, within)) is None:
         return None
     names = [design.names[others[k]] for k in basis.kept]
     gradients = gradients_by_term(fitted)
@@ -165,20 +166,18 @@ def conditional_fit(fitted: Fitted) -> ConditionalFit | None:
     )
 
 
-def _maximised(
-    events: Array, matrix: Array, codes: Array, offset: Array
-) -> tuple[Array, Array, Array] | None:
+def _maximised(events: Array, basis: Basis, sets: Grouping) -> tuple[Array, Array, Array] | None:
     """The estimates, their covariance and each stratum's scores."""
-    # It is slow to import, and most models never need it.
-    from statsmodels.discrete.conditional_models import ConditionalLogit
-
-    with warnings.catch_warnings(action="ignore"):
-        offsets = {"offset": offset} if offset.any() else {}
-        logit = ConditionalLogit(events.astype(float), matrix, groups=codes, **offsets)
-        result = logit.fit(method="newton", disp=False)
-        scores = np.array([logit.score_grp(k, result.params) for k in range(codes.max() + 1)])
-    covariance, total = np.asarray(result.cov_params()), scores.sum(axis=0)
-    return (result.params, covariance, scores) if abs(total @ covariance @ total) < 1e-6 else None
+    likelihood = MatchedLikelihood(
+        ConditionalLogistic(), "logit", None, np.ones(1), strata=sets.codes
+    )
+    structure = Structure(likelihood, {"m": basis}, None, len(events))
+    responses = Responses(events[None].astype(float))
+    with suppress(FitError), breakdown_as_fit_error():
+        fit = estimate(structure, responses)
+        residuals = likelihood.at(responses, structure.predictors(fit.parameters[None]).m)["m"]
+        return fit.parameters, fit.covariance, sets.sum(basis.columns * residuals).T
+    return None
 
 
 def other_units(intervals: Intervals, strata: Strata, gradients: Array) -> bool:

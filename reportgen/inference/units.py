@@ -8,6 +8,7 @@ import pandas as pd
 
 from reportgen.core.arrays import Array
 from reportgen.core.results.effects import UnitKind
+from reportgen.engine.families.derivatives import Depth
 from reportgen.engine.families.likelihood import Predictors
 from reportgen.engine.fitting import Fitted
 from reportgen.engine.fitting.grouping import Grouping
@@ -28,6 +29,8 @@ from reportgen.inputs.formula.values import as_numbers
 FEW_UNITS = 6
 # A missed dependence costs more than a wide interval, so weak evidence of it is enough.
 _SUSPICIOUS_P = 0.125
+# A subject that leaves a smaller stratum takes so much of its comparison along, that it is no unit.
+_SMALL_STRATUM = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +54,11 @@ class Units:
         return self.kind in ("trial", "event")
 
     @property
+    def are_single(self) -> bool:
+        """Whether each is one row, or one subject's follow-up in however many rows."""
+        return self.kind in ("row", "subject")
+
+    @property
     def level_count(self) -> int:
         return self.count - self.blanks
 
@@ -63,8 +71,16 @@ def independent_units(fitted: Fitted, config: Config, relatives: Relatives | Non
     model's groupings and of the dependence that the model or the config's checks name."""
     model = fitted.model
     if columns := model.spec.cluster_columns:
-        return outermost([named_clusters(fitted, config, [column]) for column in columns])
-    outer = outermost([*_of_model(fitted, config), *_of_checks(fitted, config, relatives)])
+        named = [named_clusters(fitted, config, [column]) for column in columns]
+        return outermost([*named, *_of_strata(fitted, config)])
+    outer = outermost(
+        [
+            *_of_model(fitted, config),
+            *_of_checks(fitted, config, relatives),
+            *_of_strata(fitted, config),
+            *_of_subjects(fitted),
+        ]
+    )
     # A factor of three years, crossed with fifty sites, would leave nothing to say of any effect.
     chosen = [units for units in outer if units.count >= FEW_UNITS] or outer[-1:]
     chosen = [units for units in chosen if units.count < len(model.frame)]
@@ -90,6 +106,22 @@ def _of_model(fitted: Fitted, config: Config) -> Iterator[Units]:
                 yield named_clusters(fitted, config, process.variables)
             else:
                 yield _of_process(process)
+
+
+def _of_strata(fitted: Fitted, config: Config) -> Iterator[Units]:
+    """Matched sets, and a Cox model's strata if they are as small."""
+    model = fitted.model
+    if (strata := model.designs["m"].strata) is None or len(strata.levels) < FEW_UNITS:
+        return
+    if model.family.has_trials or model.subjects.count <= _SMALL_STRATUM * len(strata.levels):
+        yield cluster_units(fitted, config, ":".join(strata.variables), strata.codes, strata.levels)
+
+
+def _of_subjects(fitted: Fitted) -> Iterator[Units]:
+    """Those with several events are units that the model lacks, which the search reports."""
+    subjects = fitted.model.subjects
+    if subjects.count < fitted.structure.rows and not subjects.recur:
+        yield Units("subject", subjects.column or "", subjects.codes)
 
 
 def _of_process(process: Process) -> Units:
@@ -159,9 +191,28 @@ def _blocks(kind: UnitKind, positions: Array, fitted: Fitted | None) -> Units:
 
 @np.errstate(all="ignore")
 def pearson_residuals(fitted: Fitted, predictors: Predictors) -> Array:
-    mean, variance = fitted.structure.likelihood.distribution(predictors).moments
-    residuals = (fitted.model.response.values - mean) / np.sqrt(variance)
-    return np.asarray(np.nan_to_num(residuals, posinf=0, neginf=0)[0])
+    """Scores share one scale, since an early event would be vast against its own row's."""
+    residuals, variances = residuals_and_variances(fitted, predictors)
+    variances = variances.mean() if _has_only_scores(fitted) else variances
+    return np.asarray(np.nan_to_num(residuals / np.sqrt(variances), posinf=0, neginf=0))
+
+
+@np.errstate(all="ignore")
+def residuals_and_variances(fitted: Fitted, predictors: Predictors) -> tuple[Array, Array]:
+    """Both (n,). A row that is censored, or has a baseline, has no residual but its score. In a Cox
+    model that is its events less those expected."""
+    likelihood = fitted.structure.likelihood
+    if _has_only_scores(fitted):
+        derivatives = likelihood.derivatives(fitted.responses, predictors, Depth.FIXED)
+        return derivatives["m"][0], np.maximum(-derivatives["mm"][0], 0)
+    mean, variance = likelihood.distribution(predictors).moments
+    residuals = fitted.model.response.values - mean[0]
+    return residuals, np.broadcast_to(variance[0], residuals.shape)
+
+
+def _has_only_scores(fitted: Fitted) -> bool:
+    responses = fitted.responses
+    return fitted.structure.is_partial or responses.entry is not None or not responses.exact.all()
 
 
 def _numbers(frame: pd.DataFrame, columns: Sequence[str]) -> Array:

@@ -4,6 +4,8 @@ reference {levels}: other reference levels, by column.
 reversed {column}: a number with two values, coded the other way round, as are its products.
 other_event {event}: the response's other outcome.
 other_sign {part}: one part's coefficients with the opposite sign.
+hazard_ratios: those of a model of times, in the place of its time ratios.
+breslow: Breslow's rule for tied events, in the place of Efron's.
 estimation {estimation}, quadrature {points}, family {family}: another fit.
 intervals {method}, aicc: another way to report the same fit.
 undropped: n counts rows that the fit leaves out.
@@ -16,18 +18,21 @@ from itertools import islice, product
 
 import pandas as pd
 
-from reportgen.analysis.claims.conventions import OTHER_METHODS, Conventions
+from reportgen.analysis.claims.conventions import OTHER_METHODS, Conventions, by_key
 from reportgen.analysis.claims.matching import Reanalysis, SourceStatement
 from reportgen.core.parallel import Workers
 from reportgen.core.results import Note, Part
 from reportgen.engine.families.advice import alternatives_to
-from reportgen.engine.fitting import fit_model
+from reportgen.engine.fitting import Fitted, fit_model
+from reportgen.engine.fitting.estimate import estimate
 from reportgen.engine.fitting.integration import rules_for
+from reportgen.engine.fitting.partial.cox import CoxLikelihood
 from reportgen.engine.model import Model
 from reportgen.engine.model.study import Study
 from reportgen.engine.model.update import Update, update_model
 from reportgen.inference.changes import partners
 from reportgen.inference.estimates import Estimates
+from reportgen.inference.intervals import Intervals
 from reportgen.inputs.data import Dataset
 from reportgen.inputs.formula import factor_codes
 
@@ -65,10 +70,37 @@ class Refitter:
         model = update_model(self.study, analysis.model, update, dataset=dataset)
         other_event = other_event or analysis.other_event
         fitted = fit_model(_of_other_event(model) if other_event else model)
+        fitted = _by_breslow(fitted) if analysis.breslow else fitted
         fit = Conventions.of(
             fitted, partial(Estimates.of, self.study, fitted, self.workers, search=False)
         )
         return replace(analysis, model=model, dataset=dataset, fit=fit, other_event=other_event)
+
+
+def _by_breslow(fitted: Fitted) -> Fitted:
+    likelihood = fitted.structure.likelihood
+    assert isinstance(likelihood, CoxLikelihood)
+    structure = replace(fitted.structure, likelihood=replace(likelihood, efron=False))
+    return Fitted(fitted.model, structure, estimate(structure, fitted.responses, fitted.fit))
+
+
+def _with_hazard_ratios(analysis: Reanalysis) -> Reanalysis:
+    """Only the report's and Wald's intervals are known on that scale."""
+    assert analysis.fit is not None
+    ratios = [
+        replace(
+            c,
+            estimate=r.estimate,
+            std_error=r.std_error,
+            lower=r.interval.lower,
+            upper=r.interval.upper,
+            ratio_kind="hazard",
+        )
+        for c in Estimates(Intervals(analysis.fit.fitted)).coefficients
+        if (r := c.log_hazard_ratio)
+    ]
+    fit = replace(analysis.fit, coefficients=by_key(ratios), _known={})
+    return replace(analysis, fit=fit, methods=("reported", "wald"))
 
 
 def _of_other_event(model: Model) -> Model:
@@ -100,6 +132,12 @@ def recodings(
     if model.family.has_trials and not model.zero_part and not analysis.other_event:
         note = Note("other_event", {"event": model.response.event})
         yield AnalysisChange(note, partial(refit, analysis, other_event=True))
+    if (
+        analysis.fit
+        and any(c.ratio_kind == "time" for c in analysis.fit.coefficients.values())
+        and model.family.spec.proportional_hazards
+    ):
+        yield AnalysisChange(Note("hazard_ratios"), partial(_with_hazard_ratios, analysis))
     parts: Iterator[Part] = (term.part for term in terms)
     for part in dict.fromkeys(parts):
         has_two_signs = part in ("zero", "dispersion") or (part == "mean" and model.family.ordered)
@@ -172,6 +210,8 @@ def other_fits(analysis: Reanalysis, refit: Refitter) -> Iterator[AnalysisChange
         other = "ml" if model.restricted else "reml"
         note = Note("estimation", {"estimation": other})
         yield AnalysisChange(note, partial(refit, analysis, estimation=other))
+    if model.family.spec.baseline and model.family.censored and not analysis.breslow:
+        yield AnalysisChange(Note("breslow"), partial(refit, replace(analysis, breslow=True)))
     rules = rules_for(structure)
     if points := 1 if structure.points > 1 else rules[-1].points if rules else None:
         note = Note("quadrature", {"points": points})

@@ -9,12 +9,12 @@ import numpy as np
 
 from reportgen.core.arrays import Array
 from reportgen.core.results import Coefficient, Interval, Part
-from reportgen.engine.families.derivatives import Depth
 from reportgen.engine.fitting import Fitted
 from reportgen.engine.fitting.grouping import Grouping
 from reportgen.inference.coefficients import coefficients, gradients_by_term
 from reportgen.inference.estimates import Estimates
 from reportgen.inference.intervals import critical_value, t_interval, two_sided_p
+from reportgen.inference.leverage import unbarred_derivatives
 from reportgen.inference.profiles import Profile, limits
 from reportgen.inputs.formula import factor_codes
 
@@ -69,10 +69,12 @@ class Conventions:
         if structure.random:
             return []
         columns, rows = model.spec.cluster_columns, structure.rows
-        codes = factor_codes(model.frame[columns[0]])[0] if columns else np.arange(rows)
+        codes = factor_codes(model.frame[columns[0]])[0] if columns else model.subjects.codes
         units, count = Grouping(codes), int(codes.max()) + 1
         forms = [(self.as_glm.covariance, self.as_glm.scores)] if self.as_glm else []
-        forms.append((self.fitted.fit.covariance, _scores(self.fitted)))
+        forms.append(
+            (self.fitted.fit.covariance, self.fitted.row_scores(unbarred_derivatives(self.fitted)))
+        )
         shifts = [bread @ units.sum(scores) for bread, scores in forms]
         few = count / (count - 1)
         factors = 1, few * (rows - 1) / self.residual_df, few
@@ -118,16 +120,6 @@ class _Glm:
 def _columns(fitted: Fitted, part: str) -> Array:
     basis = fitted.structure.bases[part]
     return np.broadcast_to(basis.columns, (basis.size, fitted.structure.rows))
-
-
-def _scores(fitted: Fitted) -> Array:
-    structure = fitted.structure
-    derivatives = replace(structure.likelihood, edge=None).derivatives(
-        fitted.responses, fitted.predictors, Depth.FIXED
-    )
-    return np.concatenate(
-        [_columns(fitted, part) * derivatives[part][0] for part in structure.bases]
-    )
 
 
 def _from_covariances(

@@ -9,7 +9,8 @@ from reportgen.engine.families.likelihood import Predictors
 from reportgen.engine.families.links import LINK
 from reportgen.engine.fitting import Fitted
 from reportgen.engine.model import Model
-from reportgen.inference.small_sample_aic import corrected_aic
+from reportgen.engine.model.censored import event_rows
+from reportgen.inference.small_sample_aic import corrected_aic, sample_size
 
 
 def row_counts(model: Model) -> Iterator[tuple[str, float]]:
@@ -18,12 +19,24 @@ def row_counts(model: Model) -> Iterator[tuple[str, float]]:
     yield "source_rows", model.source_rows.nunique()
     if model.response.trials is not None:
         yield "trials", int(model.trials.sum())
+    if model.subjects.column:
+        yield "subjects", model.subjects.count
+
+
+def event_counts(model: Model) -> Iterator[tuple[str, float]]:
+    """None for a response that counts nothing."""
+    if model.has_event_times:
+        yield "reported", int(event_rows(model.response).sum())
+    elif censoring := model.response.censoring:
+        yield "reported", int(censoring.exact.sum())
+    elif model.family.counts:
+        yield "reported", int(model.response.values.sum())
 
 
 def criteria(fitted: Fitted, quantity: str, *, corrected: bool) -> Iterator[tuple[str, float]]:
     """The log-likelihood, AIC or BIC by method. `corrected` adds, as a form of the AIC, the AICc
-    with the rows as its observations."""
-    rows, count = fitted.structure.rows, fitted.parameter_count
+    with the rows, or a Cox model's events, as its observations."""
+    rows, count = sample_size(fitted), fitted.parameter_count
     for method, value in _log_likelihoods(fitted):
         aic = 2 * count - 2 * value
         bic = float(np.log(rows)) * count - 2 * value

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from reportgen.analysis.claims.conventions import Conventions
-from reportgen.analysis.claims.criteria import criteria, row_counts
+from reportgen.analysis.claims.criteria import criteria, event_counts, row_counts
 from reportgen.analysis.claims.terms import ClaimedTerm
 from reportgen.core.results import Coefficient, Interval, Part
 from reportgen.engine.model import Model
@@ -37,7 +37,7 @@ class SourceStatement:
 
     @property
     def stated(self) -> Stated:
-        return read_stated(self.text, whole=self.quantity == "n")
+        return read_stated(self.text, whole=self.quantity in ("n", "events"))
 
     @property
     def name(self) -> str:
@@ -87,6 +87,7 @@ class Reanalysis:
     negated: Sequence[Part] = ()
     shifted: Sequence[str] = ()  # the columns whose zero now stands for other rows
     other_event: bool = False
+    breslow: bool = False  # whether tied events follow Breslow's rule, and not Efron's
     undropped: bool = False  # whether n may count the rows that the fit leaves out
     corrected: bool = False  # whether the AIC may be AICc
 
@@ -118,10 +119,14 @@ class Reanalysis:
                 dropped = sum(len(entry.rows) for entry in self.dataset.own_dropped)
                 totals = len(self.dataset.frame) + dropped, self.dataset.summary.rows_read
                 values += [("undropped", total) for total in totals]
+        elif statement.quantity == "events":
+            values, unit = list(event_counts(self.model)), 0.0
         elif self.fit:
             values = list(criteria(self.fit.fitted, statement.quantity, corrected=self.corrected))
             unit = 1.0 if statement.quantity == "log_likelihood" else 2.0
         else:
+            return None
+        if not values:
             return None
         options = [Computed(value, unit, method, ours=values[0][1]) for method, value in values]
         near = [option for option in options if option.is_near(statement)]

@@ -72,6 +72,8 @@ def _extremes(analysis: Reanalysis, count: int) -> Iterator[Dropping]:
     assert analysis.fit is not None
     fitted = analysis.fit.fitted
     y, rows = fitted.model.response.values, fitted.model.source_rows
+    if fitted.model.family.censored or fitted.structure.is_partial:
+        return  # a censored row has no size, and no residual of the usual kind
     if count > max(_MOST_OUTLIERS * len(y), 1) or fitted.model.spec.frequencies:
         return
     with np.errstate(all="ignore"):

@@ -11,6 +11,7 @@ from reportgen.core.results.notes import Note
 Part = Literal["mean", "zero", "dispersion", "threshold"]
 WhyUnits = Literal[
     "stated",
+    "recurrent",
     "constant",
     "margin",
     "alike",
@@ -22,8 +23,11 @@ WhyUnits = Literal[
     "time",
     "map",
 ]
+RatioKind = Literal["rate", "odds", "mean", "median", "risk", "hazard", "time"]
 Conclusion = Literal["holds", "fragile", "none"]
-UnitKind = Literal["row", "cluster", "time_block", "space_block", "clade", "trial", "event"]
+UnitKind = Literal[
+    "row", "subject", "cluster", "time_block", "space_block", "clade", "trial", "event"
+]
 
 
 @dataclass(frozen=True)
@@ -66,6 +70,17 @@ class ConditionalEstimate:
 
 
 @dataclass(frozen=True)
+class LogHazardRatio:
+    """Minus a coefficient of times, over the scale. `std_error` is the delta method's. The
+    intervals are Fieller's, so that they exclude no effect just when the coefficient's do."""
+
+    estimate: float
+    std_error: float
+    interval: Interval
+    robust: Interval | None
+
+
+@dataclass(frozen=True)
 class Coefficient:
     """`estimate` and `std_error` are the fit's own. The 95% interval and p-value allow for small
     samples, by `interval_method`: t on `df` or normal, each with `interval_std_error`, or from the
@@ -86,7 +101,7 @@ class Coefficient:
     lower: float | None
     upper: float | None
     p_value: float | None
-    ratio_kind: Literal["rate", "odds", "mean", "median", "risk"] | None = None
+    ratio_kind: RatioKind | None = None
     ratio: float | None = None
     ratio_lower: float | None = None
     ratio_upper: float | None = None
@@ -102,6 +117,7 @@ class Coefficient:
     in_basis: bool = False
     nuisance: bool = False
     conditional: ConditionalEstimate | None = None
+    log_hazard_ratio: LogHazardRatio | None = None
 
     def as_reported(self) -> "Coefficient":
         """With the conditional numbers, if it has any, in place of the fit's own."""

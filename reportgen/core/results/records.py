@@ -23,6 +23,7 @@ from reportgen.core.results.effects import (
     RobustUnits,
     Tally,
 )
+from reportgen.core.results.events import Events
 from reportgen.core.results.frozen import FrozenResult
 from reportgen.core.results.notes import Note
 from reportgen.core.results.processes import ProcessResult
@@ -141,6 +142,7 @@ class FamilyTraits:
     point_masses: Sequence[float]
     zero_parts: Sequence[str]
     is_normal: bool = False  # on the scale of the response, or of its logarithm
+    baseline: bool = False  # whether one takes the intercept's place, and is not estimated
 
 
 @dataclass(frozen=True)
@@ -277,6 +279,7 @@ class ModelResult:
     observations: Observations | None = None
     approximations: Approximations | None = None
     aicc: float | None = None
+    events: Events | None = None
     against_controls: Recoded | None = None
 
     def as_shown(self) -> "ModelResult":

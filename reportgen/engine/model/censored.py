@@ -9,6 +9,11 @@ from reportgen.engine.families.base import Family, Violation
 from reportgen.inputs.formula import Response
 from reportgen.inputs.formula.design import Censoring, Design
 
+FIX_FOR_ZEROS = (
+    "A row that is censored at zero says nothing, so filter it out. Give any other a small value, "
+    "such as half a day."
+)
+
 
 def censoring_violations(response: Response, family: Family) -> Iterator[Violation]:
     """Beyond those of the values that stand in for the censored rows."""
@@ -16,9 +21,8 @@ def censoring_violations(response: Response, family: Family) -> Iterator[Violati
     assert censoring is not None
     limits = np.array([censoring.lower, censoring.upper])
     outside = np.isfinite(limits) & ((limits < low) | (limits > high))
-    yield Violation(
-        outside.any(axis=0), "negative times" if high == np.inf else "impossible limits"
-    )
+    what = "negative times" if high == np.inf else "impossible limits"
+    yield Violation(outside.any(axis=0), what, "Correct those rows, or filter them out.")
     if censoring.entry is not None and not family.spec.baseline:
         yield Violation(censoring.entry < low, "negative times of entry")
 
@@ -35,6 +39,14 @@ def lack_of_events(censoring: Censoring) -> str | None:
 def event_rows(response: Response) -> Array:
     """The cases, or the rows whose event came within their follow-up, seen or not."""
     return np.isfinite(response.censoring.upper) if response.censoring else response.values > 0
+
+
+def informative_events(response: Response) -> int:
+    """What the precision of a fit rests on: the cases, or the rows that are not censored on the
+    side that most are."""
+    if (censoring := response.censoring) is None:
+        return int(event_rows(response).sum())
+    return int(min(np.isfinite(ends).sum() for ends in (censoring.lower, censoring.upper)))
 
 
 def strata_codes(design: Design) -> Array:

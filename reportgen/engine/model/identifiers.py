@@ -68,8 +68,8 @@ def shown_unseen_level(config: Config, dataset: Dataset, level: str, rows: pd.In
 
 def hidden_columns(config: Config, dataset: Dataset | None = None) -> set[str]:
     """The columns whose values no output gives. They are the groupings of any model or check, and
-    given the `dataset`, the other columns of a check that could hold subjects. A fixed effect is
-    left out, since its coefficients are read by its values: see `subject_factors`."""
+    given the `dataset`, any strata or other columns of a check that could hold subjects. A fixed
+    effect is left out, since its coefficients are read by its values: see `subject_factors`."""
     if config.report.identifiers == "show":
         return set()
     hidden = _groupings(config)
@@ -77,6 +77,8 @@ def hidden_columns(config: Config, dataset: Dataset | None = None) -> set[str]:
         labels = [use.name for use in config.column_uses() if _names_levels(use.keys, use.need)]
         # Under `y ~ . - who`, the column is read, though no term has it.
         labels += [name for name in dataset.dot_columns if dataset.frame[name].dtype == "category"]
+        strata = (node for formula in _formulas(config) for node in formula.predictors.strata)
+        labels += [name for node in strata for name in node.columns]
         hidden.update(name for name in labels if _could_be_subjects(name, config, dataset))
     return hidden.difference(*(node.columns for node in _fixed_variables(config, dataset)))
 

@@ -30,10 +30,17 @@ def lone_roundings(config: Config, dataset: Dataset, models: Sequence[Model]) ->
     if asked or not is_about_people(dataset):
         return roundings
     for model in (model for model in models if not model.family.discrete):
-        for column in model.response.variables[:1]:
+        for column in _measured_columns(model):
             if model.frame[column].dtype.kind in "fi" and (rows := _rounded(config, model, column)):
                 roundings[column] = rows | roundings.get(column, {})
     return roundings
+
+
+def _measured_columns(model: Model) -> Sequence[str]:
+    """A Cox model gives no time back, and a rounded one would change every risk set."""
+    if (surv := model.spec.formulas()["formula"].surv) is None:
+        return model.response.variables[:1]
+    return () if model.family.spec.baseline or surv.open_ends else surv.times[-1].columns[:1]
 
 
 def with_roundings(dataset: Dataset, roundings: Roundings) -> Dataset:
@@ -64,17 +71,24 @@ def _rounded(config: Config, model: Model, column: str) -> dict[int, float]:
         return {}
     basis = linalg.orth(matrix / np.maximum(np.abs(matrix).max(axis=0), 1e-300))
     lone = (np.sum(basis**2, axis=1) > 1 - 1e-9) & (model.ties.sizes == 1)
+    floors = np.full(len(values), -np.inf)
+    if censoring := model.response.censoring:
+        lone &= censoring.exact
+        floors[:] = values[np.isinf(censoring.lower)].max(initial=model.family.support[0])
+        floors = floors if censoring.entry is None else censoring.entry
     if not lone.any() or lone.all():
         return {}
     # A step is at most half a residual SD, so an estimate moves by under half its standard error.
     residuals = values - basis @ (basis.T @ values)
     rounding = coarsening(config, model.frame, values).beside(residuals[~lone])
-    pairs = zip(model.frame.index[lone], values[lone], strict=True)
-    new = {row: (value, _within(rounding, value)) for row, value in pairs}
+    rows = zip(model.frame.index[lone], values[lone], floors[lone], strict=True)
+    new = {row: (value, _within(rounding, value, floor)) for row, value, floor in rows}
     return {int(row): rounded for row, (value, rounded) in new.items() if rounded != value}
 
 
-def _within(rounding: Coarsening, value: float) -> float:
-    """The nearest round value that the family allows too: a share stays below one."""
-    nearest = rounding.nearest(value)
+def _within(rounding: Coarsening, value: float, floor: float) -> float:
+    """The nearest round value that the family allows too: a share stays below one, and a value
+    stays above the `floor` of its entry or its detection limit."""
+    if (nearest := rounding.nearest(value)) <= floor < value:
+        return float(rounding.up(value))
     return float(rounding.down(value) if value < 1 <= nearest else nearest)

@@ -14,13 +14,19 @@ from reportgen.engine.families import FAMILIES, Family
 from reportgen.engine.families.advice import families_for
 from reportgen.engine.families.base import Violation
 from reportgen.engine.families.ordinal import Ordinal
-from reportgen.engine.model.censored import censoring_violations, has_mixed_sets, lack_of_events
+from reportgen.engine.model.censored import (
+    FIX_FOR_ZEROS,
+    censoring_violations,
+    has_mixed_sets,
+    lack_of_events,
+)
 from reportgen.engine.model.frequencies import expanded, source_rows
 from reportgen.engine.model.kept_gaps import gap_problems
 from reportgen.engine.model.orders import orders_of
 from reportgen.engine.model.proportions import with_trials
 from reportgen.engine.model.ranks import rank_problems
 from reportgen.engine.model.row_order import canonical_order
+from reportgen.engine.model.subjects import Subjects, subject_column
 from reportgen.engine.model.ties import Ties
 from reportgen.inputs.attachments.ancestry import on_tree
 from reportgen.inputs.attachments.newick import Tree
@@ -47,6 +53,15 @@ class Model:
     tree: Tree | None = None
     orders: Orders = NO_ORDERS
     derived: Mapping[str, str] = field(default_factory=dict)
+    subject_column: pd.Series | None = None
+
+    @cached_property
+    def subjects(self) -> Subjects:
+        """The rows, unless several of them follow one subject to its events."""
+        column = self.subject_column
+        return Subjects.of(
+            self.designs["m"], None if column is None else column.loc[self.frame.index]
+        )
 
     @cached_property
     def ties(self) -> Ties:
@@ -162,6 +177,9 @@ def build_model(
     if "m" in designs and (response := designs["m"].response):
         derived = config.data.derived if config.data else {}
         model = Model(name, spec, frame, response, designs, others, tree, orders, derived)
+        if response.censoring and model.has_event_times and not spec.frequencies:
+            subjects = subject_column(response.censoring, frame, dataset, config)
+            model = replace(model, subject_column=subjects)
         unsuited = list(response_problems(model, config, dataset))
         problems += unsuited or _estimation_problems(model, config, dataset)
     for column in (column for column in spec.cluster_columns if frame[column].nunique() < 2):
@@ -256,7 +274,8 @@ def _violations(model: Model) -> Iterator[Violation]:
     y, family = model.response.values, model.family
     if model.response.censoring:
         yield from censoring_violations(model.response, family)
-        yield from family.violations(y, model.trials)
+        for rows, what, fix in family.violations(y, model.trials):
+            yield Violation(rows, what, fix or (FIX_FOR_ZEROS if np.all(y[rows] == 0) else ""))
         return
     for rows, what, fix in family.violations(y, model.trials):
         if model.spec.hurdle and not family.counts:

@@ -25,5 +25,6 @@ def family_traits(spec: ModelSpec | SuppliedModelSpec) -> FamilyTraits | None:
         point_masses=family.point_masses,
         zero_parts=family.spec.zero_parts,
         is_normal=family.quadratic,
+        baseline=family.spec.baseline,
         **alternatives_to(family)._asdict(),
     )

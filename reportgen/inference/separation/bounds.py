@@ -13,6 +13,7 @@ from reportgen.core.results import Interval, Note
 from reportgen.core.results.answers import AnswerScale
 from reportgen.core.results.effects import WholeTest
 from reportgen.engine.fitting import Fitted
+from reportgen.engine.model.censored import informative_events
 from reportgen.inference.changes import Change, rows_of, terms_with
 from reportgen.inference.coefficients import PART_NAMES, gradients_by_term
 from reportgen.inference.covariance import moves_freely
@@ -168,6 +169,8 @@ class Separation:
     def _events(self) -> float:
         """Of the rarer kind, where there are two."""
         model, y = self.fitted.model, self.fitted.model.response.values
+        if model.family.censored:
+            return max(float(informative_events(model.response)), 1)
         rarer = min(y.sum(), np.sum(model.trials - y)) if model.family.has_trials else np.sum(y > 0)
         return max(float(rarer), 1)
 

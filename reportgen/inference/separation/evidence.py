@@ -24,7 +24,7 @@ from reportgen.engine.fitting.grouping import Grouping
 from reportgen.inference.intervals import critical_value, two_sided_p
 from reportgen.inference.joint_tests import f_test
 from reportgen.inference.separation.constrained import Constrained
-from reportgen.inference.units import Units
+from reportgen.inference.units import Units, residuals_and_variances
 
 _CERTAIN = 1e-4  # a row's variance, as a share of what it is under the null hypothesis
 _FEWEST_CARRIERS = 1.5
@@ -72,18 +72,21 @@ def support(fitted: Fitted, null: Constrained, units: Units, parts: Sequence[str
     model, structure = fitted.model, fitted.structure
     named = {"kind": units.kind, "grouping": units.name}
     doubt = Note("separated_units", named | {"count": units.count})
-    bounded = model.family.has_trials or model.family.ordered
+    subjects, strata = model.subjects, model.designs["m"].strata
+    one_event_each = model.family.censored and not subjects.recur
+    bounded = model.family.has_trials or model.family.ordered or one_event_each
     yes_or_no = (bounded and model.trials.max() == 1) or list(parts) == ["z"]
-    if units.are_trials or (units.kind == "row" and yes_or_no):
+    are_sets = strata and units.lie_within(Units("cluster", "", strata.codes))
+    if units.are_trials or (yes_or_no and (units.are_single or (are_sets and model.family.counts))):
         return Support(Scaling(), doubt)
 
     # Each cluster keeps its fitted effect, so that one with no events is seen to carry nothing.
     at_null = structure.with_modes(
         structure.predictors(null.parameters[None]), fitted.theta[None], fitted.fit.modes[None]
     )
-    null_mean, null_variance = (m[0] for m in structure.likelihood.distribution(at_null).moments)
-    mean, variance = (m[0] for m in fitted.row_distribution().moments)
-    moved, certain = null_mean - mean, variance < _CERTAIN * null_variance
+    null_residuals, null_variance = residuals_and_variances(fitted, at_null)
+    residuals, variance = residuals_and_variances(fitted, fitted.predictors)
+    moved, certain = residuals - null_residuals, variance < _CERTAIN * null_variance
     grouping = Grouping(units.codes)
     sides = [_carried(grouping, np.maximum(sign * moved, 0), certain) for sign in (1, -1)]
     fewest = min((side for side in sides if side.any()), key=_effective_count, default=None)
@@ -105,7 +108,7 @@ def support(fitted: Fitted, null: Constrained, units: Units, parts: Sequence[str
     if spread:
         options.append(Scaling(spread.dispersion, min(spread.df, df)))
     if bounded or yes_or_no:  # at worst, each unit is a single trial
-        sizes = grouping.sum(np.broadcast_to(model.trials, len(moved)).astype(float))
+        sizes = grouping.sum(model.trials / np.bincount(subjects.codes)[subjects.codes])
         options.append(Scaling(float(np.average(sizes, weights=grouping.sum(np.abs(moved))))))
     return Support(min(options, key=lambda each: each.critical_fall, default=None), doubt)
 
@@ -125,11 +128,11 @@ def _overdispersion(
 ) -> Scaling | None:
     """Pearson's, of the units' totals over the rows that are not `certain`. A unit counts by its
     rows' `weights`. None where the fit leaves those totals no freedom."""
-    mean, variance = (moment[0] for moment in fitted.row_distribution().moments)
-    variance = np.broadcast_to(variance, len(certain)) * ~certain
+    residuals, variance = residuals_and_variances(fitted, fitted.predictors)
+    variance = variance * ~certain
     totals = grouping.sum(variance)
     shares, totals = grouping.sum(weights), np.where(totals > 0, totals, np.inf)
-    squares = grouping.sum((fitted.model.response.values - mean) * ~certain) ** 2 / totals
+    squares = grouping.sum(residuals * ~certain) ** 2 / totals
     columns = fitted.structure.bases["m"].columns
     weighted = columns * variance
     inverse = np.linalg.pinv(weighted @ np.broadcast_to(columns, weighted.shape).T, rtol=1e-10)

@@ -10,6 +10,7 @@ import pandas as pd
 from reportgen.core.arrays import Array
 from reportgen.engine.fitting.grouping import Grouping
 from reportgen.engine.model import Model
+from reportgen.engine.model.censored import event_rows
 from reportgen.inference import blocks
 from reportgen.inference.unit_search.predictors import crossing
 from reportgen.inputs.config import Config
@@ -138,7 +139,7 @@ class Candidates:
 
     @classmethod
     def of(cls, model: Model, dataset: Dataset, config: Config) -> "Candidates":
-        columns = _columns(model, dataset)
+        columns = _columns(model, dataset, config)
         groupings = _with_bands_marked(list(_groupings(model, columns, config)), columns)
         return cls(list(groupings), list(_orders(model, columns, config)), columns)
 
@@ -165,7 +166,7 @@ def _fill_a_grid(distinct: Array) -> bool:
     return bool(len(gaps) and np.median(gaps) < 1.5 * gaps.min())
 
 
-def _columns(model: Model, dataset: Dataset) -> dict[str, pd.Series]:
+def _columns(model: Model, dataset: Dataset, config: Config) -> dict[str, pd.Series]:
     """In the model's order of rows, and in the order of their names."""
     others = dataset.others.reindex(model.source_rows).set_axis(model.frame.index)
     apart = {*model.response.variables, model.spec.weights, model.spec.frequencies}
@@ -174,7 +175,28 @@ def _columns(model: Model, dataset: Dataset) -> dict[str, pd.Series]:
         name: columns[name]
         for name in sorted(columns.keys() - apart)
         if columns[name].isna().mean() <= _MOST_MISSING
+        if not (model.has_event_times and _tells_of_follow_up(model, name, columns[name], config))
     }
+
+
+def _tells_of_follow_up(model: Model, name: str, column: pd.Series, config: Config) -> bool:
+    """Whether a column may say when or how a row ended, as a date of death, a cause or the number
+    of an episode does. Rows that share such a value are alike because of their events."""
+    formulas = model.spec.formulas().values()
+    if any(name in formula.right.columns for formula in formulas) or names_units(name):
+        return False
+    if name in (config.design.time, *model.spec.cluster_columns, model.subjects.column):
+        return False
+    if column.dtype.kind == "M" or names_time(name):
+        return True
+    levels = Grouping(pd.factorize(column, use_na_sentinel=False)[0])
+    assert model.response.censoring is not None
+    told = event_rows(model.response), model.response.values, model.response.censoring.entry
+    return any(
+        levels.within(Grouping(pd.factorize(values)[0])) is not None
+        for values in told
+        if values is not None and np.ptp(values.astype(float))
+    )
 
 
 def _groupings(

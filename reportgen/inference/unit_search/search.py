@@ -38,12 +38,17 @@ def missing_units(
     known = [units for units in modelled if units.kind != "row"]
     if model.spec.cluster_columns or (design.units and not design.unit_columns):
         return {}
+    recurrent = _recurrent(fitted, known)
+    known += [each.units for each in recurrent]
+    discoveries = {}
     if design.unit_columns:
         discoveries = _stated(fitted, config, known)
     elif (candidates := Candidates.of(model, dataset, config)).series or candidates.orders:
         discoveries = _Search(Grounds(fitted, candidates, known), config).run()
-    else:
-        return {}
+    if recurrent:
+        further = {(each.columns, each.part): units for each, units in discoveries.items()}
+        predictors = predictors_of(fitted)
+        discoveries = {p: [*recurrent, *further.get((p.columns, p.part), ())] for p in predictors}
     shortlist = cache(partial(Shortlist.of, fitted, dataset, config))
 
     def with_times(discovery: Discovery) -> Discovery:
@@ -54,6 +59,14 @@ def missing_units(
         return replace(discovery, times=shortlist().columns[series.time])
 
     return {predictor: list(map(with_times, each)) for predictor, each in discoveries.items()}
+
+
+def _recurrent(fitted: Fitted, known: Sequence[Units]) -> list[Discovery]:
+    """Subjects with several events bear on every predictor, whatever the residuals say."""
+    subjects = fitted.model.subjects
+    units = Units("cluster", subjects.column or "", subjects.codes)
+    is_missing = subjects.recur and not any(units.lie_within(other) for other in known)
+    return [Discovery(units, (units.name,), "recurrent")] if is_missing else []
 
 
 def _stated(

@@ -10,7 +10,7 @@ from reportgen.inputs.config.fields import Lower, Name, Section, SpecError, Text
 from reportgen.inputs.config.stated import read_stated
 from reportgen.inputs.config.suggest import quote
 
-FIT_QUANTITIES = ("n", "log_likelihood", "aic", "bic")
+FIT_QUANTITIES = ("n", "events", "log_likelihood", "aic", "bic")
 TERMS_KEY: dict[Part, str] = {
     "mean": "terms",
     "zero": "zero_terms",
@@ -26,7 +26,9 @@ def _is_number(text: str) -> str:
 def _is_count(text: str) -> str:
     stated = read_stated(text, whole=True)
     if stated.value % 1 or stated.value < 1:
-        raise SpecError(f"{quote(text)} is not a number of rows.", "Write digits only: 1234.")
+        raise SpecError(
+            f"{quote(text)} is not a number of rows or events.", "Write digits only: 1234."
+        )
     return text.strip()
 
 
@@ -76,6 +78,9 @@ class ClaimsSpec(Section):
     source: Text | None = Field(default=None, description="Where the numbers are from.")
     n: Annotated[Text, AfterValidator(_is_count)] | None = Field(
         default=None, description="The number of rows."
+    )
+    events: Annotated[Text, AfterValidator(_is_count)] | None = Field(
+        default=None, description="The number of events, or of cases."
     )
     log_likelihood: _Number | None = Field(default=None, description="The log-likelihood.")
     aic: _Number | None = Field(default=None, description="Akaike's information criterion.")

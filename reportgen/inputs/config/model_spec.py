@@ -183,8 +183,11 @@ class ModelSpec(_WithFormulas):
         description="The column of independent units for robust intervals, or several that cross. "
         "Default: the outermost grouping, else the rows.",
     )
-    intervals: Annotated[Literal["model", "robust"], Lower] = Field(
-        default="model", description="Which interval leads in tables and figures."
+    intervals: Annotated[Literal["model", "robust"], Lower] | None = Field(
+        default=None,
+        validate_default=True,
+        description="Which interval leads in tables and figures. Default: model, but robust for "
+        "a Surv() response with a cluster.",
     )
     role: Annotated[Literal["primary", "sensitivity"], Lower] | None = Field(
         default=None,
@@ -260,6 +263,14 @@ class ModelSpec(_WithFormulas):
                 f"Its links are {listing(links)}.",
             )
         return link or links[0]
+
+    @field_validator("intervals")
+    @classmethod
+    def _leads_as_in_r(cls, intervals: str | None, info: ValidationInfo) -> str:
+        formula = parse_formula(info.data["formula"]) if "formula" in info.data else None
+        if formula and formula.surv and (formula.predictors.clusters or info.data.get("cluster")):
+            return intervals or "robust"
+        return intervals or "model"
 
     @field_validator("zero_inflation", "hurdle")
     @classmethod

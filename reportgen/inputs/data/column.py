@@ -36,6 +36,7 @@ class Column:
     handled: frozenset[object]
     units: dict[str, str]
     met: dict[str, set[str]] = field(default_factory=dict)
+    open_end: float | None = None  # the infinity that leaves an interval open, as a blank does
 
     def note(self, key: str, values: Iterable[str]) -> None:
         self.met.setdefault(key, set()).update(values)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+")
 _CODE_WORDS = {"id", "no", "nr", "num", "number", "code", "name", "key", "fips"}
 _BAND_WORDS = {"band", "bin", "cat", "category", "range", "quartile", "quintile", "decile"}
+_ABSENCES = {"censored", "alive", "survived", "nondetect", "bdl", "below"}
 _AMOUNTS = {"age", "height", "weight", "length", "bmi", "score", "income", "price", "count"}
 _QUALIFIERS = {"study", "trial", "sampling", "survey", "main", "whole", "sub", "home", "focal"}
 _UNITS = re.compile(
@@ -105,6 +106,11 @@ def names_row_or_column(name: str) -> bool:
 
 def names_matched_sets(name: str) -> bool:
     return bool(_MATCHED_SETS.fullmatch(name))
+
+
+def names_absence(name: str) -> bool:
+    """As censored and is_alive do, which are true where a status would be false."""
+    return not _ABSENCES.isdisjoint(words := _words(name)) and {"not", "non"}.isdisjoint(words)
 
 
 def names_dose(name: str) -> bool:

@@ -219,7 +219,7 @@ def _from_numbers(column: Column, numbers: np.ndarray, labels: Mapping[Any, str]
         if np.isfinite(code) and code % 1 and (near := np.isclose(numbers, code, 1e-7, 0)).any():
             coded |= near
             column.note("missing_codes", [format_number(code)])
-    numbers = np.where(coded, np.nan, numbers)
+    numbers = np.where(coded | (numbers == column.open_end), np.nan, numbers)
     if np.isinf(numbers).any():
         raise column.error(
             "holds an infinite value.",

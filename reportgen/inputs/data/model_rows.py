@@ -13,7 +13,7 @@ from reportgen.core.errors import InputError, Problem
 from reportgen.core.results import DataSummary, DroppedRows, Note
 from reportgen.inputs.data.dataset import Dataset, build_dataset
 from reportgen.inputs.data.overview import with_other_columns
-from reportgen.inputs.data.screening import refuse_codes
+from reportgen.inputs.data.screening import refuse_codes, refuse_turned_status
 from reportgen.inputs.data.selection import Selection
 
 Loaded = TypeVar("Loaded")
@@ -72,6 +72,7 @@ def model_dataset(
             selection = selection.subgroup(np.flatnonzero(keep), keep_derived=True)
         dataset = build_dataset(selection, [*dropped, *filtered_out], group)
         refuse_codes(selection, dataset.frame.index)
+        refuse_turned_status(selection, dataset.frame)
     except InputError as error:
         return error
     try:

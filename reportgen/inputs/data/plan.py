@@ -1,5 +1,6 @@
 """Which columns a config needs, what it needs them for, and whether the table has them."""
 
+import math
 import re
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
@@ -37,6 +38,17 @@ class Plan:
             for formula in formulas
             if formula.surv and formula.surv.open_ends
         }
+        self.infinities = {
+            node.bare.symbol: math.inf if node == surv.time2 else -math.inf
+            for surv in filter(None, (formula.surv for formula in formulas))
+            for node in surv.open_ends
+            if node.bare.kind == "name"
+        }
+        self.statuses = [
+            surv.status.text
+            for surv in filter(None, (formula.surv for formula in formulas))
+            if surv.status and surv.type != "interval"
+        ]
 
     def for_model(self, name: str) -> "Plan":
         """The plan of the same config with this model alone."""
@@ -48,7 +60,7 @@ class Plan:
         needs = tuple(dict.fromkeys((use.name, use.need, use.keys[0]) for use in self.uses))
         filters = tuple(model.filter for model in self.config.models.values())
         inputs = tuple(self.response_inputs)
-        optional = frozenset(self.optional), frozenset(self.open_ends)
+        optional = frozenset(self.optional), frozenset(self.open_ends), tuple(self.statuses)
         return needs, filters, self.has_dot, optional, inputs, self.weighting
 
     @cached_property

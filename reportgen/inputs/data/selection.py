@@ -134,6 +134,7 @@ class Selection:
             handled=self.plan.values_named(name),
             units=self.units,
             met=self.met if stored else {},
+            open_end=self.plan.infinities.get(name),
         )
 
     def real_values(self, name: str) -> tuple[str, ...]:

@@ -90,7 +90,8 @@ def _unclear_status(node: Node, status: Value, call: SurvCall, frame: pd.DataFra
     held = f"The status '{node.text}' holds {some_of(factor.levels)}"
     if len(factor.levels) <= 2:
         message = f"{held}, which does not say which is the event."
-        return FormulaError(message, f"Name it, as in {example}.")
+        meaning = "a value that was measured" if call.type == "left" else "the event"
+        return FormulaError(message, f"If {last} marks {meaning}, write {example}.")
     rarest = factor.data == np.argmin(np.bincount(factor.data))
     return FormulaError(
         f"{held}, but a status has two values. Competing events cannot be modelled together.",

@@ -126,6 +126,11 @@ def _fit(model: ModelResult, corrected: bool) -> Iterator[_Entry]:
     for shape in model.shapes:
         yield _Entry("fit", "parameter", shape.name, None, shape.value, shape.lower, shape.upper)
     yield _Entry("fit", "size", "n", None, model.n)
+    if events := model.events:
+        counted = {"times": "events", "limits": "measured", "matched": "cases"}[events.kind]
+        yield _Entry("fit", "size", "subjects", None, events.subjects)
+        yield _Entry("fit", "size", counted, None, events.count)
+        yield _Entry("fit", "size", "sets" if counted == "cases" else "strata", None, events.strata)
     for component in model.variance_components:
         yield _Entry(
             "fit", "size", f"levels of {component.group}", component.group, component.levels
@@ -137,6 +142,7 @@ def _fit(model: ModelResult, corrected: bool) -> Iterator[_Entry]:
         "marginal_r_squared": explained.marginal if explained else None,
         "conditional_r_squared": explained.conditional if explained and mixed else None,
         "icc": model.icc,
+        "concordance": events.concordance if events else None,
         "verdict": model.verdict,
     }
     yield from (_Entry("fit", "fit", term, None, value) for term, value in measures.items())

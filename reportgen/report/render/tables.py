@@ -58,6 +58,7 @@ def model_tables(model: ModelResult) -> list[Table]:
                 if c.columns and not (c.in_basis or c.nuisance)
             ],
         ),
+        *_hazard_ratios(model),
         Table("effects", [_flat(effect, "interacts_with", "others") for effect in model.effects]),
         Table("cluster_influence", [asdict(cluster) for cluster in model.cluster_influence]),
         Table("variance_components", components),
@@ -100,9 +101,24 @@ def _coefficients(model: ModelResult) -> list[dict[str, Any]]:
 
 
 def _coefficient(coefficient: Coefficient) -> dict[str, Any]:
-    return _flat(coefficient, "stands_alone", "conditional") | {
+    return _flat(coefficient, "stands_alone", "conditional", "log_hazard_ratio") | {
         "columns": ", ".join(coefficient.columns)
     }
+
+
+def _hazard_ratios(model: ModelResult) -> list[Table]:
+    """One table, if the model's time ratios have any."""
+    rows: list[dict[str, Any]] = [
+        {"term": c.term, "label": c.label, "hazard_ratio": exponential(ratio.estimate)}
+        | {
+            lead + end: exponential(getattr(interval, end, None))
+            for lead, interval in (("", ratio.interval), ("robust_", ratio.robust))
+            for end in ("lower", "upper")
+        }
+        for c in model.coefficients
+        if (ratio := c.log_hazard_ratio) and not c.nuisance
+    ]
+    return [Table("hazard_ratios", rows)] if rows else []
 
 
 def _conclusion(coefficient: Coefficient) -> dict[str, Any]:

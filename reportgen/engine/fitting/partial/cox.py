@@ -1,5 +1,6 @@
 """Cox's (1972) partial likelihood, with a free baseline hazard in each stratum."""
 
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -47,7 +48,12 @@ class CoxDerivatives(CoupledDerivatives):
         return self.events * at_event - self._times(columns, means)
 
 
+@dataclass(frozen=True)
 class CoxLikelihood(PartialLikelihood):
+    """Tied events follow Efron's rule, or else Breslow's, under which they all stay at risk."""
+
+    efron: bool = field(default=True, kw_only=True)
+
     @cached_property
     def slots(self) -> Slots:
         return Slots(self.strata)
@@ -58,4 +64,4 @@ class CoxLikelihood(PartialLikelihood):
     def at(self, responses: Responses, eta: Array) -> CoxDerivatives:
         if len(responses) < len(eta):
             responses = self.prepared(responses).repeated(len(eta))
-        return CoxDerivatives(RiskSets(self.prepared(responses), self.slots), eta)
+        return CoxDerivatives(RiskSets(self.prepared(responses), self.slots, self.efron), eta)

@@ -115,14 +115,14 @@ class RiskSets:
     """Under Efron's (1977) rule for ties: at the k-th of d events at one time, counting from zero,
     k / d of each of those rows has left. Arrays by slot are (..., B, slots)."""
 
-    def __init__(self, responses: RankedResponses, slots: Slots) -> None:
+    def __init__(self, responses: RankedResponses, slots: Slots, efron: bool = True) -> None:
         self.responses, self.slots = responses, slots
         events = self.by_slot(responses.weighted(responses.exact.astype(float)))
         self.is_event = events > 0
         counted = slots.running(self.is_event.astype(float))
         earlier = _picked(counted, np.maximum(responses.first - 1, 0))
         self._ties = np.maximum(_picked(counted, responses.last) - earlier, 1)
-        self._gone = np.where(self.is_event, (counted - earlier - 1) / self._ties, 0)
+        self._gone = np.where(self.is_event & efron, (counted - earlier - 1) / self._ties, 0)
         # Each event counts by the mean weight of those that are tied with it.
         self.event_weights = events if responses.weights is None else self.tie_means(events)
 
@@ -136,7 +136,7 @@ class RiskSets:
 
     @cached_property
     def _has_ties(self) -> bool:
-        return bool(self._gone.any())
+        return bool(self._ties.max() > 1)
 
     def _tie_totals(self, values: Array) -> Array:
         running, responses = self.slots.running(values * self.is_event), self.responses
