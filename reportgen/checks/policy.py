@@ -12,8 +12,9 @@ class Policy:
     `binary_weight` replaces it for a binary or ordinal response, where little but the mean can be
     wrong; `zero_part_weight` where a zero part all but fits the number of zeros; and
     `modelled_weight` where a random term or a dispersion all but fits what is checked.
-    `unasked_weight` replaces it where the table, and not the config, named what to check. A
-    `symptom` is a general sign of misfit, which the report gives in brief after another flag.
+    `unasked_weight` replaces it where the table, and not the config, named what to check, and
+    `censored_weight` where the model must stand in for values that were not seen. A `symptom` is a
+    general sign of misfit, which the report gives in brief after another flag.
     """
 
     weight: float
@@ -21,6 +22,7 @@ class Policy:
     zero_part_weight: float | None = None
     modelled_weight: float | None = None
     unasked_weight: float | None = None
+    censored_weight: float | None = None
     symptom: bool = False
 
 
@@ -42,6 +44,9 @@ POLICIES = {
     "trend": Policy(7.0),
     "categorical": Policy(2.0),  # most factors are already fitted level by level
     "proportional_odds": Policy(10.0),  # stands where an ordinal model has no dispersion or spread
+    # The commonest fault of event times. With less than half of alpha, the verdict would miss much
+    # of what this test finds by itself.
+    "proportional_hazards": Policy(25.0),
     "random_slope": Policy(5.0),
     "clustering": Policy(5.0),
     "temporal": Policy(_CONFIGURED.weight, unasked_weight=5.0),
@@ -58,7 +63,8 @@ POLICIES = {
     "robust_variance": Policy(0.7, symptom=True),  # the net for intervals that are too narrow
     "heaping": Policy(0.4),  # harms no average
     "random_effects": Policy(1.0),  # coefficients are often robust to their shape
-    "uniformity": Policy(2.0, binary_weight=0.2, symptom=True),  # the net for faults of shape
+    # The net for faults of shape. Under censoring, a wrong one biases the coefficients.
+    "uniformity": Policy(2.0, binary_weight=0.2, censored_weight=10.0, symptom=True),
     "deviance": Policy(0.4, symptom=True),  # overlaps with the dispersion
     "rootogram": Policy(0.4, symptom=True),  # overlaps with the zeros and uniformity
     "influence": Policy(0.4, symptom=True),  # overlaps with the outliers
@@ -107,6 +113,8 @@ UNIFORMITY_PARTS = {"anderson_darling": 1.0, "skewness": 1.0, "tails": 1.0}
 ZERO_TAIL_PARTS = {"zeros": 3.0, "high": 3.0, "low": 1.0}
 # Among the broader summaries, the spread of the positive counts tells the readings apart best.
 POSITIVE_SPREAD_SHARE = 0.75
+# The test of all terms for a change with time, against their single tests taken together.
+ALL_TO_SINGLE_TERMS = 1.0
 # The simplest missing shape is the likeliest.
 TREND_PARTS = (2.0, 1.0, 1.0)
 BASIS_PARTS = (1.0, 1.0, 1.0)
@@ -124,6 +132,7 @@ INVERSE_DISTANCE_MORANS_I = 0.01  # weights spread over a whole tree keep this s
 MISSING_CURVE = 0.05  # its root mean square, in residual SDs
 LEVEL_SHIFT = 0.1  # in residual SDs; a level holds only some of the rows, so twice a curve's size
 THRESHOLD_SHIFT = 0.05  # between thresholds, as a root mean square on the link scale: 5% in odds
+CHANGE_OVER_TIME = 0.05  # in a log ratio for one SD, from early to late: 10% between two arms
 LEVEL_SPREAD = 0.03  # in relative spread, which a 5% change in a level's SD moves about this far
 SUMMARY_SHIFT = 0.05  # in SDs of the response
 COUNT_SHARE_OF_EXPECTED = 0.1  # a number of rows must be within both this and the next
@@ -143,7 +152,13 @@ FEWEST_VALUES_FOR_A_SPLINE = 5  # with fewer, a factor is as flexible
 
 
 def weight_of(
-    check: str, *, binary: bool, zero_part: bool, modelled: bool, unasked: bool = False
+    check: str,
+    *,
+    binary: bool,
+    zero_part: bool,
+    modelled: bool,
+    unasked: bool = False,
+    censored: bool = False,
 ) -> float:
     """The weight of `check` for a model with a `binary` response or a `zero_part`, or with what
     the check looks at already `modelled`."""
@@ -154,6 +169,7 @@ def weight_of(
         (unasked and policy.unasked_weight)
         or (binary and policy.binary_weight)
         or (zero_part and policy.zero_part_weight)
+        or (censored and policy.censored_weight)
         or policy.weight
     )
 

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from reportgen.checks.baselines import Baselines
 from reportgen.checks.covariates import Covariate, binned, from_codes
 from reportgen.checks.replication.batch import Batch
 from reportgen.checks.replication.empirical import Supplied
@@ -15,7 +16,6 @@ from reportgen.checks.replication.frozen import Frozen
 from reportgen.checks.replication.left_out import LeftOutBatch
 from reportgen.checks.replication.sources import SIMULATORS, Simulator
 from reportgen.checks.replication.stopping import first_count
-from reportgen.checks.statistics.baselines import Baselines
 from reportgen.core.arrays import Array
 from reportgen.core.privacy import Coarsening
 from reportgen.engine.fitting import Fitted
@@ -23,7 +23,7 @@ from reportgen.engine.fitting.fitted import estimable_columns, total_offset
 from reportgen.engine.fitting.grouping import Grouping
 from reportgen.engine.model import Model
 from reportgen.engine.model.censored import strata_codes
-from reportgen.engine.model.exposures import person_time_columns
+from reportgen.engine.model.exposures import outcome_columns, person_time_columns
 from reportgen.engine.model.frozen import FrozenModel
 from reportgen.engine.model.identifiers import coarsening, hidden_columns, shown_levels
 from reportgen.engine.model.study import Study
@@ -166,6 +166,10 @@ class Subject:
         return person_time_columns(self.estimated.model) if self.estimated else set()
 
     @cached_property
+    def _outcomes(self) -> set[str]:
+        return outcome_columns(self.estimated.model) if self.estimated else set()
+
+    @cached_property
     def exact_zeros(self) -> bool:
         """Whether zero has a probability of its own, as in counts or a Tweedie response."""
         if self.limited:
@@ -301,9 +305,7 @@ class Subject:
         covariates = [
             self._covariate(column, "numeric") for column in dict.fromkeys([*continuous, *extra])
         ]
-        covariates = [
-            covariate for covariate in covariates if covariate.name not in self.person_time
-        ]
+        covariates = [covariate for covariate in covariates if covariate.name not in self._outcomes]
         covariates += () if self.person_time else self.offsets
         return [covariate for covariate in covariates if covariate.size > 1]
 
@@ -317,7 +319,7 @@ class Subject:
     def factors(self, extra: Sequence[str] = ()) -> list[Covariate]:
         in_formulas = [column for design in self.designs.values() for column in design.factors]
         names = dict.fromkeys([*in_formulas, *self.indicators, *extra])
-        covariates = [self._covariate(column, "factor") for column in names]
+        covariates = [self._covariate(c, "factor") for c in names if c not in self._outcomes]
         return [covariate for covariate in covariates if covariate.size > 1]
 
     def factor(self, column: str) -> Covariate:

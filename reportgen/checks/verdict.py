@@ -75,6 +75,7 @@ class CheckRun:
             "binary": not self.subject.has_spread,
             "zero_part": self.subject.zero_part,
             "modelled": self.checks[name].modelled,
+            "censored": self.subject.censored,
             "unasked": is_unasked(self.subject, name),
         }
 

@@ -68,6 +68,7 @@ def faulty(folder):
     t = np.arange(300) % 2
     ranks = np.digitize(rng.logistic(size=300) * (1 + t), [-1.5, -0.5, 0.5, 1.5])
     yield analysed({"t": t, "y": ranks}, "y ~ t", "ordinal")
+    yield analysed("veteran.csv", "Surv(time, status) ~ karno + celltype", "cox")
 
 
 def assert_quotes_what_fired(results, check):

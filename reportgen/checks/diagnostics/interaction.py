@@ -21,7 +21,13 @@ from reportgen.checks.check import Check, Description, NotApplicable, row_of
 from reportgen.checks.covariates import Covariate
 from reportgen.checks.predictors import Predictor, mean_predictors, within_budget
 from reportgen.checks.replication.batch import Batch
-from reportgen.checks.replication.evidence import p_value, squared_length, strongest, surprise
+from reportgen.checks.replication.evidence import (
+    has_covariance,
+    joint_statistic,
+    p_value,
+    strongest,
+    surprise,
+)
 from reportgen.checks.replication.runner import Measures
 from reportgen.checks.statistics.absorbed import AddedColumns, coefficient_scores, implied_effects
 from reportgen.checks.statistics.reference import Reference
@@ -34,8 +40,6 @@ from reportgen.engine.fitting.grouping import Grouping
 _MOST_PREDICTORS, _MOST_COLUMNS = 12, 24
 _ROWS_AT_ONCE = 4096  # their products stay in cache
 _MOST_LINES = 4
-# With fewer replicates for each column, their covariance is too noisy to help.
-_REPLICATES_FOR_A_COLUMN = 20
 
 
 class Pair(NamedTuple):
@@ -76,12 +80,6 @@ def _unjoined(subject: Subject, predictors: Sequence[Predictor]) -> Iterator[tup
     for (j, first), (k, second) in combinations(enumerate(predictors), 2):
         if not any({first.name, second.name} <= variables for variables in joined):
             yield j, k
-
-
-def _statistic(scores: Array) -> Array:
-    if len(scores) >= _REPLICATES_FOR_A_COLUMN * scores.shape[1]:
-        return squared_length(scores)
-    return np.sum((scores - scores.mean(axis=0)) ** 2, axis=-1)
 
 
 class Interaction(Check):
@@ -125,7 +123,7 @@ class Interaction(Check):
         }
 
     def _by_pair(self, measures: Measures) -> list[Array]:
-        return [surprise(_statistic(scores)) for scores in measures.values()]
+        return [surprise(joint_statistic(scores)) for scores in measures.values()]
 
     def evidence(self, measures: Measures) -> Array:
         return strongest(self._by_pair(measures))
@@ -164,13 +162,12 @@ class Interaction(Check):
             max(row.departure for row in [named, *clear]) < policy.MISSING_CURVE,
             [Table("interaction", [row_of(row) for row in rows])],
             [Figure("interaction", [self._panel(pair)])],
-            Reference.plain(_statistic(measures[worst])).decisive("score"),
+            Reference.plain(joint_statistic(measures[worst])).decisive("score"),
             suggestions,
         )
 
     def _departure(self, scores: Array) -> float:
-        jointly = len(scores) >= _REPLICATES_FOR_A_COLUMN * scores.shape[1]
-        size = np.linalg.norm(implied_effects(scores, jointly))
+        size = np.linalg.norm(implied_effects(scores, has_covariance(scores)))
         return float(size / np.sqrt(self.subject.information))
 
     def _panel(self, pair: Pair) -> Panel:

@@ -15,6 +15,7 @@ _DIGITS = 9  # statistics that agree this far are ties
 _GROSS = 5.0  # on the scale of `surprise`
 # A count of replicates is about Poisson, so its square root has a standard error of 1/2.
 _PLAIN = 3 / 2
+_REPLICATES_FOR_A_COLUMN = 20
 
 
 def p_value(statistic: Array) -> float:
@@ -64,6 +65,18 @@ def squared_length(vectors: Array) -> Array:
     """The Mahalanobis distance of each short vector, (N, k), from the others."""
     axes, lengths, _ = np.linalg.svd(standardised(vectors), full_matrices=False)
     return len(vectors) * np.sum(axes[:, lengths > 1e-6 * lengths.max()] ** 2, axis=-1)
+
+
+def has_covariance(scores: Array) -> bool:
+    """Whether the data sets (N, k) are enough for their covariance to help."""
+    return bool(len(scores) >= _REPLICATES_FOR_A_COLUMN * scores.shape[1])
+
+
+def joint_statistic(scores: Array) -> Array:
+    """Of scores (N, k) that are about uncorrelated, and alike in variance."""
+    if has_covariance(scores):
+        return squared_length(scores)
+    return np.sum((scores - scores.mean(axis=0)) ** 2, axis=-1)
 
 
 def adjusted_p_values(evidence: Sequence[Array], weights: Sequence[float]) -> Array:

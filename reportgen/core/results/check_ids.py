@@ -22,6 +22,7 @@ CHECK_IDS = (
     "robust_variance",
     "categorical",
     "proportional_odds",
+    "proportional_hazards",
     "deviance",
     "rootogram",
     "heaping",

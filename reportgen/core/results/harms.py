@@ -4,7 +4,7 @@ from typing import Literal
 
 from reportgen.core.results.records import Finding
 
-Harm = Literal["mean", "variance", "dependence", "rows", "thresholds"]
+Harm = Literal["mean", "variance", "dependence", "rows", "thresholds", "time"]
 
 MEAN_CHECKS = frozenset({"trend", "basis_size", "interaction", "offset"})
 # Any other check harms the variance.
@@ -15,6 +15,7 @@ _HARMS: dict[Harm, frozenset[str]] = {
     ),
     "rows": frozenset({"influence", "coverage"}),
     "thresholds": frozenset({"proportional_odds"}),
+    "time": frozenset({"proportional_hazards"}),
 }
 
 

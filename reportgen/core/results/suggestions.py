@@ -66,6 +66,15 @@ class UnequalSpread(Suggestion):
 
 
 @dataclass(frozen=True)
+class ChangingEffect(Suggestion):
+    """The term in these `columns` has an effect that changes with time. It `can_be_strata` if it is
+    a factor that no question or other term needs."""
+
+    columns: tuple[str, ...]
+    can_be_strata: bool
+
+
+@dataclass(frozen=True)
 class MissingSlope(Suggestion):
     """A random slope of `column`, within a `group` that the model has."""
 

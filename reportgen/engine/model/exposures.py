@@ -71,10 +71,24 @@ def person_time_columns(model: Model) -> set[str]:
     if model.spec.link not in _RATE_LINKS or not has_single_events(model):
         return set()
     offsets = [offset for offset in model.designs["m"].offsets if np.ptp(offset.values)]
-    columns = {name for offset in offsets for name in offset.variables}
+    return {
+        name for offset in offsets for name in (*offset.variables, *_copies(model, offset.values))
+    }
+
+
+def outcome_columns(model: Model) -> set[str]:
+    """Those in which no term may be added, since it would predict the response from itself. A
+    predictor that Surv() uses too, such as the age at entry, is not among them."""
+    if model.response.censoring is None:
+        return person_time_columns(model)
+    design = model.designs["m"]
+    columns = {*model.response.variables, *_copies(model, model.response.values)}
+    return columns - {*design.numerics, *design.factors}
+
+
+def _copies(model: Model, values: Array) -> list[str]:
+    """The columns, outside the response, that put the rows in the order of these `values`."""
     numbers = model.frame.select_dtypes("number")
     others = [n for n in numbers if n not in model.response.variables and numbers[n].nunique() > 2]
-    for offset in offsets:
-        exposure = pd.Series(offset.values, numbers.index).rank()
-        columns.update(n for n in others if abs(numbers[n].rank().corr(exposure)) > 0.999)
-    return columns
+    ranks = pd.Series(values, numbers.index).rank()
+    return [name for name in others if abs(numbers[name].rank().corr(ranks)) > 0.999]
