@@ -124,6 +124,7 @@ class ModelReport:
         *,
         clusters: Clusters = "known",
         interval: IntervalKind = "confidence",
+        horizon: float | None = None,
     ) -> pd.DataFrame:
         """The expected response in each of the `new` rows, with a 95% interval.
 
@@ -133,6 +134,7 @@ class ModelReport:
                 other is averaged over. "new" averages in every row, and "typical" sets the
                 effects to zero. A frozen model knows no cluster.
             interval: "confidence" is for the mean, and "prediction" for one new observation.
+            horizon: A model of event times needs it, and gives the risk of an event by then.
 
         Returns:
             `estimate`, `lower` and `upper`, on the index of `new`. For a mixed model, `cluster`
@@ -145,7 +147,7 @@ class ModelReport:
         source = frozen or self._estimates
         frame = NewFrame(new, self._study.dataset.of(self.name), data.derived if data else {})
         with one_blas_thread():
-            return prediction_table(source, frame, clusters, interval).set_axis(new.index)
+            return prediction_table(source, frame, clusters, interval, horizon).set_axis(new.index)
 
     def __repr__(self) -> str:
         return f"<Model {self.name!r}: {self.verdict}>"

@@ -15,18 +15,24 @@ import pandas as pd
 
 from reportgen.core.arrays import Array
 from reportgen.engine.fitting import Fitted
+from reportgen.engine.model.censored import strata_codes
+from reportgen.engine.model.follow_up import counted_rows
 from reportgen.engine.model.ties import Mixture
 from reportgen.inference.changes import Shift, has_rates, terms_with
 from reportgen.inference.clusters import ClusterPosterior
 from reportgen.inference.delta_method import Estimand
 from reportgen.inference.intervals import Intervals
 from reportgen.inference.new_rows import (
+    RELATIVE,
     Predicted,
     PredictionRows,
+    average_rows,
     columns_at,
     effect_columns,
     in_own_clusters,
+    measured_from,
     point_estimates,
+    relative_quantity,
     with_cluster_effects,
 )
 from reportgen.inference.predictions import linearise, predict
@@ -52,15 +58,22 @@ class Average:
 
 class AverageResponse:
     """Over the `chosen` rows of one fit, or over all. For a function of several averages, from one
-    set of rows or from several, stack their estimands and `map` it. Odds are averaged as their
-    logarithms, so that their ratio is conditional, as a coefficient's is."""
+    set of rows or from several, stack their estimands and `map` it. Odds, hazards and times are
+    averaged as their logarithms, so that their ratio is conditional, as a coefficient's is. They
+    stand in for a mean that the model lacks, and are then relative to the average row's."""
 
     def __init__(
         self, intervals: Intervals, chosen: Array | None = None, predicted: Predicted = "mean"
     ) -> None:
         fitted = intervals.fitted
-        self._chosen = np.arange(fitted.structure.rows) if chosen is None else chosen
-        self._rows = replace(in_own_clusters(fitted, self._chosen), predicted=predicted)
+        model, relative = fitted.model, relative_quantity(fitted.model)
+        chosen = np.arange(fitted.structure.rows) if chosen is None else chosen
+        self.chosen = chosen[counted_rows(model)[chosen]]
+        predicted = (relative or predicted) if predicted == "mean" else predicted
+        self._origins = None
+        if relative and predicted in RELATIVE:
+            self._origins = average_rows(fitted)[strata_codes(model.designs["m"])[self.chosen]]
+        self._rows = replace(in_own_clusters(fitted, self.chosen), predicted=predicted)
         self._estimates = point_estimates(fitted)
         clusterings = intervals.jackknife.clusterings if intervals.jackknife else ()
         self._refits = {
@@ -74,15 +87,15 @@ class AverageResponse:
         """`model.ties.mixture` says what it is to give some columns certain values. Raises
         FormulaError where a term has no value there."""
         setter, estimates = self._setter(mixture[0][1]), self._estimates
-        by_row, gradient = np.zeros(len(self._chosen)), np.zeros(len(estimates))
+        by_row, gradient = np.zeros(len(self.chosen)), np.zeros(len(estimates))
         left_out = {
             clustering: np.zeros((1, len(refits))) for clustering, refits in self._refits.items()
         }
         moved, mean_columns = setter.moved["m"], np.zeros((1, 1))
-        row_shares = np.zeros(len(self._chosen))
+        row_shares = np.zeros(len(self.chosen))
         for share, values in mixture:
             columns = setter.columns_at(values)
-            weights, rows = setter.weighted_rows(columns, share)
+            weights, rows = self._weighted(setter, columns, share)
             row_shares += weights
             prediction = linearise(estimates, rows)
             by_row += weights * prediction.values
@@ -94,7 +107,7 @@ class AverageResponse:
         without = [self._without_each(codes, by_row, row_shares)[None] for codes in clusters]
         estimand = Estimand(by_row.sum(keepdims=True), gradient[None], left_out, without)
         return Average(
-            estimand.map(np.exp) if self._rows.predicted == "odds" else estimand,
+            estimand.map(np.exp) if self._rows.predicted in RELATIVE else estimand,
             mean_columns,
             np.bincount(setter.patterns, row_shares),
             self._rows.linear["m"].to_coefficients[moved],
@@ -103,7 +116,7 @@ class AverageResponse:
     def weighted_rows(self, mixture: Mixture) -> list[tuple[Array, PredictionRows]]:
         """What `at` averages, with each row's weight, to be predicted at other parameters."""
         setter = self._setter(mixture[0][1])
-        return [setter.weighted_rows(setter.columns_at(values), share) for share, values in mixture]
+        return [self._weighted(setter, setter.columns_at(each), share) for share, each in mixture]
 
     @np.errstate(all="ignore")
     def at_each(self, mixtures: Sequence[Mixture]) -> tuple[Array, Array]:
@@ -121,22 +134,30 @@ class AverageResponse:
             for batch in (entries[first : first + size] for first in range(0, len(entries), size)):
                 columns = setter.columns_at(*(values for _, _, values in batch))
                 for place, (k, share, _) in enumerate(batch):
-                    weights, rows = setter.weighted_rows(columns, share, place)
+                    weights, rows = self._weighted(setter, columns, share, place)
                     prediction = linearise(self._estimates, rows)
                     means[k] += weights @ prediction.values
                     jacobian[k] += prediction.gradient_of_sum(weights)
+        if self._rows.predicted in RELATIVE:
+            return np.exp(means), np.exp(means)[:, None] * jacobian
         return means, jacobian
+
+    def _weighted(
+        self, setter: "_Setter", columns: Mapping[str, Columns], share: float, setting: int = 0
+    ) -> tuple[Array, PredictionRows]:
+        weights, rows = setter.weighted_rows(columns, share, setting)
+        return weights, rows if self._origins is None else measured_from(rows, self._origins)
 
     def _setter(self, values: Mapping[str, Any]) -> "_Setter":
         shifted = frozenset(name for name, value in values.items() if isinstance(value, Shift))
         if (key := (frozenset(values), shifted)) not in self._setters:
-            self._setters[key] = _Setter(self._rows, self._chosen, *key)
+            self._setters[key] = _Setter(self._rows, self.chosen, *key)
         return self._setters[key]
 
     def _without_each(self, clusters: Array, by_row: Array, row_shares: Array) -> Array:
         """The average over the other clusters' rows. `by_row` has each row's part in the whole."""
         amounts, shares = (
-            np.bincount(clusters[self._chosen], values, clusters.max() + 1)
+            np.bincount(clusters[self.chosen], values, clusters.max() + 1)
             for values in (by_row, row_shares)
         )
         return (by_row.sum() - amounts) / (1 - shares)

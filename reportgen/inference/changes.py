@@ -12,6 +12,7 @@ from reportgen.core.arrays import Array
 from reportgen.core.privacy import Coarsening
 from reportgen.engine.model import Model
 from reportgen.engine.model.exposures import exposures
+from reportgen.engine.model.follow_up import counted_rows
 from reportgen.inference.levels import control_level
 from reportgen.inference.new_rows import Predicted
 from reportgen.inference.overlap import (
@@ -156,7 +157,8 @@ def has_rates(model: Model) -> bool:
 
 def sizes_along(model: Model, column: str) -> Array:
     """What each row counts for in a predictor's quantiles and spread."""
-    return model.ties.sizes if is_in_offset(model, column) else exposures(model)
+    sizes = model.ties.sizes if is_in_offset(model, column) else exposures(model)
+    return sizes * counted_rows(model)
 
 
 def is_of_one_row(model: Model, change: Change) -> bool:
@@ -194,6 +196,9 @@ def is_settable(model: Model, column: str) -> bool:
     """Whether a predictor can be given two values in turn, with the rest of the row possible."""
     ties = model.ties
     unknown = not ties.can_move([column])
+    strata = model.designs["m"].strata
+    if strata and column in strata.variables:  # its levels' baselines are not compared
+        return False
     return not (column in ties.nested or column in ties.reference_dummies or unknown)
 
 

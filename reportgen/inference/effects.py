@@ -6,14 +6,16 @@ averaged over the rows.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from reportgen.core.arrays import Array
+from reportgen.core.errors import FitError
 from reportgen.engine.fitting import Fitted
 from reportgen.engine.model import Model
+from reportgen.engine.model.follow_up import why_no_curve
 from reportgen.engine.model.ties import Mixture
 from reportgen.inference.averages import Average, AverageResponse
 from reportgen.inference.changes import (
@@ -31,7 +33,9 @@ from reportgen.inference.covariance import moves_freely
 from reportgen.inference.delta_method import Estimand
 from reportgen.inference.intervals import Intervals
 from reportgen.inference.jackknife import Linearised
+from reportgen.inference.new_rows import OverTime, Predicted, relative_quantity
 from reportgen.inference.overlap import outruns_smooth
+from reportgen.inference.survival_curves import curves_of, over_time
 from reportgen.inputs.config import Config
 from reportgen.inputs.formula import FormulaError
 
@@ -49,7 +53,8 @@ def has_ratios(model: Model) -> bool:
 
 def has_unknown_risks(model: Model, config: Config) -> bool:
     """Where cases and controls were sampled apart, a fitted risk says only how many of each."""
-    return config.design.sampling == "case_control" and model.family.has_trials
+    is_of_risks = model.family.has_trials and not model.family.spec.baseline
+    return config.design.sampling == "case_control" and is_of_risks
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,14 +124,43 @@ def mixtures_of(model: Model, change: Change) -> list[Mixture] | None:
 def _averaged(
     intervals: Intervals, changes: Sequence[Change], rows: Array
 ) -> dict[Change, Contrast | None]:
-    model, average = intervals.fitted.model, AverageResponse(intervals, rows, changes[0].predicted)
+    """The data settle a risk or a median only where they settle the relative hazard or time."""
+    model, wanted = intervals.fitted.model, changes[0].predicted
+    if not can_predict(model, wanted):
+        return {}
+    average = AverageResponse(intervals, rows, "mean" if isinstance(wanted, OverTime) else wanted)
     mixtures = {end: mixture_of(model, dict(end)) for change in changes for end in change.ends}
     averages = {end: average.at(mixture) for end, mixture in mixtures.items() if mixture}
-    return {
+    by_change = {
         change: _contrast(intervals, change, *(averages[end] for end in change.ends))
         for change in changes
         if all(end in averages for end in change.ends)
     }
+    if not isinstance(wanted, OverTime):
+        return by_change
+    try:
+        curves = curves_of(intervals, wanted.start, wanted.apart)
+    except FitError:
+        return {}
+    summaries = {
+        end: replace(
+            over_time(curves, rows, mixtures[end], wanted), guide=each.estimand.map(np.log).jacobian
+        )
+        for end, each in averages.items()
+    }
+    return {
+        change: replace(contrast, averages=Estimand.stack([summaries[e] for e in change.ends]))
+        for change, contrast in by_change.items()
+        if contrast and not any(np.isnan(summaries[end].values[0]) for end in change.ends)
+    }
+
+
+def can_predict(model: Model, predicted: Predicted) -> bool:
+    if isinstance(predicted, OverTime):
+        return model.has_event_times and not why_no_curve(model)
+    if predicted == "time":
+        return relative_quantity(model) is not None and not model.family.spec.baseline
+    return predicted != "hazard" or relative_quantity(model) == "hazard"
 
 
 def _contrast(

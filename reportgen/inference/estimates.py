@@ -22,8 +22,9 @@ from reportgen.inference.changes import Change, terms_with, value_in
 from reportgen.inference.coefficients import coefficient_gradients, coefficients, gradients_by_term
 from reportgen.inference.effects import Contrast, contrasts
 from reportgen.inference.hypotheses import bounded
-from reportgen.inference.intervals import Intervals, critical_value, without_noise
+from reportgen.inference.intervals import Intervals, critical_value, t_interval, without_noise
 from reportgen.inference.jackknife import Linearised
+from reportgen.inference.new_rows import OverTime
 from reportgen.inference.profiled_effects import (
     WeightedChanges,
     effect_function,
@@ -249,11 +250,15 @@ class Estimates:
         """With a coefficient's intervals, if it is just a multiple of one that needs its own."""
         intervals, gradient = self.intervals, linearised.gradient
         estimate = without_noise(estimate, intervals.wald_errors(gradient[None])[0])
-        borrowed = self.by_likelihood(gradient, estimate)
+        borrowed = None if linearised.baseline else self.by_likelihood(gradient, estimate)
         if borrowed and (borrowed[0].lower * borrowed[0].upper > 0) == (borrowed[0].p_value < 0.05):
             return self._quantity(estimate, linearised, *borrowed)
-        model = intervals.under_model(estimate, gradient)
+        model = self.under_model(estimate, linearised)
         return self._quantity(estimate, linearised, model, intervals.robust(estimate, linearised))
+
+    def under_model(self, estimate: float, linearised: Linearised) -> Interval:
+        error, df = self.intervals.small_sample.error_and_df(linearised.gradient)
+        return t_interval(estimate, float(np.hypot(error, linearised.baseline_error)), df)
 
     def _quantity(
         self, estimate: float, linearised: Linearised, model: Interval, robust: Interval | None
@@ -366,7 +371,7 @@ class Estimates:
     def _carried(self, own: Quantity, base: Quantity, *, is_bounded: bool = False) -> Quantity:
         """With Fieller's intervals, where it is the coefficient `base` over some factor."""
         intervals = self.intervals
-        model = _through(own, base, base.model, intervals.under_model) or own.model
+        model = _through(own, base, base.model, self.under_model) or own.model
         if is_bounded:
             return replace(own, model=model)
         if base.robust is None:
@@ -375,7 +380,7 @@ class Estimates:
             own,
             base,
             base.robust,
-            lambda at, g: intervals.robust(at, Linearised(g, guide=base.gradient)),
+            lambda at, each: intervals.robust(at, replace(each, guide=base.gradient)),
         )
         return replace(own, model=model, robust=robust or own.robust)
 
@@ -384,6 +389,8 @@ class Estimates:
         model, column = self.fitted.model, change.column
         design, terms = model.designs["m"], terms_with(model, column)
         if len(terms) != 1 or terms[0] not in design.terms or terms[0].variables != (column,):
+            return None
+        if isinstance(change.predicted, OverTime) and change.predicted.apart:
             return None
         # A middle category can gain from one neighbour what it loses to the other.
         if not _moves_alone(model, change) or change.predicted in range(
@@ -429,7 +436,7 @@ def _through(
     effect: Quantity,
     base: Quantity,
     interval: Interval,
-    interval_of: Callable[[float, Array], Interval | None],
+    interval_of: Callable[[float, Linearised], Interval | None],
 ) -> Interval | None:
     """Fieller's interval for an effect that is a coefficient over a factor: the values e for which
     coefficient - e * factor could be zero. None where that has no ends."""
@@ -437,11 +444,15 @@ def _through(
         return None
     factor = base.estimate / effect.estimate
     slope = (base.gradient - factor * effect.gradient) / effect.estimate
-    ends = []
+    baseline, ends = effect.linearised.baseline, []
     for limit in interval.lower, interval.upper:
         end = limit / factor
         for _ in range(_ROUNDS):
-            if (found := interval_of(0.0, base.gradient - end * slope)) is None:
+            share = np.array([[end * factor / effect.estimate]])
+            excess = Linearised(
+                base.gradient - end * slope, baseline=baseline and baseline.combined(share)
+            )
+            if (found := interval_of(0.0, excess)) is None:
                 return None
             margin = (limit - base.estimate) * found.std_error / interval.std_error
             end, before = (base.estimate + margin) / factor, end
@@ -450,5 +461,5 @@ def _through(
         else:
             return None
         ends.append(end)
-    own = interval_of(0.0, effect.gradient)
+    own = interval_of(0.0, Linearised(effect.gradient, baseline=baseline))
     return own and replace(interval, std_error=own.std_error, lower=min(ends), upper=max(ends))

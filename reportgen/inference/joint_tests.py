@@ -1,12 +1,15 @@
 """Tests that several linear quantities are all zero, under the model and by the jackknife."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import special
 
 from reportgen.core.arrays import Array
-from reportgen.core.results.effects import JointTest
+from reportgen.core.results.effects import JointTest, WholeTest
 from reportgen.inference.covariance import positive_part
 from reportgen.inference.intervals import Intervals, two_sided_p
+from reportgen.inference.jackknife import Linearised
 
 _SINGULAR = 1e-10
 
@@ -69,6 +72,28 @@ def robust_test(intervals: Intervals, values: Array, gradients: Array) -> JointT
             plain, _rescaled_test(values, covariance / sampling.bias, sampling.df + 1), key=_p
         )
     return max(plain, hotelling(statistic * sampling.bias, count, sampling.df), key=_p)
+
+
+def with_baselines(
+    intervals: Intervals, values: Array, quantities: Sequence[Linearised]
+) -> WholeTest:
+    """Both tests of quantities that rest on a Cox baseline, and need not be independent."""
+    gradients = np.array([each.gradient for each in quantities])
+    noise = np.vstack([each.baseline.noise for each in quantities if each.baseline])
+    variances, axes = np.linalg.eigh(
+        gradients @ intervals.small_sample.covariance @ gradients.T + noise @ noise.T
+    )
+    kept = variances > _SINGULAR * variances[-1]
+    whitening, count = (axes[:, kept] / np.sqrt(variances[kept])).T, int(kept.sum())
+    values, tests = whitening @ values, []
+    guides = np.array([each.guiding_gradient for each in quantities])
+    robust = intervals.jackknife
+    for units in robust.over(guides).clusterings if robust else ():
+        changes = whitening @ np.array([units.changes(each) for each in quantities])
+        df = min(units.scale_and_df(guide)[1] for guide in guides)
+        tests.append(_rescaled_test(values, changes @ changes.T * (1 - 1 / units.count), df + 1))
+    model = f_test(float(values @ values) / count, count, np.inf)
+    return WholeTest(count, model, max(tests, key=_p, default=None))
 
 
 def _p(test: JointTest) -> float:

@@ -6,23 +6,58 @@ A fit's parameters are here its *estimates*, as `covariance.py` describes them.
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
 
 from reportgen.core.arrays import Array, of_rows
 from reportgen.engine.fitting import Fitted
+from reportgen.engine.fitting.grouping import Grouping
 from reportgen.engine.fitting.random_effects import RandomBlock
 from reportgen.engine.model import Model
+from reportgen.engine.model.censored import strata_codes
 from reportgen.inference.clusters import Loading
 from reportgen.inference.covariance import estimate_count, estimates_of
 from reportgen.inputs.formula import Columns
 
 _ALIAS_TOLERANCE = 1e-6
 
-# The expected response, a logistic model's odds, or the probability of one category, by its place.
-Predicted = Literal["mean", "odds"] | int
+
+@dataclass(frozen=True)
+class OverTime:
+    """Of those with no event by the `start`: their risk of one by the `horizon`, their mean time
+    without one until then, or their median time. Each level of a factor that is set `apart` has a
+    baseline of its own."""
+
+    kind: Literal["risk", "restricted_mean", "median"]
+    horizon: float = np.inf
+    start: float = 0.0
+    apart: str | None = None
+
+
+# These are predicted as logarithms, so that a ratio is between rows that are otherwise alike.
+Relative = Literal["odds", "hazard", "time"]
+RELATIVE = get_args(Relative)
+# A whole number is the place of the category whose probability is wanted.
+Predicted = Literal["mean"] | Relative | int | OverTime
+
+
+def rises_with_time(model: Model, predicted: Predicted = "mean") -> bool:
+    """Whether it is higher where the response is, as a hazard or a risk of an event is not."""
+    if isinstance(predicted, OverTime):
+        return predicted.kind != "risk"
+    return (relative_quantity(model) if predicted == "mean" else predicted) != "hazard"
+
+
+def relative_quantity(model: Model) -> Relative | None:
+    """What takes the place of the mean, where a model has none or the data do not reach it."""
+    spec = model.family.spec
+    if spec.baseline and spec.has_trials:
+        return "odds"
+    if not model.has_event_times or model.spec.link != "log":
+        return None
+    return "hazard" if spec.proportional_hazards and "d" not in model.designs else "time"
 
 
 @dataclass(frozen=True)
@@ -115,7 +150,7 @@ class RandomColumns:
 class PredictionRows:
     """`fitted` gives the family and the link. `linear` has every part of the model, with any known
     cluster's effects among its offsets, and the effects in `averaged` are integrated out. Without
-    `trials`, each row has the data's own mix of them. Odds are `predicted` as their logarithm."""
+    `trials`, each row has the data's own mix of them."""
 
     fitted: Fitted
     linear: Mapping[str, LinearPredictor]
@@ -219,6 +254,19 @@ def in_own_clusters(fitted: Fitted, chosen: Array) -> PredictionRows:
         )
         linear[part] = replace(predictor, columns=columns, offset=offset)
     return PredictionRows(fitted, linear, trials=fitted.model.ties.sizes[chosen])
+
+
+def average_rows(fitted: Fitted) -> Array:
+    """The mean's columns, averaged over each stratum's rows."""
+    design = fitted.model.designs["m"]
+    strata, matrix = Grouping(strata_codes(design)), design.columns.matrix
+    return (strata.sum(matrix[:, : matrix.shape[1] - len(design.offsets)].T) / strata.counts).T
+
+
+def measured_from(rows: PredictionRows, origins: Array) -> PredictionRows:
+    """With the mean's columns less those of other rows. Beside a baseline, only that is known."""
+    mean = rows.linear["m"]
+    return replace(rows, linear={**rows.linear, "m": replace(mean, columns=mean.columns - origins)})
 
 
 def in_new_clusters(fitted: Fitted) -> PredictionRows:

@@ -19,7 +19,9 @@ from reportgen.engine.model import Model
 from reportgen.inference.covariance import estimates_of
 from reportgen.inference.delta_method import central_differences
 from reportgen.inference.new_rows import (
+    RELATIVE,
     LinearPredictor,
+    OverTime,
     PredictionRows,
     RandomColumns,
     in_new_clusters,
@@ -27,9 +29,11 @@ from reportgen.inference.new_rows import (
 
 _STEP = 1e-6  # as a share of a notable change in a predictor, or in its variance
 _POINTS = (21, 9, 5)  # of quadrature, by how many predictors have random terms
+_POINTS_IN_TIME = 48
 _CELLS_AT_ONCE = 400_000  # rows times points of quadrature
 
 _gauss_hermite = cache(np.polynomial.hermite_e.hermegauss)
+_gauss_legendre = cache(np.polynomial.legendre.leggauss)
 
 
 @np.errstate(all="ignore")
@@ -115,10 +119,14 @@ def _expected(
     rows: PredictionRows, predictors: Mapping[str, Array], variances: Mapping[str, Array]
 ) -> Array:
     fitted, model, trials = rows.fitted, rows.fitted.model, rows.trials
-    if rows.predicted == "odds":
+    if rows.predicted == "hazard" and not fitted.structure.is_partial:
+        return -predictors["m"] * np.exp(-predictors.get("d", np.zeros(1)))
+    if rows.predicted in RELATIVE:
         return predictors["m"]
+    if isinstance(rows.predicted, OverTime):
+        return _by_the_horizon(fitted, predictors, rows.predicted)
     if trials is not None:
-        category = None if rows.predicted == "mean" else rows.predicted
+        category = rows.predicted if isinstance(rows.predicted, int) else None
         return _integrated(fitted, predictors, variances, trials, category)
     sizes, counts = np.unique(model.trials if depends_on_trials(model) else 1.0, return_counts=True)
     means = [
@@ -126,6 +134,29 @@ def _expected(
         for size in sizes
     ]
     return sizes * counts / (sizes @ counts) @ np.array(means)
+
+
+def _by_the_horizon(fitted: Fitted, predictors: Mapping[str, Array], what: OverTime) -> Array:
+    """Each row's risk, or its restricted mean by Gauss-Legendre in the cube root of time, since a
+    curve can be steepest at its start."""
+    likelihood, zero = fitted.structure.likelihood, np.zeros(1)
+    shapes = tuple(predictors[part] for part in SHAPES if part in predictors)
+    p = likelihood.parameters(Predictors(predictors["m"], zero, predictors.get("d", zero), shapes))
+
+    def lasting(time: float) -> Array:
+        return (
+            likelihood.family.log_tails(np.full(p.mu.shape, time), p)[1] if time > 0 else 0 * p.mu
+        )
+
+    until_start, span = lasting(what.start), what.horizon - what.start
+    if what.kind == "risk":
+        return -np.expm1(lasting(what.horizon) - until_start)
+    nodes, weights = _gauss_legendre(_POINTS_IN_TIME)
+    areas = (
+        1.5 * span * root**2 * weight * np.exp(lasting(what.start + span * root**3) - until_start)
+        for root, weight in zip((nodes + 1) / 2, weights, strict=True)
+    )
+    return reduce(np.add, areas)
 
 
 def _integrated(

@@ -11,7 +11,7 @@ from reportgen.engine.families.links import LINK, inverse_link
 from reportgen.engine.fitting import Fitted
 from reportgen.inference.covariance import moves_freely
 from reportgen.inference.intervals import Intervals, critical_values
-from reportgen.inference.new_rows import PredictionRows, point_estimates
+from reportgen.inference.new_rows import PredictionRows, point_estimates, relative_quantity
 from reportgen.inference.predictions import Prediction, linearise
 
 _NEAREST_EDGE = 1e-12
@@ -37,6 +37,8 @@ class IntervalScale:
     @classmethod
     def of(cls, fitted: Fitted) -> "IntervalScale":
         model = fitted.model
+        if relative_quantity(model):
+            return cls("log", 0, np.inf)
         low, high = (0, 1) if model.family.has_trials else model.family.support
         if model.family.ordered:
             low, high = 1, len(model.response.categories)

@@ -23,13 +23,15 @@ from reportgen.analysis.comparison.nesting import same_response
 from reportgen.analysis.conclusions.alternatives import Alternative
 from reportgen.analysis.conclusions.effect_notes import why_unsettled
 from reportgen.analysis.conclusions.judgement import Judgement, detectable
-from reportgen.analysis.conclusions.rule import UNBOUNDED, sign_of
+from reportgen.analysis.conclusions.rule import UNBOUNDED, Vote, sign_of
 from reportgen.analysis.conclusions.scale import Scale
 from reportgen.core.results import Conclusion, Interval, Note, OtherEstimate
 from reportgen.core.results.answers import Answer, AverageAt, Named, NumberNeeded, Outcome
 from reportgen.engine.model import Model
 from reportgen.inference.changes import is_of_one_row, rows_of
+from reportgen.inference.effects import can_predict
 from reportgen.inference.estimates import Estimates, Quantity
+from reportgen.inference.new_rows import RELATIVE, OverTime, relative_quantity
 
 # One answer's comparison, and the category that it is for, if any.
 Item = tuple[Comparison, int | None]
@@ -38,11 +40,18 @@ Item = tuple[Comparison, int | None]
 @dataclass(frozen=True)
 class AlternativeFamily:
     """An alternative model's quantities for a family of answers. They are `alike` if they are on
-    the same scale, and otherwise have only their signs to give."""
+    the same scale, and otherwise have only their signs to give. Those are `turned` where one
+    measure or the other runs against its model's average effects, as a time does against
+    a hazard."""
 
     alternative: Alternative
     family: Sequence[Measured | None]
     alike: bool
+    turned: bool = False
+
+    def vote(self, judgement: Judgement, theirs: Quantity, column: str | None, sign: int) -> Vote:
+        quantity = theirs.times(-1) if self.turned else theirs
+        return judgement.vote(self.alternative, quantity, column, sign)
 
 
 @dataclass(frozen=True)
@@ -92,7 +101,9 @@ class Answering:
                 yield replace(blank, reason=Note("withheld", {"why": why, "columns": []}))
             elif (ours := family[k]) is None:
                 conclusion, reason = self._why_none(comparison, measure)
-                yield replace(blank, conclusion=conclusion, reason=reason)
+                reached = reason.values.get("why") == "not_reached"
+                averages = self._averages(comparison, measure, category) if reached else []
+                yield replace(blank, conclusion=conclusion, reason=reason, averages=averages)
             else:
                 theirs = [
                     (each, other.quantity) for each in alternatives if (other := each.family[k])
@@ -124,9 +135,9 @@ class Answering:
         or a conditional odds ratio means the same only under the same one."""
         alternatives = []
         is_ordinal = bool(self.model.response.categories)
-        has_sign = (measure.predicted == "mean" or is_ordinal) and all(
-            len(comparison.parts) == 1 and category is None for comparison, category in items
-        )
+        has_sign = (
+            measure.predicted == "mean" or is_ordinal or self.model.has_event_times
+        ) and all(len(comparison.parts) == 1 and category is None for comparison, category in items)
         for other in self._others:
             alike = same_response(self.model, other.model)
             alike &= other.model.response.categories == self.model.response.categories
@@ -134,11 +145,13 @@ class Answering:
                 other.has_scale_of(self.model)
                 and (has_common_odds(other.model) if is_ordinal else not other.model.zero_part)
             )
+            alike &= can_predict(other.model, measure.predicted)
+            alike &= measure.predicted != "mean" or not relative_quantity(other.model)
             if alike or has_sign:
                 theirs = measure if alike else Measure("difference")
-                alternatives.append(
-                    AlternativeFamily(other, self.family(other.estimates, theirs, items), alike)
-                )
+                family = self.family(other.estimates, theirs, items)
+                turned = measure.is_turned(self.model) != theirs.is_turned(other.model)
+                alternatives.append(AlternativeFamily(other, family, alike, turned))
         return alternatives
 
     @cached_property
@@ -214,6 +227,8 @@ class Answering:
     def _why_none(self, comparison: Comparison, measure: Measure) -> tuple[Conclusion, Note]:
         contrasts = contrasts_of(self.estimates, self.plan.comparisons, "mean")
         unsettled = [change for change in comparison.changes if contrasts[change] is None]
+        if not unsettled and isinstance(measure.predicted, OverTime):
+            return "none", Note("withheld", {"why": self._why_none_over_time(comparison, measure)})
         if not unsettled:
             means = [contrast.means for c in comparison.changes if (contrast := contrasts[c])]
             negative = measure.scale.of_ratios and np.min(means) <= 0
@@ -222,6 +237,13 @@ class Answering:
         if why == "unbounded":
             return UNBOUNDED
         return "none", Note("withheld", {"why": why, "columns": columns})
+
+    def _why_none_over_time(self, comparison: Comparison, measure: Measure) -> str:
+        contrasts = contrasts_of(self.estimates, self.plan.comparisons, measure.predicted)
+        means = [each.means for c in comparison.changes if (each := contrasts[c])]
+        if len(means) < len(comparison.changes):
+            return "past_follow_up"
+        return "not_reached" if np.isinf(means).any() else "no_events"
 
     def _judged(
         self,
@@ -240,7 +262,7 @@ class Answering:
         changes, sign = comparison.changes, sign_of(quantity.to_confirm)
         bending = spec.column if len(changes) == 1 and answer.category is None else None
         votes = [
-            judgement.vote(each.alternative, other, bending, sign)
+            each.vote(judgement, other, bending, sign)
             for each, other in theirs
             if each.alternative.has_say
         ]
@@ -290,7 +312,7 @@ class Answering:
         if measure.scale.is_ratio:
             ratios = measure.scale.effects([estimate, leading.lower, leading.upper])
             return {"percent": [100 * (ratio - 1) for ratio in ratios]}
-        is_risk = self.outcome == "risk"
+        is_risk = self.outcome == "risk" and measure.name == "difference"
         if not (is_risk and comparison.level and len(comparison.parts) == 1 and estimate):
             return {}
         lower, upper = None, None
@@ -301,10 +323,15 @@ class Answering:
     def _averages(
         self, comparison: Comparison, measure: Measure, category: int | None
     ) -> list[AverageAt]:
-        if self.outcome == "odds" or (self.outcome == "category" and measure.predicted == "odds"):
+        predicted = measure.predicted if category is None else category
+        if predicted == "odds" and self.outcome == "risk":
+            predicted = "mean"
+        if self.outcome == "odds" or predicted in RELATIVE:
             return []
         robust = self.leads_with_robust
-        return list(averages_behind(self.estimates, self.plan, comparison, category, robust=robust))
+        return list(
+            averages_behind(self.estimates, self.plan, comparison, predicted, robust=robust)
+        )
 
     def _solved(self, comparison: Comparison) -> Answer:
         """It holds if the response clearly moves along the stretch that crosses the target, both

@@ -9,6 +9,7 @@ from reportgen.analysis.answers.plans import Plan
 from reportgen.core.results import Note
 from reportgen.inference.changes import Change, Shift
 from reportgen.inference.estimates import Estimates
+from reportgen.inference.new_rows import RELATIVE, relative_quantity
 
 _NOTABLE = 0.25
 
@@ -27,8 +28,12 @@ def extrapolation_note(plan: Plan, fits: Sequence[tuple[str, Estimates]]) -> lis
 
 def _is_one_ratio(plan: Plan, estimates: Estimates, step: Change) -> bool:
     """Under a log link one coefficient gives the ratio, wherever the rows go."""
-    is_ratio = all(measure.name == "ratio" for measure in plan.measures)
-    return is_ratio and estimates.fitted.model.spec.link == "log" and bool(estimates.carrier(step))
+    model = estimates.fitted.model
+    is_ratio = all(each.name == "ratio" and each.predicted == "mean" for each in plan.measures)
+    is_relative = relative_quantity(model) and all(m.predicted in RELATIVE for m in plan.measures)
+    return bool(
+        (is_relative or (is_ratio and model.spec.link == "log")) and estimates.carrier(step)
+    )
 
 
 def _shares_beyond(estimates: Estimates, steps: Sequence[Change]) -> Iterator[float]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from reportgen.core.results.answers import Answer, Question
+from reportgen.core.results.answers import RATIO_SCALES, Answer, Question
 from reportgen.core.results.charts import Axis, Figure, Layer, Panel, Ranges, Rule
 
 _MOST_RANGES, _MOST_SERIES = 20, 5
@@ -19,14 +19,14 @@ def leading_figure(questions: Sequence[Question], answers: Sequence[Answer]) -> 
     """The averages themselves where one factor or one interaction of factors is the finding, since
     no reference level changes those. Otherwise each answer on the first one's scale."""
     known = [a for a in answers if a.estimate is not None and np.isfinite(a.estimate)]
-    known = [a for a in known if a.estimate or a.scale in ("difference", "value")]
+    known = [a for a in known if a.estimate or a.scale not in RATIO_SCALES]
     leading = {q.name: q for q in questions if q.leads and any(a.question == q.name for a in known)}
     if not leading:
         return None
     first = next(iter(leading.values()))
     of_first = [answer for answer in known if answer.question == first.name]
     has_levels = first.kind in ("levels", "contrast") and not (first.within and first.across)
-    is_the_finding = has_levels and (first.across or len(leading) == 1)
+    is_the_finding = has_levels and not first.event_times and (first.across or len(leading) == 1)
     shows_it = is_the_finding and not _is_hidden_by_its_averages(first, of_first)
     if shows_it and of_first[0].averages and (panel := _averages(first, of_first)):
         return Figure("answers", [panel])
@@ -46,7 +46,7 @@ def _is_hidden_by_its_averages(question: Question, answers: Sequence[Answer]) ->
     leading = answer.robust if question.leads_with_robust and answer.robust else answer
     limits = np.array([(i.lower, i.upper) for i in (leading, *answer.averages)], dtype=float)
     with np.errstate(all="ignore"):
-        widths = np.diff(limits if answer.scale == "difference" else np.log(limits))[:, 0]
+        widths = np.diff(np.log(limits) if answer.scale in RATIO_SCALES else limits)[:, 0]
     return bool(widths[1:].min() > _WIDEST_AVERAGE * widths[0])
 
 
@@ -84,12 +84,13 @@ def _intervals(question: Question, answers: Sequence[Answer]) -> Panel:
             (k, a.robust.lower, a.robust.upper, a.estimate or 0.0) for k, a in rows if a.robust
         ],
     }
-    as_ratio = scale in ("ratio", "odds_ratio")
+    as_ratio = scale in RATIO_SCALES
     guides: list[Layer] = [] if scale == "value" else [Rule(x=float(as_ratio))]
     if margin := answers[0].margin if len({a.question for a in answers}) == 1 else None:
         guides += [Rule(x=margin.lower, role="reference", legend="Margin")]
         guides += [Rule(x=margin.upper, role="reference")]
     label = question.predictor.label if scale == "value" else scale.replace("_", " ").capitalize()
+    label = f"Difference in {label.lower()}" if scale in ("restricted_mean", "median") else label
     axes = Axis(label, log=as_ratio), Axis(categories=[answer.label for answer in answers])
     return Panel(*axes, [*guides, *_layers(series, horizontal=True, log=as_ratio)])
 

@@ -2,16 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import get_args
 
 import numpy as np
 
 from reportgen.analysis.conclusions.scale import Scale
 from reportgen.core.arrays import Array
-from reportgen.core.results.answers import AnswerScale, Outcome
+from reportgen.core.results.answers import RATIO_SCALES, AnswerScale, EventScale, Outcome
 from reportgen.engine.model import Model
 from reportgen.inference.effects import Contrast, has_ratios, has_unknown_risks
 from reportgen.inference.estimates import Estimates
-from reportgen.inference.new_rows import Predicted
+from reportgen.inference.new_rows import (
+    RELATIVE,
+    OverTime,
+    Predicted,
+    relative_quantity,
+    rises_with_time,
+)
 from reportgen.inputs.config import Config, QuestionSpec
 from reportgen.inputs.config.fields import SpecError
 from reportgen.inputs.config.suggest import quote
@@ -31,7 +38,11 @@ class Measure:
     def scale(self) -> Scale:
         if self.base and self.name == "ratio":
             return Scale(False, self.base)
-        return Scale(of_ratios=self.name != "difference")
+        return Scale(of_ratios=self.name in (*RATIO_SCALES, "value"))
+
+    def is_turned(self, model: Model) -> bool:
+        """Whether it falls where the model's average effects rise."""
+        return rises_with_time(model, self.predicted) != rises_with_time(model)
 
     def of(self, contrast: Contrast) -> Contrast:
         """With the averages as that `scale` compares them."""
@@ -53,11 +64,11 @@ def usual_measure(model: Model) -> Measure:
 
 
 def outcome_of(model: Model, config: Config) -> Outcome:
-    if has_unknown_risks(model, config):
+    if has_unknown_risks(model, config) or relative_quantity(model) == "odds":
         return "odds"
     if model.response.categories:
         return "category"
-    if model.family.has_trials:
+    if model.family.has_trials or model.has_event_times:
         return "risk"
     return "geometric_mean" if Scale.of(model).base else "mean"
 
@@ -69,6 +80,12 @@ def outcome_in(estimates: Estimates, config: Config) -> Outcome:
 
 def is_share(model: Model) -> bool:
     return model.family.has_trials or model.family.support[1] == 1
+
+
+def is_of_shares(predicted: Predicted, model: Model) -> bool:
+    if isinstance(predicted, OverTime):
+        return predicted.kind == "risk"
+    return is_share(model) or isinstance(predicted, int)
 
 
 def has_log_odds(model: Model) -> bool:
@@ -85,7 +102,9 @@ def is_on_link(measure: Measure, model: Model) -> bool:
     """Whether it compares two predictions as the model's coefficients do."""
     is_additive = not measure.scale.of_ratios and (measure.name == "ratio" or not measure.base)
     by_link = {"log": measure.name == "ratio", "identity": is_additive}
-    return measure.predicted == "odds" or by_link.get(str(model.spec.link), False)
+    if isinstance(measure.predicted, OverTime):
+        return False
+    return measure.predicted in RELATIVE or by_link.get(str(model.spec.link), False)
 
 
 def on_link(average: Array, *, share: bool, positive: bool) -> Array:
@@ -97,6 +116,12 @@ def measures_of(spec: QuestionSpec, model: Model, config: Config) -> list[Measur
     """One for each scale, and last an ordinal response's common odds ratio, unless another scale
     is asked for first. Raises SpecError for a scale that the response does not have."""
     outcome, base = outcome_of(model, config), Scale.of(model).base
+    if asked := [name for name in spec.scale if name in get_args(EventScale)] or spec.horizon:
+        key, what = (
+            ("scale", f"`{asked[0]}`") if isinstance(asked, list) else ("horizon", "`horizon`")
+        )
+        message = f"{what} is for times to an event, which model {quote(model.name)} does not have."
+        raise SpecError(message, f"Remove `{key}`, or write the response with Surv().", (key,))
     if outcome == "odds":
         _check_case_control(spec, model)
     defaults: dict[Outcome, Sequence[AnswerScale]] = {
@@ -113,7 +138,7 @@ def measures_of(spec: QuestionSpec, model: Model, config: Config) -> list[Measur
         message = f"{response} has negative values, so a ratio of its averages means nothing."
         raise SpecError(message, "Use `scale: difference`.", ("scale",))
     if spec.margin is not None:
-        _check_margin(spec, spec.margin, names[0], model, outcome)
+        check_margin(spec, spec.margin, names[0], model, outcome)
     measures = [Measure(name, "odds" if outcome == "odds" else "mean", base) for name in names]
     asks_for_odds = "odds_ratio" in names[:1] or not (spec.scale or spec.margin)
     return measures + [CONDITIONAL_ODDS] * (asks_for_odds and has_common_odds(model))
@@ -121,6 +146,8 @@ def measures_of(spec: QuestionSpec, model: Model, config: Config) -> list[Measur
 
 def _check_case_control(spec: QuestionSpec, model: Model) -> None:
     why = "Under `sampling: case_control` the share of cases was chosen, so"
+    if relative_quantity(model):
+        why = "Each matched set's own risk is conditioned away, so"
     if spec.solve:
         raise SpecError(f"{why} no risk can be solved for.", "Remove the question.", ("solve",))
     if {*spec.scale} - {"odds_ratio"}:
@@ -132,19 +159,23 @@ def _check_case_control(spec: QuestionSpec, model: Model) -> None:
         raise SpecError(message, "Give it the logit link, and no zero part.")
 
 
-def _check_margin(
+def check_margin(
     spec: QuestionSpec, margin: float, scale: AnswerScale, model: Model, outcome: Outcome
 ) -> None:
     keys = ("margin",)
     if not spec.scale and outcome != "odds" and (scale != "difference" or outcome == "risk"):
         message = f"A `margin` of {margin:g} could be a difference or a ratio."
         raise SpecError(message, "Add `scale: difference` or `scale: ratio`.", keys)
-    if scale != "difference" and (margin == 1 or margin < _LEAST_RATIO_MARGIN):
+    if scale in RATIO_SCALES and (margin == 1 or margin < _LEAST_RATIO_MARGIN):
         message = (
             f"The `margin` of a ratio is itself a ratio, and {margin:g} does not look like one."
         )
         raise SpecError(message, "For 10% either way write 1.1, and for threefold write 3.", keys)
-    if scale == "difference" and margin >= 1 and (is_share(model) or outcome == "category"):
+    if (
+        scale == "difference"
+        and margin >= 1
+        and (is_share(model) or outcome in ("risk", "category"))
+    ):
         message = f"No two proportions differ by the `margin` of {margin:g}."
         raise SpecError(message, "For 5 percentage points, write 0.05.", keys)
     if spec.better and outcome == "category":

@@ -4,7 +4,7 @@ Nothing here needs a fit, so a wrong question is found before any is made.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations, islice, pairwise, product
 from typing import Any
@@ -12,7 +12,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.answers.measures import is_on_link, is_share, measures_of
+from reportgen.analysis.answers.event_measures import EventMeasures
+from reportgen.analysis.answers.event_words import limit_note
+from reportgen.analysis.answers.measures import Measure, is_on_link, is_share, measures_of
 from reportgen.analysis.answers.plans import Comparison, Part, Plan, is_number, named
 from reportgen.analysis.answers.steps import (
     is_straight,
@@ -25,6 +27,7 @@ from reportgen.analysis.answers.steps import (
 from reportgen.analysis.answers.support import check_rows_exist, notes_on
 from reportgen.analysis.conclusions.judgement import averaged_over
 from reportgen.analysis.conclusions.scale import Scale
+from reportgen.core.results import Note
 from reportgen.core.results.answers import Held, Named, QuestionKind, Step
 from reportgen.engine.model import Model
 from reportgen.inference.changes import (
@@ -68,17 +71,18 @@ class Group:
 
 @dataclass(frozen=True)
 class Planner:
-    """Of one model's questions."""
+    """Of one model's questions. `over_time` has the columns whose effects change as time passes."""
 
     model: Model
     config: Config
+    over_time: Mapping[str, Note] = field(default_factory=dict)
 
     def plan(self, name: str, spec: QuestionSpec, *, stated: bool = True) -> Plan:
         """Raises SpecError where this model cannot answer. A question that is not `stated` may
         be within or across a number, which it then takes at two round values."""
         for key, column in spec.columns:
             self._check_column(key, column, stated)
-        measures = measures_of(spec, self.model, self.config)
+        measures, notes = self._measures(spec)
         at = {column: self._value(column, text, ("at", column)) for column, text in spec.at.items()}
         base, held = self._base(spec, at)
         if spec.solve:
@@ -95,7 +99,14 @@ class Planner:
         plan = replace(plan, comparisons=[self._inside(plan, each) for each in comparisons])
         if stated:
             check_rows_exist(self.model, plan)
-        return replace(plan, notes=list(notes_on(self.model, self.predictors, plan)))
+        return replace(plan, notes=[*notes_on(self.model, self.predictors, plan), *notes])
+
+    def _measures(self, spec: QuestionSpec) -> tuple[list[Measure], list[Note]]:
+        if not self.model.has_event_times:
+            return measures_of(spec, self.model, self.config), list(limit_note(self.model))
+        varying = [note for column, note in self.over_time.items() if column == spec.column]
+        of_events = EventMeasures(spec, self.model, self.config, bool(varying))
+        return of_events.measures, [*varying, *of_events.notes()]
 
     @cached_property
     def predictors(self) -> tuple[str, ...]:
@@ -112,6 +123,12 @@ class Planner:
         if column in ties.followers:
             sources = listing(map(quote, ties.free([column])))
             raise SpecError(f"{names} is a function of {sources}.", f"Ask about {sources}.", keys)
+        if key == "effect" and (strata := model.designs["m"].strata) and column in strata.variables:
+            message = f"{names} is in strata(), so model {quote(model.name)} gives it no effect."
+            fix = "Make it a predictor. The answer allows for hazards that are not proportional."
+            raise SpecError(
+                message, "Ask about another column." if model.family.has_trials else fix, keys
+            )
         if column not in self.predictors and not (key == "at" and is_in_offset(model, column)):
             message = f"{names} is not a fixed predictor of the mean of model {quote(model.name)}."
             raise SpecError(message, suggest(column, self.predictors, "predictors"), keys)

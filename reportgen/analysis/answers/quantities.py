@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from reportgen.analysis.answers.measures import Measure, is_share
+from reportgen.analysis.answers.measures import Measure, is_of_shares
 from reportgen.analysis.answers.plans import Comparison
 from reportgen.core.arrays import Array
 from reportgen.core.results import Interval
@@ -17,7 +17,7 @@ from reportgen.inference.effects import Contrast, mixtures_of, widening_of
 from reportgen.inference.estimates import Estimates, Quantity
 from reportgen.inference.intervals import Intervals
 from reportgen.inference.multiplicity import holm, simultaneous
-from reportgen.inference.new_rows import Predicted
+from reportgen.inference.new_rows import RELATIVE, Predicted
 from reportgen.inference.profiled_effects import has_few_events
 from reportgen.inference.separation.constrained import Function
 
@@ -40,7 +40,8 @@ class Measured:
     @property
     def has_gradient(self) -> bool:
         """Whether its errors follow from the fit's covariance."""
-        return self.quantity.doubt is None and self.quantity.gradient.size > 0
+        quantity = self.quantity
+        return not (quantity.doubt or quantity.linearised.baseline) and quantity.gradient.size > 0
 
 
 def contrasts_of(
@@ -56,7 +57,7 @@ def measured(
 ) -> list[Measured | None]:
     """None for one that the data do not settle."""
     contrasts = contrasts_of(estimates, comparisons, measure.predicted)
-    of_risks = is_share(estimates.fitted.model) or isinstance(measure.predicted, int)
+    of_risks = is_of_shares(measure.predicted, estimates.fitted.model)
     most = 1 if of_risks and measure.name == "difference" else np.inf
     family = []
     for each in comparisons:
@@ -77,7 +78,7 @@ def _measured(
     effects = Estimand.stack([contrast.effect(as_ratio) for contrast in known])
     weights = np.array([part.weight for part in comparison.parts])
     total = effects.map(lambda each: weights @ each)
-    sizes = np.linalg.norm(total.jacobian), np.linalg.norm(effects.jacobian)
+    sizes = [_size(each) for each in (total, effects)]
     if not (np.isfinite(total.values[0]) and sizes[0] > _CANCELLED * sizes[1]):
         return None
     changes = [(p.weight, replace(p.change, predicted=measure.predicted)) for p in comparison.parts]
@@ -94,8 +95,13 @@ def _measured(
         function = estimates.function_of(changes, quantity, measure.name)
     elif not as_ratio and any(has_few_events(estimates.intervals, c.averages) for c in known):
         quantity = estimates.with_few_events(changes, quantity)
-    error = float(estimates.intervals.wald_errors(total.jacobian)[0])
+    error = total.wald_error(estimates.intervals)
     return Measured(quantity, error, quantity.model.p_value, function=function)
+
+
+def _size(estimand: Estimand) -> float:
+    noise = estimand.baseline.noise if estimand.baseline else 0
+    return float(np.hypot(np.linalg.norm(estimand.jacobian), np.linalg.norm(noise)))
 
 
 def _within_reach(each: Measured) -> Measured:
@@ -112,8 +118,8 @@ def _without_contrast(
     estimates: Estimates, comparison: Comparison, measure: Measure
 ) -> Measured | None:
     """Where an outcome is certain, or the strata of a matched study were conditioned on."""
-    if measure.predicted == "odds":
-        return _from_a_coefficient(estimates, comparison)
+    if measure.predicted in RELATIVE:
+        return _from_a_coefficient(estimates, comparison, measure.predicted)
     first, *rest = comparison.parts
     if rest or first.weight != 1 or measure.predicted != "mean" or measure.name == "value":
         return None
@@ -122,14 +128,16 @@ def _without_contrast(
     return Measured(Quantity.of(bound), np.nan, bound.model.p_value, bound.averages)
 
 
-def _from_a_coefficient(estimates: Estimates, comparison: Comparison) -> Measured | None:
-    """Log odds are linear in the coefficients, and may be a multiple of just one."""
+def _from_a_coefficient(
+    estimates: Estimates, comparison: Comparison, predicted: Predicted
+) -> Measured | None:
+    """Log odds, hazards and times may be a multiple of just one coefficient."""
     model, gradients = estimates.fitted.model, []
     for part in comparison.parts:
         rows = np.flatnonzero(rows_of(model, part.change))
         if not (len(rows) and (ends := mixtures_of(model, part.change))):
             return None
-        average = AverageResponse(Intervals(estimates.fitted), rows, "odds")
+        average = AverageResponse(Intervals(estimates.fitted), rows, predicted)
         before, after = (average.at(end).estimand.map(np.log).jacobian[0] for end in ends)
         gradients.append(part.weight * (after - before))
     for coefficient, factor in estimates.multiples(

@@ -1,6 +1,6 @@
 """Each question with the model that answers it, and its conclusion as a whole."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -9,6 +9,7 @@ from scipy import linalg
 
 from reportgen.analysis.answers.answering import Answering
 from reportgen.analysis.answers.choice import Choice, choose_questions
+from reportgen.analysis.answers.event_words import censored_response, event_times
 from reportgen.analysis.answers.measures import (
     CONDITIONAL_ODDS,
     Measure,
@@ -32,6 +33,8 @@ from reportgen.engine.model import Model
 from reportgen.inference.changes import has_rates, is_curved, partners
 from reportgen.inference.effects import MOST_EFFECTS
 from reportgen.inference.estimates import Estimates
+from reportgen.inference.joint_tests import with_baselines
+from reportgen.inference.new_rows import RELATIVE, OverTime
 from reportgen.inference.profiled_effects import profile_test
 from reportgen.inputs.config import Config, QuestionSpec
 from reportgen.inputs.config.fields import SpecError
@@ -53,9 +56,14 @@ class Respondent:
 
     @classmethod
     def of(
-        cls, judgement: Judgement, tallies: Sequence[Tally], doubted: bool = False
+        cls,
+        judgement: Judgement,
+        tallies: Sequence[Tally],
+        doubted: bool = False,
+        over_time: Mapping[str, Note] | None = None,
     ) -> "Respondent":
-        return cls(judgement, tallies, Planner(judgement.model, judgement.config), doubted)
+        planner = Planner(judgement.model, judgement.config, over_time or {})
+        return cls(judgement, tallies, planner, doubted)
 
     def stated(self, name: str, spec: QuestionSpec) -> Answered:
         """Raises SpecError if this model cannot answer."""
@@ -123,6 +131,7 @@ class Respondent:
             tally.reason or Note("as_coefficients"),
             test=tally.test,
             leads_with_robust=self.judgement.estimates.leads_with_robust,
+            event_times=event_times(model, config),
         )
 
     def _in_doubt_of_shape(
@@ -151,7 +160,11 @@ class Respondent:
         plan, model, config = answering.plan, answering.model, self.judgement.config
         spec, turn = plan.spec, turn_note(answering)
         answers = self._in_doubt_of_shape(plan, answering.answers(), turn)
-        conclusion, reason, test = _as_a_whole(answering, answers, tally)
+        first = plan.measures[0].predicted
+        is_beyond_the_term = isinstance(first, OverTime) and (first.apart or first.kind == "median")
+        conclusion, reason, test = _as_a_whole(
+            answering, answers, None if is_beyond_the_term else tally
+        )
         if reason.code == "unbounded" and (unclear := self._unclear_term(spec, answers)):
             conclusion, reason, test = "none", Note("unclear"), unclear.test
             answers = [replace(answer, conclusion="none") for answer in answers]
@@ -171,7 +184,7 @@ class Respondent:
             reason,
             stated=answering.stated,
             scales=list(dict.fromkeys(answer.scale for answer in answers)),
-            conditional=plan.measures[0].predicted == "odds",
+            conditional=first in RELATIVE,
             within=named(config, spec.within) if spec.within else None,
             across=named(config, spec.across) if spec.across else None,
             held=plan.held,
@@ -187,6 +200,7 @@ class Respondent:
             units=units,
             units_found=units_found,
             notes=notes,
+            event_times=event_times(model, config, plan),
         )
         return question, answers
 
@@ -214,7 +228,8 @@ def _in_odds(plan: Plan) -> Plan:
 
 def _response(judgement: Judgement) -> Named:
     """For a logged response, the column itself, since the averages are of that."""
-    response = judgement.model.response
+    if (response := judgement.model.response).censoring:
+        return censored_response(judgement.model, judgement.config)
     is_logged = usual_measure(judgement.model).base is not None
     return named(judgement.config, response.variables[0] if is_logged else response.name)
 
@@ -271,6 +286,10 @@ def _as_a_whole(
 def _tested(estimates: Estimates, family: Sequence[Measured | None]) -> WholeTest | None:
     """Of as many of them as are independent, which all the pairs of some levels are not."""
     known = [each.quantity for each in family if each]
+    if known and all(quantity.linearised.baseline for quantity in known):
+        values = np.array([quantity.estimate for quantity in known])
+        test = with_baselines(estimates.intervals, values, [each.linearised for each in known])
+        return replace(test, of_averages=True, of_part=len(known) < len(family))
     if not known or not all(each.has_gradient for each in family if each):
         return None
     gradients = np.array([quantity.gradient for quantity in known])

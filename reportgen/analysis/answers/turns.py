@@ -29,7 +29,8 @@ def turn_note(answering: Answering) -> Note | None:
         fits = [other for other in answering.judgement.others if other.has_say]
     for fit in fits:
         for sign, place in _turns(fit.estimates, plan.changes[0]):
-            shape = "peak" if sign * direction(model, fit.model) > 0 else "trough"
+            rises = (sign * direction(model, fit.model) > 0) != plan.measures[0].is_turned(model)
+            shape = "peak" if rises else "trough"
             return Note(
                 "turns", {"model": fit.name, "mended": fit.mended, "shape": shape, "at": place}
             )

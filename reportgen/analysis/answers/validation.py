@@ -6,7 +6,6 @@ from reportgen.analysis.answers.planner import Planner
 from reportgen.core.errors import InputError, Problem
 from reportgen.engine.model import Model
 from reportgen.engine.model.study import Study
-from reportgen.inference.effects import has_unknown_risks
 from reportgen.inputs.config import Config, ModelSpec, QuestionSpec
 from reportgen.inputs.config.fields import SpecError
 from reportgen.inputs.config.suggest import closest, quote, suggest
@@ -52,7 +51,7 @@ def _fault(
 
 
 def _sampling_problems(config: Config, models: Sequence[Model]) -> Iterator[Problem]:
-    if config.design.sampling and models and not any(has_unknown_risks(m, config) for m in models):
+    if config.design.sampling and models and not any(m.family.has_trials for m in models):
         message = "`sampling: case_control` needs a model of who is a case, and none is binomial."
         fix = "Use `family: binomial`, or remove `sampling`."
         yield Problem(message, config.place("design", "sampling"), fix)

@@ -21,7 +21,7 @@ import numpy as np
 
 from reportgen.analysis.comparison.effects import effect_rows, effects_figure
 from reportgen.analysis.comparison.lineup import Lineup
-from reportgen.analysis.comparison.nesting import same_response
+from reportgen.analysis.comparison.nesting import averages_alike
 from reportgen.analysis.diagnosis import Diagnosis
 from reportgen.core.results import Note
 from reportgen.core.results.charts import Figure, Table
@@ -30,6 +30,7 @@ from reportgen.engine.model.study import Study
 from reportgen.inference.changes import PredictorColumns, is_of_one_row, terms_with
 from reportgen.inference.effects import MOST_EFFECTS, has_ratios, has_unknown_risks
 from reportgen.inference.estimates import Estimates
+from reportgen.inference.new_rows import relative_quantity
 
 Row = Mapping[str, Any]
 
@@ -65,6 +66,7 @@ def compare_effects(
     if not wanted:
         return notes, [], []
     compared = [estimates[name] for name in names]
+    relative = relative_quantity(fits[0].model)
     as_ratio = all(has_ratios(fitted.model) for fitted in fits)
     rows, unavailable = effect_rows(compared, lineup.rows, wanted[:MOST_EFFECTS], as_ratio)
     if unavailable:
@@ -87,6 +89,7 @@ def compare_effects(
         "effects": len(by_effect),
         "scale": "ratio" if as_ratio else "difference",
         "response": fits[0].model.response.name,
+        **({"relative": relative} if relative else {}),
         "left_out": max(len(wanted) - MOST_EFFECTS, 0),
     }
     limits = {
@@ -106,13 +109,17 @@ def compare_effects(
         verdict = Note("effects_limited", values | {"limits": held, "absent": list(lacking)})
     else:
         verdict = Note("effects_agree", values)
-    return [verdict, *notes], [Table("effects", rows)], [effects_figure(rows, names, as_ratio)]
+    return (
+        [verdict, *notes],
+        [Table("effects", rows)],
+        [effects_figure(rows, names, as_ratio, relative)],
+    )
 
 
 def _on_one_scale(lineup: Lineup) -> list[Fitted]:
     """The most fits that have the very same response, if that is two or more."""
     fits = list(lineup.fits.values())
-    classes = ([f for f in fits if same_response(f.model, first.model)] for first in fits)
+    classes = ([f for f in fits if averages_alike(f.model, first.model)] for first in fits)
     most = max(
         classes,
         key=lambda alike: (len(alike), alike[0].model.response.name == lineup.response),

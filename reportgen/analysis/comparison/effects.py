@@ -43,7 +43,10 @@ def _cells(
 
 
 def effects_figure(
-    rows: Sequence[dict[str, Cell]], models: Sequence[str], as_ratio: bool
+    rows: Sequence[dict[str, Cell]],
+    models: Sequence[str],
+    as_ratio: bool,
+    relative: str | None = None,
 ) -> Figure:
     effects = list(dict.fromkeys(str(row["effect"]) for row in rows))
     layers: list[Layer] = [Rule(x=float(as_ratio))]
@@ -56,4 +59,5 @@ def effects_figure(
             positions = np.array([effects.index(str(row["effect"])) for row in estimated])
             layers.append(Ranges(positions, lower, upper, centre, True, "summary", name, series))
     label = "Ratio of average responses" if as_ratio else "Difference in average response"
+    label = f"{relative.capitalize()} ratio" if relative else label
     return Figure("effects", [Panel(Axis(label, log=as_ratio), Axis(categories=effects), layers)])

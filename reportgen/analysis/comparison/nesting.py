@@ -12,6 +12,7 @@ from reportgen.engine.fitting.basis import Basis
 from reportgen.engine.fitting.grouping import Grouping
 from reportgen.engine.model import Model
 from reportgen.engine.model.censored import strata_codes
+from reportgen.inference.new_rows import relative_quantity
 from reportgen.inputs.formula import Design, RandomTerm
 from reportgen.inputs.formula.design import Process
 
@@ -50,6 +51,11 @@ def same_response(first: Model, second: Model) -> bool:
         np.all(reordered(a, order[shared]) == reordered(b, shared))
         for a, b in (*pairs[: 1 + both_trials], *limits)
     )
+
+
+def averages_alike(first: Model, second: Model) -> bool:
+    """Whether their average effects are of one quantity, as a hazard and a time are not."""
+    return same_response(first, second) and relative_quantity(first) == relative_quantity(second)
 
 
 def _limits(model: Model) -> tuple[Array, Array, Array]:

@@ -7,6 +7,7 @@ from reportgen.analysis.conclusions.rule import Vote, is_clear, sign_of
 from reportgen.core.results.effects import WholeTest
 from reportgen.engine.model import Model
 from reportgen.inference.estimates import Estimates, Quantity
+from reportgen.inference.new_rows import rises_with_time
 
 
 @dataclass(frozen=True)
@@ -72,12 +73,11 @@ def _groupings(model: Model) -> set[str]:
 
 
 def direction(model: Model, other: Model) -> int:
-    """-1 where one response falls as the other rises, as 1 / y does."""
+    """-1 where one response falls as the other rises, as 1 / y does, or a hazard against a time."""
     order = row_map(model, other)
     values, other_values = (
         model.response.values[order[order >= 0]],
         other.response.values[order >= 0],
     )
-    return (
-        -1 if len(values) and other_values[values.argmax()] < other_values[values.argmin()] else 1
-    )
+    falls = len(values) and other_values[values.argmax()] < other_values[values.argmin()]
+    return -1 if bool(falls) ^ rises_with_time(model) ^ rises_with_time(other) else 1

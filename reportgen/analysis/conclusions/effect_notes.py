@@ -64,7 +64,9 @@ def effect_notes(
         withheld[_why_withheld(config, estimates, change, tried)].append(change.label)
     for (why, *columns), labels in withheld.items():
         yield Note("withheld", {"effects": labels, "why": why, "columns": columns})
-    if shown:
+    if shown and not (
+        estimates.fitted.structure.is_partial or estimates.fitted.model.family.censored
+    ):
         yield from _level_note(estimates)
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from reportgen.analysis.comparison.nesting import same_response
+from reportgen.analysis.comparison.nesting import averages_alike
 from reportgen.analysis.conclusions.alternatives import Alternative, direction
 from reportgen.analysis.conclusions.effect_notes import effect_notes
 from reportgen.analysis.conclusions.rule import UNBOUNDED, Vote, is_clear, judge, sign_of
@@ -35,6 +35,7 @@ from reportgen.inference.changes import (
 from reportgen.inference.effects import MOST_EFFECTS, Contrast, beyond_the_data, has_unknown_risks
 from reportgen.inference.estimates import Estimates, Quantity
 from reportgen.inference.intervals import critical_value
+from reportgen.inference.new_rows import relative_quantity, rises_with_time
 from reportgen.inference.separation import Bound
 from reportgen.inference.strata import MODEST, SMALL, small_strata
 from reportgen.inputs.config import Config
@@ -174,7 +175,7 @@ class Judgement:
                 votes.append(other.vote(Quantity.of(bound), direction(self.model, other.model)))
             if contrast is None or contrast.cramped:
                 continue
-            alike = same_response(self.model, other.model) and (
+            alike = averages_alike(self.model, other.model) and (
                 not as_ratio or min(contrast.means) > 0
             )
             quantity = other.estimates.of_change(change, contrast, as_ratio and alike)
@@ -260,6 +261,7 @@ class Judgement:
             values=change.texts,
             separated=quantity.doubt is not None,
             where=change.where,
+            relative=relative_quantity(self.model),
         )
 
     def _coefficient(self, coefficient: Coefficient, votes: Sequence[Vote] | None) -> Coefficient:
@@ -292,11 +294,14 @@ class Judgement:
             for theirs in other.estimates.coefficients:
                 same = (theirs.part, theirs.term) == (coefficient.part, coefficient.term)
                 if same and (quantity := other.estimates.evidence_on(theirs)):
-                    links = {self.model.spec.link, other.model.spec.link}
-                    flips = coefficient.part == "mean" and len(links & _FALLING_LINKS) == 1 < len(
-                        links
-                    )
+                    flips = coefficient.part == "mean" and _falls(self.model) != _falls(other.model)
                     yield other.vote(quantity, direction(self.model, other.model) * (-1) ** flips)
+
+
+def _falls(model: Model) -> bool:
+    """Whether what its effects average falls as its predictor rises, as a Weibull hazard does."""
+    is_hazard_of_a_time = not (rises_with_time(model) or model.family.spec.baseline)
+    return model.spec.link in _FALLING_LINKS or is_hazard_of_a_time
 
 
 def detectable(quantity: Quantity) -> float:

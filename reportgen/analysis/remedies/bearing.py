@@ -7,7 +7,7 @@ import numpy as np
 
 from reportgen.analysis.comparison.agreement import differ_in_size
 from reportgen.core.results import ModelResult, OtherEstimate
-from reportgen.core.results.answers import Answer, Question
+from reportgen.core.results.answers import RATIO_SCALES, Answer, Question
 from reportgen.core.results.remedies import Bearing, BearingKind
 
 _MUCH_WIDER = 2.0
@@ -67,7 +67,7 @@ def _kind(
     values = np.array(
         [(before.estimate, after.estimate), leading, (after.lower, after.upper), *intervals], float
     )
-    is_ratio = before.scale in ("ratio", "odds_ratio")
+    is_ratio = before.scale in RATIO_SCALES
     (old, new), old_ends, new_ends, *limits = np.log(values) if is_ratio else values
     if before.scale != "value":
         was, now = sum(low > 0 or high < 0 for low, high in limits), after.clear_intervals or 0

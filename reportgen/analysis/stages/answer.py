@@ -4,8 +4,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
+from reportgen.analysis.answers.event_words import changes_over_time
 from reportgen.analysis.answers.figure import leading_figure
 from reportgen.analysis.answers.questions import Answered, Respondent, unanswered
+from reportgen.analysis.answers.survival_figure import survival_figure
 from reportgen.analysis.remedies.bearing import with_bearings
 from reportgen.analysis.stages.conclude import Conclusions
 from reportgen.core.results import ModelResult, Note, Results
@@ -18,7 +20,12 @@ from reportgen.inputs.config.fields import SpecError
 def answer(study: Study, conclusions: Conclusions, results: Results) -> Results:
     """It takes the assembled `results`, since those say which models lead."""
     respondents = {
-        name: Respondent.of(judged.judgement, judged.tallies, _is_doubted(results.models[name]))
+        name: Respondent.of(
+            judged.judgement,
+            judged.tallies,
+            _is_doubted(results.models[name]),
+            changes_over_time(results.models[name]),
+        )
         for name, judged in conclusions.judged.items()
         if judged.judgement
     }
@@ -34,7 +41,12 @@ def answer(study: Study, conclusions: Conclusions, results: Results) -> Results:
     for model in dict.fromkeys(question.model for question in questions):
         places = [k for k, question in enumerate(questions) if question.model == model]
         its_answers = [answer for answer in answers if answer.model == model]
-        if figure := leading_figure([questions[k] for k in places], its_answers):
+        leading = [questions[k] for k in places if questions[k].leads and questions[k].event_times]
+        figure = None
+        if leading:
+            intervals = respondents[model].judgement.estimates.intervals
+            figure = survival_figure(intervals, study.config, leading[0])
+        if figure := figure or leading_figure([questions[k] for k in places], its_answers):
             questions[places[0]] = replace(questions[places[0]], figures=[figure])
     models = {
         name: with_bearings(name, model, questions, answers)

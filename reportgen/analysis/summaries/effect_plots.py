@@ -12,16 +12,29 @@ from reportgen.analysis.summaries.plot_averages import PlotAverages
 from reportgen.analysis.summaries.plot_plans import PanelPlan
 from reportgen.analysis.summaries.scales import MeanScale
 from reportgen.core.arrays import Array
-from reportgen.core.results.charts import Axis, Band, Figure, Layer, Line, Panel, Points, Ranges
+from reportgen.core.results.charts import (
+    Axis,
+    Band,
+    Figure,
+    Layer,
+    Line,
+    Panel,
+    Points,
+    Ranges,
+    Rule,
+)
 from reportgen.core.results.summaries import EffectPlots
+from reportgen.engine.model.follow_up import time_label
 from reportgen.inference.covariance import moves_freely
 from reportgen.inference.estimates import Estimates
+from reportgen.inference.new_rows import relative_quantity
 from reportgen.inputs.config import Config
 from reportgen.inputs.formula import FormulaError
 
 MOST_PANELS = 9  # in one figure
 _MOST_BANDS = 4
 _CELLS_TRIED = 20
+_WIDEST = 20  # the factor by which an axis of ratios may reach past the estimates
 _TAIL = 0.025  # the share of rows that may lie beyond each end of the axis
 _PLAIN_EVENTS = None, "TRUE"
 
@@ -58,15 +71,18 @@ def effect_plots(
 ) -> tuple[list[Figure], EffectPlots]:
     """Raises FormulaError where a term has no value, unless the grid has observed values only."""
     scale, averages = MeanScale.of(grid.fitted.model), PlotAverages(estimates, grid)
-    observed = Observed.of(scale, config)
+    model, relative = scale.model, relative_quantity(scale.model)
+    # A censored row has no value to draw.
+    observed = None if relative or model.family.censored else Observed.of(scale, config)
     by_figure = {
         name: [_with_fewest_gaps(averages, grid, scale, plan) for plan in plans]
         for name, plans in figures.items()
     }
     drawn = [panel for panels in by_figure.values() for panel in panels]
     known = [panel for panel in drawn if panel.known]
-    ends = None if observed.binned or not known else _shared_limits(known, observed.values)
-    y = Axis(_response_label(scale, config), ends)
+    values = observed.values if observed and known and not observed.binned else np.zeros(0)
+    ends = _shared_limits(known, values) if len(values) else None
+    y = Axis(_response_label(scale, config), ends, log=relative is not None)
     finished = []
     for name, evaluated in by_figure.items():
         names = [*dict.fromkeys(s.name for panel in evaluated for s in panel.plan.series if s.name)]
@@ -80,11 +96,12 @@ def effect_plots(
             finished.append(Figure(name, _on_the_same_axes(panels), request.width_in_points))
         elif panels:
             finished.append(Figure(name, panels))
-    beyond = (observed.values < ends[0]) | (observed.values > ends[1]) if ends else np.zeros(0)
+    beyond = (values < ends[0]) | (values > ends[1]) if ends else np.zeros(0)
     plans = [panel.plan for panel in drawn]
     return finished, EffectPlots(
-        data="bins" if observed.binned else "rows",
-        rescaled=observed.rescaled,
+        data="none" if not observed else "bins" if observed.binned else "rows",
+        relative=relative,
+        rescaled=bool(observed and observed.rescaled),
         without_bands=any(len(p.series) > _MOST_BANDS and p.column in grid.numbers for p in plans),
         beyond=int(beyond.sum()),
         pinned={c: grid.text(c, value) for plan in plans for c, value in plan.pinned.items()},
@@ -163,6 +180,10 @@ def _shared_limits(drawn: Sequence[_Drawn], rows: Array) -> tuple[float, float]:
 
 def _response_label(scale: MeanScale, config: Config) -> str:
     model, labels = scale.model, config.labels
+    if relative := relative_quantity(model):
+        return f"{relative.capitalize()} ratio"
+    if model.response.censoring and model.response.name not in labels:
+        return time_label(model, config)
     name = scale.transformation.column if scale.transformation else model.response.name
     if model.family.has_trials:
         name = name if name in labels else model.response.variables[0]
@@ -178,7 +199,13 @@ def _response_label(scale: MeanScale, config: Config) -> str:
 
 
 def _panel(
-    drawn: _Drawn, grid: ReferenceGrid, observed: Observed, y: Axis, styles: _Styles, *, named: bool
+    drawn: _Drawn,
+    grid: ReferenceGrid,
+    observed: Observed | None,
+    y: Axis,
+    styles: _Styles,
+    *,
+    named: bool,
 ) -> Panel:
     """An interaction's panel is `named` after it, unless it has a title."""
     plan, label = drawn.plan, drawn.plan.focus.label_of(drawn.plan.column)
@@ -188,7 +215,15 @@ def _panel(
     else:
         x, layers = Axis(label, log=plan.log), _lines
     drawn_layers = list(layers(drawn, grid, observed, styles))
-    if y.limits is None:
+    if y.log:
+        centres, ends = drawn.limits[0], (np.nanmin(drawn.limits), np.nanmax(drawn.limits))
+        low, high = np.clip(ends, np.nanmin(centres) / _WIDEST, np.nanmax(centres) * _WIDEST)
+        y, drawn_layers = replace(y, limits=(low, high)), [Rule(y=1), *drawn_layers]
+    elif observed is None:
+        y = replace(
+            y, limits=_band_limits(drawn.limits, drawn.limits[0][np.isfinite(drawn.limits[0])])
+        )
+    elif y.limits is None:
         means = np.concatenate([layer.y for layer in drawn_layers if isinstance(layer, Points)])
         low, high = _band_limits(drawn.limits, means)
         y = replace(y, limits=(min(low, means.min()), max(high, means.max())))
@@ -204,7 +239,7 @@ def _by_series(drawn: _Drawn, styles: _Styles) -> Iterator[tuple[int | None, Arr
 
 
 def _means(
-    drawn: _Drawn, grid: ReferenceGrid, observed: Observed, styles: _Styles
+    drawn: _Drawn, grid: ReferenceGrid, observed: Observed | None, styles: _Styles
 ) -> Iterator[Layer]:
     plan, codes = drawn.plan, grid.levels[drawn.plan.column].codes
     slot = 1 / (len(plan.series) + 1)
@@ -212,15 +247,16 @@ def _means(
         zip(plan.series, _by_series(drawn, styles), strict=True)
     ):
         shift = (k - (len(plan.series) - 1) / 2) * slot
-        x, y = observed.by_level(codes, series.rows, 0.8 * slot)
-        yield Points(x + shift, y, "backdrop", series=style)
+        if observed:
+            x, y = observed.by_level(codes, series.rows, 0.8 * slot)
+            yield Points(x + shift, y, "backdrop", series=style)
         alone = [grid.is_one_person({**series.held, plan.column: code}) for code in series.x]
         estimate, lower, upper = np.where(alone, np.nan, limits)
         yield Ranges(series.x + shift, lower, upper, estimate, False, "summary", series.name, style)
 
 
 def _lines(
-    drawn: _Drawn, grid: ReferenceGrid, observed: Observed, styles: _Styles
+    drawn: _Drawn, grid: ReferenceGrid, observed: Observed | None, styles: _Styles
 ) -> Iterator[Layer]:
     plan, column = drawn.plan, drawn.plan.column
 
@@ -228,8 +264,9 @@ def _lines(
         return 1970 + x / 365.2425 if grid.is_date(column) else x
 
     for series, (style, limits) in zip(plan.series, _by_series(drawn, styles), strict=True):
-        x, y = observed.along(grid.numbers[column], series.rows, plan.log)
-        yield Points(shown(x), y, "backdrop", series=style)
+        if observed:
+            x, y = observed.along(grid.numbers[column], series.rows, plan.log)
+            yield Points(shown(x), y, "backdrop", series=style)
         if len(plan.series) <= _MOST_BANDS:
             yield Band(shown(series.x), limits[1], limits[2], series=style)
         yield Line(shown(series.x), limits[0], legend=series.name, series=style, marked=False)

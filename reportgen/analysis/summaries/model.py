@@ -28,7 +28,7 @@ from reportgen.engine.model.figure_requests import figures_of
 from reportgen.inference.changes import PredictorColumns
 from reportgen.inference.effects import has_unknown_risks
 from reportgen.inference.estimates import Estimates
-from reportgen.inference.new_rows import LinearPredictor
+from reportgen.inference.new_rows import LinearPredictor, relative_quantity
 from reportgen.inputs.config import Config
 from reportgen.inputs.formula import FormulaError
 
@@ -59,12 +59,12 @@ def summarise(estimates: Estimates, config: Config) -> ModelSummaries:
             summaries = replace(summaries, restricted_icc=by_reml.icc if by_reml else None)
     with suppress(LinAlgError):
         summaries = replace(summaries, term_tests=list(term_tests(estimates, config.labels)))
-    if has_unknown_risks(estimates.fitted.model, config):
-        return summaries
-    if estimates.fitted.model.family.censored or estimates.fitted.structure.is_partial:
+    model = estimates.fitted.model
+    if has_unknown_risks(model, config):
         return summaries
     grid = ReferenceGrid.of(estimates.fitted, config)
-    for extended in _with_means, _with_plots:
+    has_means = not (model.has_event_times or relative_quantity(model))
+    for extended in (_with_means, _with_plots) if has_means else (_with_plots,):
         for attempt in grid, grid.on_observed_values():
             with suppress(FormulaError, LinAlgError):
                 summaries = extended(summaries, estimates, attempt, config)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from reportgen.analysis.summaries.frozen_predict import frozen_limits
 from reportgen.analysis.summaries.new_frame import PLACE, NewFrame
+from reportgen.analysis.summaries.predict_risks import check_horizon, risk_limits, strata_of
 from reportgen.core.arrays import Array
 from reportgen.core.errors import InputError, Problem
 from reportgen.engine.fitting import Fitted
@@ -37,6 +38,7 @@ def prediction_table(
     new: NewFrame,
     clusters: Clusters,
     interval: IntervalKind = "confidence",
+    horizon: float | None = None,
 ) -> pd.DataFrame:
     """A row with a missing predictor, or with no estimate, gets NaN."""
     if clusters not in get_args(Clusters):
@@ -48,10 +50,15 @@ def prediction_table(
     of_observations = interval == "prediction"
     frozen = isinstance(source, FrozenModel)
     model = source.model if isinstance(source, FrozenModel) else source.fitted.model
+    plain = not (frozen or of_observations)
+    check_horizon(model, horizon, plain=plain, typical=clusters == "typical")
     predictors = _predictors(model, new, frozen=frozen)
+    strata = np.broadcast_to(strata_of(model, new), len(predictors))
     trials = new.trials(model, of_observations=of_observations)
     sizes = new.weights(model) if of_observations else np.ones(len(trials))
-    complete = predictors.notna().all(axis=1).to_numpy() & np.isfinite(trials + sizes)
+    complete = (
+        predictors.notna().all(axis=1).to_numpy() & np.isfinite(trials + sizes) & (strata >= 0)
+    )
     if isinstance(source, FrozenModel):  # which knows no cluster
         codes = [np.full(len(trials), -1) for d in model.designs.values() for _ in d.random]
     else:
@@ -70,6 +77,8 @@ def prediction_table(
             table.loc[complete] = frozen_limits(
                 source, columns, trials, averaged=averaged, weights=weights
             ).T
+        elif horizon is not None:
+            table.loc[complete] = risk_limits(source, columns, strata[complete], horizon).T
         else:
             table.loc[complete] = _limits(
                 source, columns, trials, codes, averaged=averaged, weights=weights

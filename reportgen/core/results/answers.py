@@ -14,7 +14,9 @@ from reportgen.core.results.effects import (
 )
 from reportgen.core.results.notes import Note
 
-AnswerScale = Literal["difference", "ratio", "odds_ratio", "value"]
+EventScale = Literal["hazard_ratio", "time_ratio", "restricted_mean", "median"]
+AnswerScale = Literal["difference", "ratio", "odds_ratio", "value", EventScale]
+RATIO_SCALES = "ratio", "odds_ratio", "hazard_ratio", "time_ratio"
 Adjustment = Literal["none", "holm", "simultaneous"]
 Better = Literal["higher", "lower"]
 QuestionKind = Literal["levels", "contrast", "step", "curve", "solve", "term", "unanswered"]
@@ -147,6 +149,35 @@ class Answer:
 
 
 @dataclass(frozen=True)
+class LevelEvents:
+    """Over all of follow-up. `subjects` is None where one can be in several levels, or recur."""
+
+    level: Named
+    events: int
+    subjects: int | None
+
+
+@dataclass(frozen=True)
+class EventTimes:
+    """The time has this `label`, which may name its `unit`. Risks, restricted means and medians are
+    of subjects with no event by the `start`, and the first two run to the `horizon`. They come from
+    a baseline for each level if those were set `apart`, since their hazards were not proportional.
+
+    A `difference` or a `ratio` is then between two risks. A `restricted_mean` or a `median` is a
+    difference between two times. A `hazard_ratio` or a `time_ratio` is conditional, and
+    the model's own `ratio` is one of those.
+    """
+
+    label: str
+    unit: str | None
+    ratio: Literal["hazard", "time"]
+    start: float | None
+    horizon: float | None
+    apart: bool
+    levels: Sequence[LevelEvents]
+
+
+@dataclass(frozen=True)
 class Question:
     """A question as one `model` answered it. Its answers have its `name` and that model's.
 
@@ -175,6 +206,11 @@ class Question:
     `share` of a `model`'s change lies beyond the data), `within_data` (rows that a step would carry
     there are left out) and `turns` (the curve of a `model`, or of this one `mended`, has the
     `shape` of a peak or a trough `at` about this value).
+
+    Of censored values they may also be `true_values` (of the `rows`, so many lay `below`, `above`
+    or `between` limits), `no_curve` (`why` no risk is given), `other_events` (the status has other
+    values, which count as censored), `spread_differs` (so no one time ratio holds) and
+    `not_proportional` (the effect changes over time, in this `direction`).
     """
 
     name: str
@@ -204,3 +240,4 @@ class Question:
     units_found: bool = False
     notes: Sequence[Note] = ()
     figures: Sequence[Figure] = ()
+    event_times: EventTimes | None = None

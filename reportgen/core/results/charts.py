@@ -3,7 +3,7 @@
 Captions and alt text are sentences, so they live in the templates, keyed by `id`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -110,11 +110,21 @@ class Axis:
 
 
 @dataclass(frozen=True)
+class Counts:
+    """A table under the x axis, whose ticks are then at `x`. It has a row for each series."""
+
+    title: str
+    x: Array
+    rows: Mapping[str, Sequence[int]]
+
+
+@dataclass(frozen=True)
 class Panel:
     x: Axis
     y: Axis
     layers: Sequence[Layer]
     title: str = ""
+    counts: Counts | None = None
 
 
 @dataclass(frozen=True)

@@ -176,7 +176,10 @@ class Effect:
     effect that this design would show four times in five. For a logged response the averages are
     `geometric` means of the column itself. `values` are the predictor's, before and after, and
     `where` names any other predictor that is held, with its value. A change that makes the outcome
-    certain is `separated`: it has likelihood bounds, and its ratio may be 0 or infinite."""
+    certain is `separated`: it has likelihood bounds, and its ratio may be 0 or infinite.
+
+    With event times or matched sets, it is a conditional ratio of a `relative` hazard, time or
+    odds. `before` and `after` are then against the average row's."""
 
     column: str
     label: str
@@ -198,6 +201,7 @@ class Effect:
     values: Sequence[str] = ()
     where: str = ""
     separated: bool = False
+    relative: Literal["hazard", "time", "odds"] | None = None
 
 
 @dataclass(frozen=True)

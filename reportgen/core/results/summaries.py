@@ -109,9 +109,11 @@ class EffectPlots:
     """What the captions of the effect plots need. The data are drawn as `rows`, or as the means of
     `bins`, and may be `rescaled` to the average offset. `beyond` rows lie off the axis. Where
     levels could not be averaged, the panels `pinned_in` hold them as in `pinned`. They are
-    `without_bands` if some panel has too many lines for those."""
+    `without_bands` if some panel has too many lines for those. Censored data are not drawn. A
+    hazard, a time or odds may be drawn `relative` to the average row's."""
 
-    data: Literal["rows", "bins"] = "rows"
+    data: Literal["rows", "bins", "none"] = "rows"
+    relative: Literal["hazard", "time", "odds"] | None = None
     rescaled: bool = False
     beyond: int = 0
     without_bands: bool = False

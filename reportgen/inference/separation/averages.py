@@ -13,7 +13,7 @@ from reportgen.inference.averages import AverageResponse
 from reportgen.inference.changes import Change, rows_of
 from reportgen.inference.effects import mixtures_of
 from reportgen.inference.intervals import Intervals
-from reportgen.inference.new_rows import PredictionRows, point_estimates
+from reportgen.inference.new_rows import PredictionRows, point_estimates, relative_quantity
 from reportgen.inference.predictions import linearise
 from reportgen.inputs.formula import FormulaError
 
@@ -30,8 +30,8 @@ class TwoAverages:
 
     @classmethod
     def of(cls, fitted: Fitted, change: Change) -> "TwoAverages | None":
-        """None if the rows cannot be set to both its ends."""
-        if ends := mixtures_of(fitted.model, change):
+        """None if the rows cannot be set to both its ends, or the model has no mean."""
+        if not relative_quantity(fitted.model) and (ends := mixtures_of(fitted.model, change)):
             average = AverageResponse(
                 Intervals(fitted), np.flatnonzero(rows_of(fitted.model, change))
             )

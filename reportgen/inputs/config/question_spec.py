@@ -21,7 +21,7 @@ from reportgen.inputs.config.fields import (
 _Number = Annotated[float, AsNumber]
 _Scale = Annotated[AnswerScale, Lower]
 _STEPS = "per", "times", "from", "contrast"
-_ONLY_OF_AN_EFFECT = *_STEPS, "to", "across", "adjust", "margin", "better"
+_ONLY_OF_AN_EFFECT = *_STEPS, "to", "across", "adjust", "margin", "better", "horizon"
 _ROUNDING = 0.011  # so that thirds may be written 0.33
 
 
@@ -49,6 +49,10 @@ class QuestionSpec(Section):
     )
     scale: Annotated[tuple[_Scale, ...], one_or_more(_Scale), Distinct] = Field(
         default=(), description="How two averages are compared. Default: as suits the response."
+    )
+    horizon: Annotated[float, Field(gt=0, allow_inf_nan=False), AsNumber] | None = Field(
+        default=None,
+        description="For event times, the time that a risk or restricted mean runs to.",
     )
     solve: Name | None = Field(default=None, description="The column whose value is wanted.")
     response: _Number | None = Field(
@@ -125,6 +129,14 @@ class QuestionSpec(Section):
         if "value" in self.scale:
             fix = "Use `difference`, `ratio` or `odds_ratio`."
             raise SpecError("Only `solve` has the scale `value`.", fix, ("scale",))
+        if (
+            self.horizon
+            and self.scale
+            and {*self.scale} <= {"hazard_ratio", "time_ratio", "median"}
+        ):
+            message = f"`horizon` has no bearing on the scale `{self.scale[0]}`."
+            fix = "Remove it, or add `difference` or `restricted_mean` to `scale`."
+            raise SpecError(message, fix, ("horizon",))
         if self.has("from") != self.has("to"):
             has, lacks = ("to", "from") if self.has("to") else ("from", "to")
             raise SpecError(f"`{has}` needs `{lacks}`.", f"Add `{lacks}: ...`.", (has,))

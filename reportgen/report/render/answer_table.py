@@ -14,7 +14,13 @@ _ROBUST_KEYS = "std_error", "lower", "upper", "p_value", "df"
 
 
 def answers_table(results: Results) -> Table:
-    return Table("answers", [_row(answer) for answer in results.answers])
+    rows = [_row(answer) for answer in results.answers]
+    if times := {(q.name, q.model): q.event_times for q in results.questions if q.event_times}:
+        for row, answer in zip(rows, results.answers, strict=True):
+            span = times.get((answer.question, answer.model))
+            ends = answer.scale not in ("hazard_ratio", "time_ratio", "median")
+            row["horizon"] = span.horizon if span and ends else None
+    return Table("answers", rows)
 
 
 def _row(answer: Answer) -> dict[str, Cell]:

@@ -3,10 +3,11 @@
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import takewhile
 from typing import Any
 
 from reportgen.core.results import Conclusion, ModelResult, Note, Results
-from reportgen.core.results.answers import Answer, NumberNeeded, Question
+from reportgen.core.results.answers import RATIO_SCALES, Answer, NumberNeeded, Question
 from reportgen.report.render.formatting import MISSING, evenly, fixed, short
 from reportgen.report.render.sandbox import Record
 
@@ -18,6 +19,7 @@ _CLOCK = re.compile(r"(calendar )?(year|yr|date|day|time)")
 _AFFIRMATIVE = re.compile(r"(\d+ )?(yes|true|1)")
 _EVENT = re.compile(r"\b(\w+[^e\W]ed|event|death|dead|case|success|failure|presen(t|ce))$")
 _TEST = re.compile(r"[<>=]|%in%")
+_OF_THE_MODEL = "no_curve", "other_events", "true_values"
 _LEVEL = 0.05
 _MOST_QUOTED = 6
 _NOTABLE_LOSS = 0.05
@@ -78,7 +80,7 @@ def _comparison(
             "by_rank": bool(first.category),
             "conclusion": conclusion,
             "strength": strength,
-            "rises": (first.estimate or 0) > (first.scale != "difference"),
+            "rises": (first.estimate or 0) > (first.scale in RATIO_SCALES),
             "rank_rises": _change_in_rank(a for a in answers if a.scale == first.scale) > 0,
             "before_and_after": bool(first.reference and is_over_time),
             "treats": treats,
@@ -89,7 +91,7 @@ def _comparison(
 
 def _shows_an_effect(answer: Answer) -> bool:
     """Whether either of its intervals excludes none. A value that was solved for has no null."""
-    null = answer.scale != "difference"
+    null = answer.scale in RATIO_SCALES
     intervals = [(each.lower, each.upper) for each in (answer, answer.robust) if each]
     return answer.scale == "value" or any(
         (lower is not None and lower > null) or (upper is not None and upper < null)
@@ -184,6 +186,16 @@ def doubts(question: Question, results: Results) -> list[Record]:
     return list(map(Record, entries))
 
 
+def new_notes(question: Question, results: Results) -> list[Note]:
+    """Its notes, but for those about the whole model that an earlier leading question has."""
+    key = question.name, question.model
+    earlier = takewhile(lambda each: (each.name, each.model) != key, results.questions)
+    said = [
+        n for each in earlier if each.leads and each.model == question.model for n in each.notes
+    ]
+    return [note for note in question.notes if note.code not in _OF_THE_MODEL or note not in said]
+
+
 def quoted_answers(questions: Iterable[Question], results: Results) -> list[Answer]:
     """Those whose intervals the questions' sentences print."""
     answers = []
@@ -210,7 +222,7 @@ def beside(value: float | None, estimate: Mapping[str, Any], in_points: bool = F
         times * value,
         times * estimate["estimate"],
         [end and times * end for end in ends],
-        null=estimate["scale"] in ("ratio", "odds_ratio"),
+        null=estimate["scale"] in RATIO_SCALES,
         figures=3 - in_points,
         least_places=in_points,
     )
@@ -349,7 +361,16 @@ def percent_change(ratio: float) -> str:
 
 def multiple(answer: Answer) -> bool:
     """Whether a ratio reads better as so many times than as a change in percent."""
-    return answer.scale in ("ratio", "odds_ratio") and 2 <= (answer.estimate or 0) < math.inf
+    return answer.scale in RATIO_SCALES and 2 <= (answer.estimate or 0) < math.inf
+
+
+def of_ratios(answer: Mapping[str, Any]) -> bool:
+    return answer["scale"] in RATIO_SCALES
+
+
+def of_times(answer: Mapping[str, Any]) -> bool:
+    """Whether it is a difference between two times."""
+    return answer["scale"] in ("restricted_mean", "median")
 
 
 def telling(level: str) -> bool:
@@ -389,6 +410,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "lost_to_gaps": lost_to_gaps,
     "observations_lost": observations_lost,
     "margin_verdict": margin_verdict,
+    "new_notes": new_notes,
     "percent_change": percent_change,
     "quoted": quoted,
     "quoted_answers": quoted_answers,
@@ -403,6 +425,8 @@ TESTS: dict[str, Callable[..., Any]] = {
     "finite": finite,
     "multiple": multiple,
     "nil": nil,
+    "of_ratios": of_ratios,
+    "of_times": of_times,
     "one_by_one": one_by_one,
     "telling": telling,
     "the_clock": the_clock,

@@ -112,6 +112,8 @@ def _draw(axes: Axes, layer: Layer, order: int) -> None:
         case Points():
             most = float(np.nanmax(np.abs(np.asarray(layer.shade))))
             axes.scatter(layer.x, layer.y, 12, layer.shade, cmap="coolwarm", vmin=-most, vmax=most)
+        case Line() if layer.role == "backdrop":
+            axes.plot(layer.x, layer.y, color=style.colour, alpha=0.35, **common)
         case Line():
             axes.plot(layer.x, layer.y, color=style.colour, linestyle=dashes, **common)
         case Band():

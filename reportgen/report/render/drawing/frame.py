@@ -4,13 +4,20 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from reportgen.report.render.drawing.layout import GAP, Plot
+from reportgen.report.render.drawing.layout import COUNT_INDENT, COUNT_PITCH, GAP, Plot, count_names
 from reportgen.report.render.drawing.marks import Label, Mark, Outline, boxes, segments
-from reportgen.report.render.drawing.style import GRID, LEADING, MUTED
+from reportgen.report.render.drawing.style import GRID, LEADING, MUTED, SMALL_SIZE, style_of
 
 
 def frame_marks(plot: Plot) -> list[Mark]:
-    return [_grid(plot), _x_axis(plot), *_x_labels(plot), *_y_labels(plot), *_titles(plot)]
+    return [
+        _grid(plot),
+        _x_axis(plot),
+        *_x_labels(plot),
+        *_y_labels(plot),
+        *_titles(plot),
+        *_counts(plot),
+    ]
 
 
 def _grid(plot: Plot) -> Outline:
@@ -49,6 +56,19 @@ def _y_labels(plot: Plot) -> Iterator[Label]:
         for index, line in enumerate(lines):
             y = place + ((len(lines) - 1) / 2 - index) * ticks.size * LEADING - 0.35 * ticks.size
             yield Label(plot.x.start - GAP, y, line, ticks.size, "right", colour=MUTED)
+
+
+def _counts(plot: Plot) -> Iterator[Label]:
+    if not (counts := plot.panel.counts):
+        return
+    (title, *names), right = count_names(plot.panel), plot.x.start - COUNT_INDENT
+    top = plot.bottom + GAP + len(names) * COUNT_PITCH
+    yield Label(right, top, title, SMALL_SIZE, "right", colour=MUTED)
+    for k, (name, row) in enumerate(zip(names, counts.rows.values(), strict=True)):
+        y, colour = top - (k + 1) * COUNT_PITCH, style_of("summary", k).colour
+        yield Label(right, y, name, SMALL_SIZE, "right", colour=colour)
+        for place, count in zip(plot.x(counts.x), row, strict=True):
+            yield Label(place, y, f"{count:,}", SMALL_SIZE, "center", colour=colour)
 
 
 def _titles(plot: Plot) -> Iterator[Label]:

@@ -146,6 +146,8 @@ def _line(layer: Line, x: AxisScale, y: AxisScale) -> list[Mark]:
         kept = _distinct(across, up, 0.5)
         across, up = across[kept], up[kept]
     style = style_of(layer.role, layer.series)
+    if layer.role == "backdrop" and layer.series is not None:
+        return [Outline(strokes(across, up), stroke=style.colour, width=1.8, opacity=0.35)]
     line = Outline(strokes(across, up), stroke=style.colour, width=style.width, dashes=style.dashes)
     if layer.series is None or not layer.marked:
         return [line]

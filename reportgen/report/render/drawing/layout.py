@@ -10,7 +10,7 @@ from reportgen.core.arrays import Array
 from reportgen.core.results.charts import Axis, Panel, Ranges, Surface
 from reportgen.report.render.drawing.scales import AxisScale, number_ticks, scale_for
 from reportgen.report.render.drawing.style import LABEL_SIZE, LEADING, SMALL_SIZE, TICK_SIZE
-from reportgen.report.render.drawing.text import one_line, width_of, wrap
+from reportgen.report.render.drawing.text import one_line, shorten, width_of, wrap
 
 FULL_WIDTH = 480
 GAP = 4.0
@@ -24,6 +24,8 @@ _BESIDE_NAMES = 140.0
 _MOST_SMALL_COLUMNS = 4
 _SMALL_HEIGHT = 46.0
 _NARROWEST_CELL, _CELL_ASPECT = 115.0, 0.6
+_WIDEST_COUNT_NAME = 72.0
+COUNT_PITCH, COUNT_INDENT = 8.0, 11.0
 BOLD_SIZE = LABEL_SIZE * 1.1  # to measure bold text by
 
 
@@ -193,6 +195,8 @@ def _number_ticks(scale: AxisScale, axis: Axis, most: int, size: float) -> Ticks
 
 def _x_ticks(panel: Panel, scale: AxisScale) -> Ticks:
     width = scale.end - scale.start
+    if panel.counts:
+        return Ticks(panel.counts.x, [[f"{x:,.12g}"] for x in panel.counts.x])
     if panel.x.categories:
         return _category_ticks(panel.x.categories, width / len(panel.x.categories))
     return _spaced_ticks(scale, panel.x, TICK_SIZE)
@@ -238,6 +242,7 @@ def _lined_up(plots: Sequence[Plot], height: float, bottom: float) -> tuple[list
     """A row's plots, with their axes in line, and the row's top edge."""
     line = plots[0].label_size * LEADING
     base = bottom + max(plot.x_ticks.depth + line * len(plot.x_label) for plot in plots) + 3 * GAP
+    base += max(len(count_names(plot.panel)) for plot in plots) * COUNT_PITCH
     placed = [
         replace(plot, y=replace(plot.y, start=base, end=base + height), bottom=bottom)
         for plot in plots
@@ -250,12 +255,20 @@ def _plot(panel: Panel, beside: Panel | None, left: float, right: float, height:
     y_ticks = _y_ticks(panel, y, height, beside)
     y_label = wrap(panel.y.label, LABEL_SIZE, height + 14, 3) if y_ticks.labels else []
     start = left + len(y_label) * LABEL_SIZE * LEADING + y_ticks.width + 2.5 * GAP
+    names = (width_of(name, SMALL_SIZE) + GAP + COUNT_INDENT for name in count_names(panel))
+    start = max(start, left + max(names, default=0))
     x = scale_for(panel.x, panel.layers, vertical=False)
     x = replace(x, start=start, end=right - _RIGHT_MARGIN)
     x_label = wrap(panel.x.label, LABEL_SIZE, x.end - x.start + 2 * _RIGHT_MARGIN - GAP, 3)
     title = wrap(panel.title, BOLD_SIZE, right - start, 3)
     x_ticks = _within(_x_ticks(panel, x), x, left, right)
     return Plot(panel, x, y, x_ticks, y_ticks, x_label, y_label, title)
+
+
+def count_names(panel: Panel) -> list[str]:
+    """The title of its table of counts, and the name of each row."""
+    names = [panel.counts.title, *panel.counts.rows] if panel.counts else []
+    return [shorten(one_line(name), SMALL_SIZE, _WIDEST_COUNT_NAME) for name in names]
 
 
 def _within(ticks: Ticks, scale: AxisScale, left: float, right: float) -> Ticks:
