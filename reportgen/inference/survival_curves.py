@@ -14,6 +14,7 @@ from scipy import optimize
 
 from reportgen.core.arrays import Array
 from reportgen.core.errors import FitError
+from reportgen.engine.families.cox import Cox
 from reportgen.engine.fitting.fitted import fit_model
 from reportgen.engine.fitting.grouping import Grouping
 from reportgen.engine.fitting.partial.cox import CoxLikelihood
