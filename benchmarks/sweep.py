@@ -1,4 +1,4 @@
-"""Random valid configs through every step: python -m benchmarks.sweep FIRST LAST [--answers]"""
+"""Random valid configs through every step: python -m benchmarks.sweep FIRST LAST [options]"""
 
 import argparse
 import json
@@ -19,12 +19,13 @@ def main() -> None:
     parser.add_argument(
         "--answers", action="store_true", help="only read the answers, of more kinds"
     )
+    parser.add_argument("--events", action="store_true", help="draw censored and matched models")
     given = parser.parse_args()
     for seed in range(given.first, given.last + 1):
         if given.answers:
             print(seed, *contradictions(draw_questions(seed)), sep="\n    ", flush=True)
             continue
-        (config, frame), start = draw_config(seed), time.perf_counter()
+        (config, frame), start = draw_config(seed, events=given.events), time.perf_counter()
         with TemporaryDirectory() as folder:
             try:
                 report, faults = tour(config, frame, Path(folder))

@@ -76,8 +76,9 @@ def fit_notes(
         yield Note("vanished_mean", {"terms": unbounded["m"]})
     elif unbounded["m"]:
         yield from _constant_levels(fitted.model)
+        timed = {"events": True} if fitted.model.has_event_times else {}
         firth = firth_obstacle(dict(fitted.model.spec)) is None
-        yield Note("separation", {"part": "mean", "terms": unbounded["m"], "firth": firth})
+        yield Note("separation", {"part": "mean", "terms": unbounded["m"], "firth": firth} | timed)
     if unbounded["z"]:
         yield _zero_part_note(fitted, unbounded["z"])
     if not vanished:

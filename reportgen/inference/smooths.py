@@ -49,6 +49,8 @@ def _bounded(fitted: Fitted, block: SmoothBlock) -> bool:
     straight_places = [
         index for index, column in enumerate(basis.kept) if column in block.term.columns
     ]
+    if len(straight_places) < len(block.term.columns):  # the strata absorb its slope
+        return False
     gradients = np.zeros((len(straight_places), fitted.structure.size))
     gradients[:, fitted.structure.places[block.part]] = basis.to_original[straight_places]
     entry = fitted.structure.places["theta"].start + block.theta

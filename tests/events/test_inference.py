@@ -230,3 +230,24 @@ def test_the_description_has_no_mean_of_censored_times_and_names_no_set():
         ("dead", "2"),
     ]
     assert "Smith" not in str(results.to_dict())
+
+
+def test_a_smooth_of_the_matching_variable_has_no_estimate():
+    summary = summary_of(MATCHED[0], "case ~ induced + s(stratum) + strata(stratum)", "clogit")
+    assert [smooth.p_value for smooth in summary.smooths] == [None]
+    assert "absorbed" in [note.code for note in summary.notes]
+
+
+def test_subjects_who_enter_at_whole_ages_are_not_joined():
+    rng = np.random.default_rng(3)
+    frame = trial(rows=300).assign(entry=rng.integers(60, 80, 300), time=rng.integers(1, 20, 300))
+    summary = summary_of(frame, "Surv(entry, entry + time, dead) ~ arm")
+    assert ([each.kind for each in summary.robust_units], summary.notes) == (["row"], [])
+
+
+@pytest.mark.parametrize("order", [("cox", "weibull"), ("weibull", "cox")])
+def test_one_model_leads_where_none_can_be_ranked(order):
+    models = {family: {"formula": "Surv(time, dead) ~ arm", "family": family} for family in order}
+    results = results_of(trial(), models, 19)
+    passing = [name for name in order if results.models[name].verdict == "pass"]
+    assert [headline.model for headline in results.headlines] == [(passing or order)[0]]

@@ -31,6 +31,9 @@ FIXED_TERMS = (
     "f + s(x, k = 6)",
 )
 RANDOM_TERMS = "", "", "", "(1 | g)", "(1 | g)", "(1 | g) + (1 | h)"
+TIMED = "cox", "cox", "weibull", "exponential", "loglogistic", "lognormal"
+EVENT_FAMILIES = (*TIMED, "tobit", "interval", "conditional_logistic")
+EVENT_TERMS = "", "", "", "(1 | g)"
 _OTHER_LINKS = {
     "binary": ("probit", "cloglog"),
     "binomial": ("probit", "cloglog"),
@@ -111,6 +114,35 @@ def draw(seed, families=FAMILIES, fixed=FIXED_TERMS, random=RANDOM_TERMS, rows=1
     left = "cbind(y, n - y)" if kind in TRIALS else "y"
     model["formula"] = f"{left} ~ {' + '.join(filter(None, parts))}"
     return Analysis(frame.assign(y=y), model)
+
+
+def draw_events(seed, families=EVENT_FAMILIES, fixed=FIXED_TERMS, random=EVENT_TERMS, rows=120):
+    """As `draw`, with a time y that ends in an event if it is `seen`. The `set`s have four rows,
+    and one `case` each."""
+    rng = np.random.default_rng([seed, 2])
+    kind = families[rng.integers(len(families))]
+    analysis = draw(seed, ["gamma"], fixed, random, rows, extras=False)
+    frame, right = analysis.frame, analysis.model["formula"].split("~")[1]
+    ends, sets = rng.exponential(2 * frame.y.mean(), rows), np.arange(rows) // 4
+    first = frame.y == frame.y.groupby(sets).transform("min")
+    frame = frame.assign(
+        y=np.minimum(frame.y, ends), seen=(frame.y < ends) * 1, set=sets, case=first * 1
+    )
+    left, family = "Surv(y, seen)", {"tobit": "gaussian", "interval": "weibull"}.get(kind, kind)
+    if kind == "tobit":
+        limit = analysis.frame.y.quantile(0.3)
+        frame = frame.assign(y=analysis.frame.y.clip(limit), seen=(analysis.frame.y > limit) * 1)
+        left = 'Surv(y, seen, type = "left")'
+    elif kind == "interval":
+        frame["until"], left = (
+            (1.5 * frame.y).where(frame.seen == 1),
+            'Surv(y, until, type = "interval2")',
+        )
+    elif kind == "conditional_logistic":
+        left, right = "case", right + " + strata(set)"
+    elif kind == "cox" and rng.random() < 0.4:
+        right += " + strata(h)"
+    return Analysis(frame, {"formula": f"{left} ~{right}", "family": family})
 
 
 def _predictors(rng, rows):

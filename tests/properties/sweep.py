@@ -12,7 +12,7 @@ from click.testing import CliRunner
 
 import reportgen
 from reportgen.app.cli import commands
-from tests.properties.designs import FIXED_TERMS, RANDOM_TERMS, draw
+from tests.properties.designs import FIXED_TERMS, RANDOM_TERMS, draw, draw_events
 from tests.properties.statements import contradictions
 
 STYLES = list(product(("brief", "standard", "full"), ("advisory", "neutral")))
@@ -57,14 +57,18 @@ def _awkward(rng, frame):
     return frame
 
 
-def draw_config(seed):
+def draw_config(seed, *, events=False):
     """A config with no `data`, and its table. The seed decides the detail and the voice in turn."""
     rng = np.random.default_rng([seed, 1])
 
     def sometimes(chance=0.2):
         return rng.random() < chance
 
-    analysis = draw(seed, fixed=_FIXED, random=_RANDOM, rows=int(rng.choice([10, 24, 48, 48, 84])))
+    rows = int(rng.choice([10, 24, 48, 48, 84]))
+    if events:
+        analysis = draw_events(seed, fixed=_FIXED, rows=2 * rows)
+    else:
+        analysis = draw(seed, fixed=_FIXED, random=_RANDOM, rows=rows)
     frame, model = analysis.frame, dict(analysis.model)
     frame = frame.assign(t=frame.groupby("g").cumcount(), d=rng.integers(2, size=len(frame)))
     frame = _awkward(rng, frame)

@@ -60,16 +60,18 @@ def has_say_in(model: Model, other: Model) -> bool:
 
 
 def _adjustments(model: Model) -> set[str]:
-    """An offset counts, since a rate is not a total."""
+    """An offset counts, since a rate is not a total, and so do strata."""
     designs = (design for part, design in model.designs.items() if part != "d")
-    return {
-        c for design in designs for columns, _ in design.spans for c in model.ties.free(columns)
-    }
+    spans = [columns for design in designs for columns, _ in design.spans]
+    spans += [strata.variables] if (strata := model.designs["m"].strata) else []
+    return {column for columns in spans for column in model.ties.free(columns)}
 
 
 def _groupings(model: Model) -> set[str]:
     formulas = model.spec.formulas().values()
-    return {column for formula in formulas for column in formula.grouping_variables}
+    strata = model.designs["m"].strata
+    grouped = (column for formula in formulas for column in formula.grouping_variables)
+    return {*grouped, *(strata.variables if strata else ())}
 
 
 def direction(model: Model, other: Model) -> int:

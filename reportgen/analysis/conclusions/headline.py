@@ -12,13 +12,7 @@ from reportgen.core.results.charts import Axis, Figure, Layer, Panel, Ranges, Ru
 
 _MOST_EFFECTS = 5
 _MOST_OTHERS = 3
-_OTHER_KINDS = (
-    "not_comparable",
-    "other_point_masses",
-    "not_both_ordinal",
-    "no_jacobian",
-    "other_baselines",
-)
+_OTHER_KINDS = ("not_comparable", "other_point_masses", "not_both_ordinal", "no_jacobian")
 
 
 def headlines(
@@ -69,6 +63,8 @@ def _leaders(
     candidates = [name for name in ranked if name in widest]
     if not candidates or _is_superseded(comparison, results, widest):
         return []
+    if _is_a_second_opinion(comparison, results, widest):
+        return []
     if (name := comparison.recommendation.values.get("model") or ranked[0]) in candidates:
         return [name]
     return [min(candidates, key=lambda each: results[each].verdict != "pass")]
@@ -89,6 +85,22 @@ def _is_superseded(
         for names in (comparison.models, [name for names in apart for name in names])
     )
     return other_passes and not passes
+
+
+def _is_a_second_opinion(
+    comparison: Comparison, results: Mapping[str, ModelResult], allowed: Sequence[str]
+) -> bool:
+    """A Cox model and a Weibull one answer the same question, but nothing can rank them. The one
+    that passes leads. Among equals, matched sets come first, and then the config's order."""
+    apart = (n.values["models"] for n in comparison.notes if n.code == "other_baselines")
+    others = [name for names in apart for name in names]
+
+    def precedence(name: str) -> tuple[bool, bool, int]:
+        events = results[name].events
+        is_matched = events is not None and events.kind == "matched"
+        return results[name].verdict != "pass", not is_matched, list(results).index(name)
+
+    return min((n for n in (*comparison.models, *others) if n in allowed), key=precedence) in others
 
 
 def _most_telling(effects: Sequence[Effect]) -> list[int]:

@@ -19,6 +19,7 @@ from reportgen.inputs.formula.design import Censoring, Design
 
 _SAME_TIME = 1e-9  # relative
 _DIGITS = 9
+_MOST_GO_ON = 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,16 +94,29 @@ def _joins(censoring: Censoring, codes: Array, is_trusted: bool) -> int | None:
 
 def continuations(design: Design, ending: Array) -> tuple[Array, Array]:
     """Pairs of rows with the same predictors, of which the second starts as the first stops. The
-    first is one of the `ending`. Which of several such rows are paired makes no difference."""
+    first is one of the `ending`. Which of several such rows are paired makes no difference.
+
+    There are none unless most late rows start so. Subjects who enter at a whole age do by chance.
+    """
     assert design.response is not None
     censoring = design.response.censoring
     assert censoring is not None
+    assert censoring.entry is not None
     rows = pd.DataFrame({"kind": predictor_patterns(design)}).reset_index()
-    ends, starts = (
-        each.assign(turn=each.groupby(["kind", "time"]).cumcount())
-        for each in (rows.assign(time=censoring.lower)[ending], rows.assign(time=censoring.entry))
-    )
-    pairs = ends.merge(starts, on=["kind", "time", "turn"])
+
+    def paired(chosen: Array) -> pd.DataFrame:
+        ends, starts = (
+            each.assign(turn=each.groupby(["kind", "time"]).cumcount())
+            for each in (
+                rows.assign(time=censoring.lower)[chosen],
+                rows.assign(time=censoring.entry),
+            )
+        )
+        return ends.merge(starts, on=["kind", "time", "turn"])
+
+    late = np.sum(censoring.entry > censoring.entry.min())
+    is_split = len(paired(np.ones(len(rows), bool))) >= _MOST_GO_ON * late
+    pairs = paired(ending & is_split)
     return pairs["index_x"].to_numpy(), pairs["index_y"].to_numpy()
 
 
