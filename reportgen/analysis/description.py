@@ -24,11 +24,13 @@ from reportgen.engine.model.identifiers import MANY_LEVELS, coarsening
 from reportgen.engine.model.people import gathers_people, is_named_for_people
 from reportgen.engine.model.study import Study
 from reportgen.inference.levels import named_control, reference_level
+from reportgen.inputs.data.column_names import names_time
 from reportgen.inputs.formula import Formula, factor_codes
 
 _QUARTILES = 0.25, 0.5, 0.75
 _FEWEST_FOR_QUARTILES = 20
 _FIGURES = 4
+_TRAITS = "age", "sex", "gender"
 
 
 def describe(study: Study, models: Mapping[str, ModelResult]) -> Description | None:
@@ -38,15 +40,16 @@ def describe(study: Study, models: Mapping[str, ModelResult]) -> Description | N
     name, rows = eligible_rows(study.dataset)
     source_rows, frequencies = len(rows), getattr(config.models[name], "frequencies", None)
     columns = [c for c in spec.columns or _models_columns(study, rows) if c != spec.by]
-    units = None if frequencies else _units(study, name, models[name], rows)
+    units, is_subject = (None, False) if frequencies else _units(study, name, models[name], rows)
     if frequencies:
         rows = expanded(rows, rows[frequencies].fillna(0))
-    table = _Table(study, rows, _Groups.of(study, rows), units)
+    table = _Table(study, rows, _Groups.of(study, rows), units, is_subject)
     return Description(
         model=name,
         source_rows=source_rows,
         by=spec.by,
-        unit=None if units is None else str(units.name),
+        unit=str(units.name) if units is not None and is_subject else None,
+        cluster=str(units.name) if units is not None and not is_subject else None,
         frequencies=frequencies,
         groups=table.headings(),
         columns=[entry for column in columns for entry in table.described(column)],
@@ -93,9 +96,11 @@ def _strata(formulas: Iterable[Formula]) -> set[str]:
     return {name for f in formulas for node in f.predictors.strata for name in node.columns}
 
 
-def _units(study: Study, name: str, result: ModelResult, rows: pd.DataFrame) -> pd.Series | None:
-    """The units that the config states, or else the finest that the model or the table shows.
-    Clusters of subjects are not such units, since their rows are no repeated measures."""
+def _units(
+    study: Study, name: str, result: ModelResult, rows: pd.DataFrame
+) -> tuple[pd.Series | None, bool]:
+    """The units that the config states, or else the finest that the model or the table shows, and
+    whether they are subjects. Any that are come first."""
     config, dataset = study.config, study.dataset.of(name)
     table = rows.join(dataset.others.drop(columns=list(rows), errors="ignore"))
     if dataset.ids is not None and config.data and config.data.id not in table:
@@ -114,10 +119,35 @@ def _units(study: Study, name: str, result: ModelResult, rows: pd.DataFrame) -> 
         table.groupby(list(columns), observed=True).ngroup().rename(":".join(columns))
         for columns in groupings
         if columns and {*columns} <= {*table}
-        if not all(gathers_people(column, dataset) for column in columns)
     )
     repeated = [units for units in codes if 1 < units.nunique() < units.count()]
-    return max(repeated, key=pd.Series.nunique, default=None)
+    judged = [(units, _are_subjects(study, name, table, units)) for units in repeated]
+    return max(judged, key=lambda pair: (pair[1], pair[0].nunique()), default=(None, False))
+
+
+def _are_subjects(study: Study, name: str, table: pd.DataFrame, units: pd.Series) -> bool:
+    """Only on evidence: their name, the config, or predictors that stay the same within each apart
+    from the time. So do those of a cluster, so each must then have one row for each time, or one
+    age or sex."""
+    config, model, columns = study.config, study.models.get(name), str(units.name).split(":")
+    stated = [config.data and config.data.id, isinstance(model, Model) and model.subjects.column]
+    if any(c in stated or is_named_for_people(c, units.nunique()) for c in columns):
+        return True
+    if all(gathers_people(column, study.dataset) for column in columns):
+        return False
+    counts, sizes = table.groupby(units).nunique(), table.groupby(units).count()
+    constant = {str(column) for column in table if counts[column].max() == 1}
+    times = {
+        column
+        for column in map(str, table)
+        if column == config.design.time or names_time(column) or column.casefold() == "age"
+        if column not in constant and counts[column].equals(sizes[column])
+        if table[column].nunique() <= len(table) / 2
+    }
+    formulas = config.models[name].formulas().values()
+    predictors = {c for f in formulas for c in f.variables if c not in f.response_variables}
+    has_trait = any(column.casefold() in _TRAITS for column in constant)
+    return bool(times or has_trait) and predictors & {*table} <= constant | times
 
 
 @dataclass(frozen=True)
@@ -167,6 +197,7 @@ class _Table:
     rows: pd.DataFrame
     groups: _Groups
     units: pd.Series | None
+    is_repeated: bool
 
     def headings(self) -> list[DescribedGroup]:
         return [
@@ -174,7 +205,7 @@ class _Table:
                 "all" if k == 0 else "missing" if level is None else "level",
                 level,
                 int(mask.sum()),
-                None if self.units is None else self.units[mask].nunique(),
+                self.units[mask].nunique() if self.units is not None and self.is_repeated else None,
             )
             for k, (level, mask) in enumerate(
                 zip([None, *self.groups.levels], self.groups.masks, strict=True)
@@ -231,7 +262,9 @@ class _Table:
         return column.count() > 0 and (is_factor or bool(column.dropna().isin([0, 1]).all()))
 
     def _is_constant_in_units(self, column: pd.Series) -> bool:
-        if self.units is None or self.units.hasnans or self.units.name == column.name:
+        if self.units is None or not self.is_repeated:
+            return False
+        if self.units.hasnans or self.units.name == column.name:
             return False
         return bool(column.groupby(self.units).nunique().max() == 1)
 
@@ -262,7 +295,9 @@ class _Table:
     def _units_are_people(self) -> bool:
         """Three blocks or sites are not, and the rows in them are then the subjects."""
         assert self.units is not None
-        count = self.units.nunique()
+        count, columns = self.units.nunique(), str(self.units.name).split(":")
+        if all(gathers_people(column, self.study.dataset) for column in columns):
+            return False
         return count >= MANY_LEVELS or is_named_for_people(str(self.units.name), count)
 
     def _difference(self, summaries: Sequence[GroupSummary]) -> float | None:

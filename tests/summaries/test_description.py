@@ -143,3 +143,25 @@ def test_a_small_group_cannot_be_read_or_worked_out(sizes, identifiers, withheld
 def test_what_cannot_be_described_is_refused(trial, spec, message):
     with pytest.raises(InputError, match=message):
         study_of(trial, {"m": MODEL}, describe=spec)
+
+
+@pytest.mark.parametrize(
+    ("grouping", "terms", "is_subject"),
+    [
+        ("comm", "arm", False),
+        ("comm", "arm + age", False),
+        ("comm", "arm + week + age", False),
+        ("comm", "arm + week", True),
+        ("patient", "arm + age", True),
+    ],
+)
+def test_rows_are_repeated_measures_only_on_evidence(grouping, terms, is_subject):
+    rng, codes = np.random.default_rng(6), np.arange(60) // 5
+    columns = {"arm": np.where(codes % 2, "a", "b"), "age": rng.normal(50, 9, 60), grouping: codes}
+    data = pd.DataFrame(columns).assign(y=rng.normal(size=60))
+    if "week" in terms:
+        data["week"] = np.arange(60) % 5
+    model = MODEL | {"formula": f"y ~ {terms} + (1 | {grouping})"}
+    results = described(data, model, describe=True)
+    assert entry(results, "arm", "a").summaries[0].count == (6 if is_subject else 30)
+    assert results.description.cluster == (None if is_subject else grouping)

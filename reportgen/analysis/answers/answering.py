@@ -16,7 +16,7 @@ from reportgen.analysis.answers.measures import (
     outcome_in,
     usual_measure,
 )
-from reportgen.analysis.answers.plans import Comparison, Plan, depends_alike
+from reportgen.analysis.answers.plans import Comparison, Plan, depends_alike, in_own_groups
 from reportgen.analysis.answers.quantities import Measured, adjusted, contrasts_of, measured
 from reportgen.analysis.answers.solving import Solution, leading_interval, other_solutions, solve
 from reportgen.analysis.comparison.nesting import same_response
@@ -28,7 +28,7 @@ from reportgen.analysis.conclusions.scale import Scale
 from reportgen.core.results import Conclusion, Interval, Note, OtherEstimate
 from reportgen.core.results.answers import Answer, AverageAt, Named, NumberNeeded, Outcome
 from reportgen.engine.model import Model
-from reportgen.inference.changes import is_of_one_row, rows_of
+from reportgen.inference.changes import is_of_one_row, partners, rows_of
 from reportgen.inference.effects import can_predict
 from reportgen.inference.estimates import Estimates, Quantity
 from reportgen.inference.new_rows import RELATIVE, OverTime, relative_quantity
@@ -131,13 +131,13 @@ class Answering:
         return adjusted(estimates, [by_item[item] for item in items], self.plan.spec.adjust)
 
     def alternatives(self, measure: Measure, items: Sequence[Item]) -> list[AlternativeFamily]:
-        """A single change has a sign under any form of the response. A sum of changes, a category
-        or a conditional odds ratio means the same only under the same one."""
+        """A single change has a sign under any form of the response. A sum of changes or a
+        category means the same only under the same one."""
         alternatives = []
         is_ordinal = bool(self.model.response.categories)
-        has_sign = (
-            measure.predicted == "mean" or is_ordinal or self.model.has_event_times
-        ) and all(len(comparison.parts) == 1 and category is None for comparison, category in items)
+        has_sign = (measure.predicted == "mean" or is_ordinal or self.outcome == "risk") and all(
+            len(comparison.parts) == 1 and category is None for comparison, category in items
+        )
         for other in self._others:
             alike = same_response(self.model, other.model)
             alike &= other.model.response.categories == self.model.response.categories
@@ -186,9 +186,10 @@ class Answering:
         model = self.model
         if self.judgement.config.report.identifiers == "show" or model.family.discrete:
             return False
+        changes = (in_own_groups(model, self.plan.spec, each) for each in comparison.changes)
         return any(
             is_of_one_row(model, change) or model.ties.sizes[rows_of(model, change)].sum() == 1
-            for change in comparison.changes
+            for change in changes
         )
 
     def _blank(self, comparison: Comparison, measure: Measure, category: int | None) -> Answer:
@@ -222,6 +223,7 @@ class Answering:
             within=comparison.within,
             category=named,
             step=comparison.step,
+            marginal=measure.name == "odds_ratio" and measure.predicted != "odds",
         )
 
     def _why_none(self, comparison: Comparison, measure: Measure) -> tuple[Conclusion, Note]:
@@ -260,7 +262,11 @@ class Answering:
             self.plan.spec,
         )
         changes, sign = comparison.changes, sign_of(quantity.to_confirm)
-        bending = spec.column if len(changes) == 1 and answer.category is None else None
+        # The test of a whole curve says nothing of one group's.
+        picked = {*dict(changes[0].within), *dict(changes[0].held)}
+        is_overall = picked.isdisjoint(partners(self.model, spec.column))
+        is_overall &= len(changes) == 1 and answer.category is None
+        bending = spec.column if is_overall else None
         votes = [
             each.vote(judgement, other, bending, sign)
             for each, other in theirs

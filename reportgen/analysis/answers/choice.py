@@ -12,8 +12,8 @@ from typing import Any
 from reportgen.analysis.answers.measures import has_log_odds
 from reportgen.core.results import Tally
 from reportgen.engine.model import Model
-from reportgen.inference.changes import lacking_overlap, partners, terms_with
-from reportgen.inference.levels import control_level, is_before_and_after
+from reportgen.inference.changes import is_curved, lacking_overlap, partners, terms_with
+from reportgen.inference.levels import is_before_and_after, named_control
 from reportgen.inputs.config import Config, QuestionSpec
 
 _MOST_LEADING = 5
@@ -92,6 +92,8 @@ def _of_interaction(model: Model, config: Config, tally: Tally) -> Iterator[Choi
         effect, other = sorted((effect, other), key=lambda column: (column,) in with_own_term)
         yield Choice(f"{effect}_within_{other}", _spec(effect=effect, within=other), tally)
         return
+    if not more and _shifts_one_curve(model, effect, other):
+        effect, other = other, effect
     if len(more) > 1 or other not in partners(model, effect):
         yield Choice(":".join(tally.columns), None, tally)
         return
@@ -108,20 +110,31 @@ def _of_interaction(model: Model, config: Config, tally: Tally) -> Iterator[Choi
     if other in config.effects and effect not in (*config.effects, *lacking_overlap(model, other)):
         pairs.append((other, effect))
     for column, group in pairs:
-        spec = _spec(effect=column, within=group)
-        yield Choice(f"{column}_within_{group}", spec, leads=False, detail_of=name)
+        spec, detail = _spec(effect=column, within=group, scale=scale), f"{column}_within_{group}"
+        yield Choice(detail, spec, leads=False, detail_of=name, conditional=conditional)
+
+
+def _shifts_one_curve(model: Model, number: str, factor: str) -> bool:
+    """As in `smoke * age + I(age^2)`. The number has no one slope to compare, and the curve only
+    adjusts for it, so the factor's effect is what changes along it."""
+    ties, design = model.ties, model.designs["m"]
+    if ties.is_categorical(number) or not ties.is_categorical(factor) or number in design.smoothed:
+        return False
+    crossed = [term for term in terms_with(model, number) if term in terms_with(model, factor)]
+    is_one_slope = sum(len(term.columns) for term in crossed) < model.frame[factor].nunique()
+    return is_one_slope and is_curved(model, number) and not lacking_overlap(model, factor)
 
 
 def _fitness(model: Model, config: Config, column: str) -> tuple[bool, bool, bool, bool, int]:
     """To be the effect, with the least first: a slope is compared between groups, and a treatment
     between periods or among many subgroups."""
-    has_levels = model.ties.is_categorical(column)
+    has_levels, series = model.ties.is_categorical(column), model.frame[column]
     return (
         has_levels,
         column not in config.effects,
         is_before_and_after(model, column),
-        control_level(model, column) is None,
-        model.frame[column].nunique() if has_levels else 0,
+        series.dtype != "category" or named_control(series) is None,
+        series.nunique() if has_levels else 0,
     )
 
 

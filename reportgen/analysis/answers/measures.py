@@ -139,9 +139,22 @@ def measures_of(spec: QuestionSpec, model: Model, config: Config) -> list[Measur
         raise SpecError(message, "Use `scale: difference`.", ("scale",))
     if spec.margin is not None:
         check_margin(spec, spec.margin, names[0], model, outcome)
-    measures = [Measure(name, "odds" if outcome == "odds" else "mean", base) for name in names]
+    is_conditional = outcome == "odds" or _asks_for_a_coefficient(spec, model)
+    measures = [
+        CONDITIONAL_ODDS if name == "odds_ratio" and is_conditional else Measure(name, "mean", base)
+        for name in names
+    ]
     asks_for_odds = "odds_ratio" in names[:1] or not (spec.scale or spec.margin)
     return measures + [CONDITIONAL_ODDS] * (asks_for_odds and has_common_odds(model))
+
+
+def _asks_for_a_coefficient(spec: QuestionSpec, model: Model) -> bool:
+    """As a paper's odds ratio for a number does, and its ratio of odds ratios. Between average
+    risks, those would depend on how widely the rows' risks are spread."""
+    is_beta = model.family.spec.name == "beta" and model.spec.link == "logit"
+    is_logistic = has_log_odds(model) or (is_beta and not model.zero_part)
+    of_levels = model.ties.is_categorical(spec.column) and not spec.per
+    return is_logistic and bool(spec.across or not of_levels)
 
 
 def _check_case_control(spec: QuestionSpec, model: Model) -> None:

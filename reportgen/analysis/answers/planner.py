@@ -14,6 +14,7 @@ import pandas as pd
 
 from reportgen.analysis.answers.event_measures import EventMeasures
 from reportgen.analysis.answers.event_words import limit_note
+from reportgen.analysis.answers.like_for_like import on_the_same_rows
 from reportgen.analysis.answers.measures import Measure, is_on_link, is_share, measures_of
 from reportgen.analysis.answers.plans import Comparison, Part, Plan, is_number, named
 from reportgen.analysis.answers.steps import (
@@ -77,9 +78,12 @@ class Planner:
     config: Config
     over_time: Mapping[str, Note] = field(default_factory=dict)
 
-    def plan(self, name: str, spec: QuestionSpec, *, stated: bool = True) -> Plan:
+    def plan(
+        self, name: str, spec: QuestionSpec, *, stated: bool = True, as_detail: bool = False
+    ) -> Plan:
         """Raises SpecError where this model cannot answer. A question that is not `stated` may
-        be within or across a number, which it then takes at two round values."""
+        be within or across a number, which it then takes at two round values. One that is asked
+        `as_detail` of an interaction has its groups compared as the interaction's are."""
         for key, column in spec.columns:
             self._check_column(key, column, stated)
         measures, notes = self._measures(spec)
@@ -96,10 +100,15 @@ class Planner:
         comparisons = [self._feasible(comparison, held) for comparison in comparisons]
         kind = self._kind(spec, comparisons)
         plan = Plan(name, spec, kind, comparisons, measures, held, notes=())
-        plan = replace(plan, comparisons=[self._inside(plan, each) for each in comparisons])
+        factor = spec.within if as_detail else spec.across
+        if factor and self.model.ties.is_categorical(factor):
+            plan = on_the_same_rows(self.model, plan, factor)
+        plan = replace(plan, comparisons=[self._inside(plan, each) for each in plan.comparisons])
         if stated:
             check_rows_exist(self.model, plan)
-        return replace(plan, notes=[*notes_on(self.model, self.predictors, plan), *notes])
+        return replace(
+            plan, notes=[*plan.notes, *notes_on(self.model, self.predictors, plan), *notes]
+        )
 
     def _measures(self, spec: QuestionSpec) -> tuple[list[Measure], list[Note]]:
         if not self.model.has_event_times:
@@ -267,6 +276,8 @@ class Planner:
         if step is None or step.kind == "between":
             return comparison
         column, parts = spec.column, []
+        if any(window[0] == column for window in comparison.changes[0].windows):
+            return comparison
         is_uniform = is_straight(model, column, step) and all(
             is_on_link(measure, model) for measure in plan.measures
         )

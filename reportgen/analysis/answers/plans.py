@@ -1,7 +1,7 @@
 """A question bound to one model's rows: the changes whose effects answer it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from reportgen.analysis.answers.measures import Measure
 from reportgen.core.results import Note
@@ -74,6 +74,14 @@ def depends_alike(model: Model, other: Model, spec: QuestionSpec) -> bool:
     needed = picked & {*partners(model, spec.column)}
     has_all = all(terms_with(other, c) or is_in_offset(other, c) for c in picked)
     return has_all and needed <= {*partners(other, spec.column)}
+
+
+def in_own_groups(model: Model, spec: QuestionSpec, change: Change) -> Change:
+    """Over the rows that its estimate rests on, where it sets pooled rows to one group."""
+    factors = [c for c in (spec.within, spec.across) if c and model.ties.is_categorical(c)]
+    groups = tuple(setting for setting in change.held if setting[0] in factors)
+    windows = tuple(each for each in change.windows if not groups or each[0] != change.column)
+    return replace(change, within=change.within + groups, windows=windows)
 
 
 def is_number(model: Model, column: str) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from reportgen.analysis.answers.measures import Measure, is_of_shares
+from reportgen.analysis.answers.measures import Measure, is_of_shares, is_share
 from reportgen.analysis.answers.plans import Comparison
 from reportgen.core.arrays import Array
 from reportgen.core.results import Interval
@@ -85,6 +85,9 @@ def _measured(
     if not rest and first.weight == 1:
         of_odds = measure.name == "odds_ratio"
         quantity = estimates.of_change(changes[0][1], known[0], as_ratio, of_odds=of_odds)
+        is_of_risks = not as_ratio and is_share(estimates.fitted.model)
+        if is_of_risks and not estimates.is_penalised:
+            quantity = _drawn_in(quantity, estimates.by_delta_method(*known[0].on_scale(False)))
     else:
         widening = widening_of(estimates.intervals, total)
         quantity = estimates.by_delta_method(float(total.values[0]), total.linearised(0, widening))
@@ -97,6 +100,19 @@ def _measured(
         quantity = estimates.with_few_events(changes, quantity)
     error = total.wald_error(estimates.intervals)
     return Measured(quantity, error, quantity.model.p_value, function=function)
+
+
+def _drawn_in(quantity: Quantity, plain: Quantity) -> Quantity:
+    """Fieller's limit on the side of zero agrees with the coefficient's test. His other limit takes
+    no account of the bounds of a risk, so it goes no further than the `plain` delta method's."""
+
+    def nearer(interval: Interval, other: Interval | None) -> Interval:
+        if other and quantity.estimate > 0:
+            return replace(interval, upper=min(interval.upper, other.upper))
+        return replace(interval, lower=max(interval.lower, other.lower)) if other else interval
+
+    robust = quantity.robust and nearer(quantity.robust, plain.robust)
+    return replace(quantity, model=nearer(quantity.model, plain.model), robust=robust)
 
 
 def _size(estimand: Estimand) -> float:

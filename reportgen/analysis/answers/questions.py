@@ -91,7 +91,9 @@ class Respondent:
 
     def _plan_of(self, choice: Choice) -> Plan | None:
         with suppress(SpecError):
-            plan = choice.spec and self.planner.plan(choice.name, choice.spec, stated=False)
+            plan = choice.spec and self.planner.plan(
+                choice.name, choice.spec, stated=False, as_detail=choice.detail_of is not None
+            )
             if plan and len(plan.comparisons) <= MOST_EFFECTS:
                 conditional = choice.conditional or self.judgement.estimates.conditional
                 return _in_odds(plan) if conditional else plan
@@ -156,6 +158,17 @@ class Respondent:
             for each in answers
         ]
 
+    def _is_owed_to_the_scale(self, answering: Answering, answers: Sequence[Answer]) -> bool:
+        """Groups that share one odds ratio still differ in their risk differences, if their risks
+        differ. So a clear answer off the link's scale needs no interaction in the model."""
+        plan, columns = answering.plan, {answering.plan.spec.column, answering.plan.spec.across}
+        off_link = {
+            each.name for each in plan.measures if not is_on_link(each, self.judgement.model)
+        }
+        terms = [tally for tally in self.tallies if columns <= {*tally.columns}]
+        is_shown = any(each.scale in off_link and each.conclusion != "none" for each in answers)
+        return is_shown and bool(terms) and all(tally.conclusion == "none" for tally in terms)
+
     def _answered(self, answering: Answering, tally: Tally | None) -> Answered:
         plan, model, config = answering.plan, answering.model, self.judgement.config
         spec, turn = plan.spec, turn_note(answering)
@@ -170,6 +183,7 @@ class Respondent:
             answers = [replace(answer, conclusion="none") for answer in answers]
         notes = [*plan.notes, *answering.extrapolation, *[Note("cramped")] * answering.is_cramped]
         notes += filter(None, [turn])
+        notes += [Note("only_on_this_scale")] * self._is_owed_to_the_scale(answering, answers)
         if any(isinstance(s, Solution) and s.count > 1 for s in answering.solutions.values()):
             notes.append(Note("several_solutions"))
         units, units_found = _units(answering)
@@ -249,7 +263,7 @@ def _exposure_columns(model: Model) -> Sequence[str]:
 
 def _overall_measure(answering: Answering) -> Measure:
     """An ordinal response moves as a whole by its common odds ratio, or its average rank."""
-    if CONDITIONAL_ODDS in answering.plan.measures:
+    if answering.model.response.categories and CONDITIONAL_ODDS in answering.plan.measures:
         return CONDITIONAL_ODDS
     by_rank = answering.model.response.categories or answering.plan.kind == "solve"
     return usual_measure(answering.model) if by_rank else answering.plan.measures[0]

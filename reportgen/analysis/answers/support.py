@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from reportgen.analysis.answers.plans import Plan, is_number
+from reportgen.analysis.answers.plans import Plan, in_own_groups, is_number
 from reportgen.core.results import Note
 from reportgen.engine.model import Model
 from reportgen.inference.changes import (
@@ -58,11 +58,13 @@ def notes_on(model: Model, predictors: Sequence[str], plan: Plan) -> Iterator[No
     others = [*filter(None, [spec.within]), *filter(predictors.__contains__, spec.at)]
     if same := [column for column in others if column not in partners(model, spec.column)]:
         yield Note("no_interaction", {"columns": same})
-    outside = (c for change in plan.changes for c in _outside(model, predictors, change))
+    in_groups = (in_own_groups(model, spec, change) for change in plan.changes)
+    outside = (c for change in in_groups for c in _outside(model, predictors, change))
     if columns := list(dict.fromkeys(outside)):
         yield Note("outside_data", {"columns": columns})
     is_confined = any(window[0] == spec.column for c in plan.changes for window in c.windows)
-    if is_confined and is_curved(model, spec.column):
+    is_told = any(note.code == "same_rows" for note in plan.notes)
+    if is_confined and is_curved(model, spec.column) and not is_told:
         yield Note("within_data")
     if is_in_offset(model, spec.column):
         yield Note("in_offset", {"column": spec.column})

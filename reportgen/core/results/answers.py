@@ -113,7 +113,8 @@ class Answer:
 
     `averages` lie behind it, the reference first, and the reference group's before the other's.
     `percent` has a ratio's change in percent, then the limits of the interval that leads.
-    `detectable` is the least effect that this design would show four times in five.
+    `detectable` is the least effect that this design would show four times in five. An odds ratio
+    is `marginal` if it is between two average risks.
     """
 
     question: str
@@ -146,6 +147,7 @@ class Answer:
     margin: Margin | None = None
     detectable: float | None = None
     others: Sequence[OtherEstimate] = ()
+    marginal: bool = False
 
 
 @dataclass(frozen=True)
@@ -198,6 +200,10 @@ class Question:
     has one. `averaged_over` are the predictors that its answers depend on, and that keep each row's
     own value. The robust intervals are over `units`, which were `units_found` in the table if the
     model lacks them. A model's first question has the figure of the answers that lead.
+
+    Under `across`, a note says that the groups are compared on the `same_rows`, which matters for
+    these `columns` or for `others`, or else each on its `own_rows`. They may differ
+    `only_on_this_scale`, with no clear interaction in the model.
 
     `notes` may be `no_interaction` (the model assumes one effect whatever these `columns` are),
     `outside_data` (these `columns` are set beyond their values), `in_offset`, `cramped` (the other

@@ -62,7 +62,8 @@ class FlowStep:
 class Description:
     """The `source_rows` that pass the filters of one `model`, whether or not they are complete.
     They may be repeated measures of the levels of a column, the `unit`, and may each stand for
-    their `frequencies`. A step of the `flow` with no reason drops nothing."""
+    their `frequencies`. Rows that only fall in the levels of a `cluster` each count. A step of the
+    `flow` with no reason drops nothing."""
 
     model: str
     source_rows: int
@@ -72,3 +73,4 @@ class Description:
     groups: Sequence[DescribedGroup]
     columns: Sequence[DescribedColumn]
     flow: Sequence[FlowStep]
+    cluster: str | None = None

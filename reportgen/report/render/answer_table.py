@@ -37,4 +37,5 @@ def _row(answer: Answer) -> dict[str, Cell]:
         "after": after,
         "number_needed": answer.number_needed.estimate if answer.number_needed else None,
         "margin": answer.margin.verdict if answer.margin else None,
+        "marginal": answer.marginal,
     }

@@ -17,6 +17,7 @@ Row = Mapping[str, Any]
 # A robust interval's width, over the model's.
 _WIDER, _ABOUT_AS_WIDE = 1.1, (0.87, 1.15)
 _FEWEST_UNITS = 6
+_FEWEST_SPARE_ROWS = 20
 _NOTABLE_VARIANCE_RATIO = 1.15
 # The level of the intervals, whatever alpha the checks use.
 _TEST_LEVEL = 0.05
@@ -71,6 +72,11 @@ def unseen_variance(model: ModelResult) -> float | None:
     expected, (_, upper) = finding.decisive.expected, finding.decisive.interval
     ratio = upper / expected if expected > 0 else 0
     return ratio if ratio >= _NOTABLE_VARIANCE_RATIO else None
+
+
+def short_of_rows(model: ModelResult) -> bool:
+    """Whether its parameters leave the checks few rows in which to see a fault."""
+    return model.n is not None and model.n - (model.parameters or 0) < _FEWEST_SPARE_ROWS
 
 
 def notably_wider(width_ratio: float) -> bool:
@@ -179,6 +185,7 @@ TESTS = _by_name(
         on_under_half_of,
         plausibly_chance,
         short_of_events,
+        short_of_rows,
         too_few_units,
         usually_caught,
         without_a_mean,

@@ -122,7 +122,8 @@ def _fit(model: ModelResult, corrected: bool) -> Iterator[_Entry]:
     yield _Entry("fit", "heading", None, None, None)
     if dispersion := model.dispersion:
         limits = dispersion.get("lower"), dispersion.get("upper")
-        yield _Entry("fit", "parameter", dispersion["name"], None, dispersion["value"], *limits)
+        value = dispersion.get("restricted", dispersion["value"])  # which the limits are for
+        yield _Entry("fit", "parameter", dispersion["name"], None, value, *limits)
     for shape in model.shapes:
         yield _Entry("fit", "parameter", shape.name, None, shape.value, shape.lower, shape.upper)
     yield _Entry("fit", "size", "n", None, model.n)

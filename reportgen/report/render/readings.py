@@ -147,11 +147,17 @@ def quoted(question: Question, results: Results) -> list[Record]:
         return known
     if question.across and detail(question, results):
         return []
-    if len(known) < 2 or len(compared) <= _MOST_QUOTED // (1 if question.stated else 2):
+    most = _MOST_QUOTED if question.stated or question.kind == "curve" else _MOST_QUOTED // 2
+    if len(known) < 2 or len(compared) <= most:
         return known
     first = known[0]["answer"]
     has_averages = level_averages(compared) and not first.category and first.scale != "odds_ratio"
-    ranked = sorted(known, key=lambda each: each["answer"].estimate)
+    # The two ends of a range are for one step, since a longer step has a larger effect.
+    steps = [each["answer"].step for each in known]
+    alike = [each for each in known if each["answer"].step == max(steps, key=steps.count)]
+    ranked = sorted(
+        alike if question.kind == "curve" else known, key=lambda c: c["answer"].estimate
+    )
     return [] if has_averages and not question.stated else [ranked[0], ranked[-1]]
 
 
