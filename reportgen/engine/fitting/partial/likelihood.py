@@ -25,6 +25,12 @@ class CoupledDerivatives(dict[str, Array], ABC):
     def curvature_times(self, columns: Array) -> Array:
         """Minus the matrix of second derivatives, times each column."""
 
+    @property
+    def row_weights(self) -> Array:
+        """Under which the information is about a weighted sum of squares of the columns, each less
+        its mean among the rows that it is compared with."""
+        return -self["mm"]
+
     def information(self, columns: Array) -> Array:
         """About the columns' coefficients, (B, k, k)."""
         return self.curvature_times(columns).swapaxes(0, 1) @ columns.transpose(1, 2, 0)

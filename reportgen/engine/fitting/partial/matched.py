@@ -50,6 +50,12 @@ class MatchedDerivatives(CoupledDerivatives):
         variances = np.maximum(self.chances * (1 - self.chances), 0)
         super().__init__({"": value, "m": y - self.chances, "mm": -variances})
 
+    @property
+    def row_weights(self) -> Array:
+        """Exact in a set with one case."""
+        cases, sizes = self._in_set(self.chances), self._sets.spread(self._sets.counts)
+        return np.where(cases < 1.5, self.chances, -self["mm"] * sizes / np.maximum(sizes - 1, 1))
+
     def _in_set(self, rows: Array) -> Array:
         return self._sets.spread(self._sets.sum(rows))
 
