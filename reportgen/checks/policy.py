@@ -74,6 +74,8 @@ POLICIES = {
 
 # These ask about the estimates, which a frozen model does not make.
 ONLY_OF_A_FIT = ("basis_size", "robust_variance", "influence", "collinearity", "dropout")
+# A frozen model of censored values or matched sets has these alone.
+OF_FROZEN_EVENTS = ("coverage", "calibration")
 # These ask about the distribution of counts. An event that ends its exposure is no Poisson count,
 # though it has the same likelihood.
 ONLY_OF_COUNTED_EVENTS = ("dispersion", "zeros", "zero_tail", "deviance", "rootogram", "heaping")

@@ -251,6 +251,8 @@ def _set_up(subject: Subject) -> tuple[dict[str, Check], dict[str, Finding]]:
 
 
 def _concerns(subject: Subject, name: str) -> bool:
+    if subject.frozen and subject.limited:
+        return name in policy.OF_FROZEN_EVENTS
     if (subject.censored or subject.has_baseline) and name in policy.ONLY_OF_SEEN_VALUES:
         return False
     if subject.has_baseline and name in policy.ONLY_WITHOUT_A_BASELINE:

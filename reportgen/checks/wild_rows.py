@@ -24,10 +24,12 @@ class WildRows(NamedTuple):
 
 
 def wild_rows(source: Frozen) -> WildRows:
-    fit = source.fitted.fit
+    fit, rows = source.fitted.fit, np.zeros(source.structure.rows, bool)
+    if source.fitted.model.is_survival:  # no row's risk can swamp the others'
+        return WildRows({}, rows, source.risks if source.frozen.horizon else 1.0 * rows)
     expected = expected_in_new_cluster(source.fitted, fit.parameters, fit.modes)
     by_column = _by_column(source.frozen, expected)
-    rows = np.any([np.zeros(len(expected), bool), *by_column.values()], axis=0)
+    rows = np.any([rows, *by_column.values()], axis=0)
     return WildRows(by_column, rows, expected)
 
 

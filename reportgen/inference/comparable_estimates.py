@@ -16,6 +16,7 @@ from reportgen.core.results.comparable_estimates import (
     TermMix,
 )
 from reportgen.engine.model import Model
+from reportgen.engine.model.censored import event_rows
 from reportgen.inference.coefficients import PART_NAMES
 from reportgen.inference.intervals import Intervals
 from reportgen.inference.new_rows import LinearPredictor, point_estimates
@@ -61,7 +62,9 @@ def comparable_estimates(intervals: Intervals) -> ComparableEstimates:
     weights[sample][known] = errors[known] ** -2.0
     level, centre, mixes = _level(intervals, weights)
     steps, slopes = _steps_and_slopes(intervals, learnt)
-    outcomes = pd.Series(model.response.values / model.trials)[sample]
+    response = model.response
+    seen = event_rows(response) if response.censoring else response.values / model.trials
+    outcomes = pd.Series(seen)[sample]
     return replace(
         comparable_counts(model),
         terms={PART_NAMES[part]: _terms(model, part) for part in model.designs},
@@ -113,6 +116,8 @@ def _level(
 ) -> tuple[ComparableEstimate | None, dict[str, float], list[TermMix]]:
     """The intercept is often an extrapolation, or one level's alone. This is far better known."""
     model = intervals.fitted.model
+    if model.family.spec.baseline:  # which takes the level's place
+        return None, {}, []
     try:
         centre, mixes = mix_of(model, weights)
         linear = LinearPredictor.of(intervals.fitted, "m", columns_at_mix(model, centre, mixes))

@@ -23,17 +23,40 @@ def compared_rows(
     risks: Array, times: Array, events: Array, strata: Array, entry: Array | None = None
 ) -> Array:
     """For each event, how many rows have a lower risk, the same, and any: (3, events)."""
+    ranks, entries, exits, ends = _keys(risks, times, events, strata, entry)
+    spans = exits[events], ends[events]
+    counts = _within(exits, ranks, *spans, ranks[events])
+    if entry is not None:
+        counts -= _within(entries, ranks, *spans, ranks[events])
+    return counts
+
+
+def concordance_influence(
+    risks: Array, times: Array, events: Array, strata: Array, entry: Array | None = None
+) -> Array:
+    """Each row's share of the error, to first order: from the pairs in which it is the event, and
+    from those in which it is compared with one."""
+    ranks, entries, exits, _ = _keys(risks, times, events, strata, entry)
+    lower, equal, pairs = compared_rows(risks, times, events, strata, entry)
+    share = (lower + equal / 2).sum() / pairs.sum()
+    below, alike, met = _within(exits[events], ranks[events], entries, exits - 1, ranks)
+    influence = met - below - alike / 2 - share * met
+    influence[events] += lower + equal / 2 - share * pairs
+    return np.asarray(influence / pairs.sum())
+
+
+def _keys(
+    risks: Array, times: Array, events: Array, strata: Array, entry: Array | None
+) -> tuple[Array, Array, Array, Array]:
+    """Each row's rank in risk. Then its entry, its exit and its stratum's end, on one line along
+    which the strata follow each other."""
     scaled = np.round((risks - risks.min()) / (np.ptp(risks) or 1), _DIGITS)
-    ranks = np.unique(scaled, return_inverse=True)[1]
     moments = np.concatenate([times, [] if entry is None else entry])
     distinct, steps = np.unique(moments, return_inverse=True)
     starts = strata.astype(np.int64) * 2 * len(distinct)
+    entries = starts - 1 if entry is None else starts + 2 * steps[len(times) :] + 1
     exits = starts + 2 * steps[: len(times)] + ~events  # a censored row outlasts its tied events
-    spans = exits[events], (starts + 2 * len(distinct) - 1)[events]
-    counts = _within(exits, ranks, *spans, ranks[events])
-    if entry is not None:
-        counts -= _within(starts + 2 * steps[len(times) :] + 1, ranks, *spans, ranks[events])
-    return counts
+    return np.unique(scaled, return_inverse=True)[1], entries, exits, starts + 2 * len(distinct) - 1
 
 
 def _within(keys: Array, ranks: Array, above: Array, up_to: Array, compared: Array) -> Array:
@@ -49,6 +72,6 @@ def _within(keys: Array, ranks: Array, above: Array, up_to: Array, compared: Arr
         return last - first
 
     lower = np.zeros(len(compared), np.int64)
-    for bit in range(int(ranks.max()).bit_length()):
+    for bit in range(int(compared.max(initial=0)).bit_length()):
         lower += (compared >> bit & 1) * sharing(ranks >> bit, compared >> bit ^ 1)
     return np.array([lower, sharing(ranks, compared), sharing(0 * ranks, 0 * compared)])

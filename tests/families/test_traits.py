@@ -26,6 +26,8 @@ MAY_NAME = {
     "analysis/proposal.py": "chooses the first families to try",
     "app/interop/foreign_glm.py": "translates statsmodels' families",
     "app/interop/foreign_models.py": "translates statsmodels' classes",
+    "app/interop/foreign_survival.py": "translates statsmodels' partial likelihoods",
+    "app/verification/survival_twin.py": "gives scipy's distributions",
     "app/interop/kept_terms.py": "builds a formula's columns, for which any family will do",
     "app/interop/statsmodels_analysis.py": "builds a response, for which any family will do",
     "r/printing/mgcv.py": "gives mgcv's names",

@@ -59,7 +59,7 @@ def test_draws_have_the_stored_covariance(table):
     config = frozen_config(table, {"formula": "ill ~ x + t", "family": "binomial"})
     frozen = bound(config, table)
     engine = FrozenParameters(frozen)
-    draws = engine.drawn([np.random.default_rng(k) for k in range(3000)])
+    draws = engine.of(engine.drawn([np.random.default_rng(k) for k in range(3000)]))
     matrix = frozen.model.designs["m"].matrix
     variances = np.vecdot(matrix @ frozen.stored.uncertainty.matrix, matrix)
     np.testing.assert_allclose(engine.structure.predictors(draws).m.var(0), variances, rtol=0.1)

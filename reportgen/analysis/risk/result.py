@@ -61,13 +61,6 @@ def _result(probe: RiskProbe, measures: Measures) -> RiskResult:
     clusters = cluster_codes(fitted.model)
     measured = _Scores(probe, measures, list(clusters.values())).all()
     scores = {name: score for name, score in measured.items() if np.isfinite(score.value)}
-    summary = [
-        {"measure": name, **{key: v for key, v in vars(score).items() if key != "expected"}}
-        | dict(
-            zip(("expected_lower", "expected_upper"), score.expected or (None, None), strict=True)
-        )
-        for name, score in scores.items()
-    ]
     result = RiskResult(
         kind="risk" if probe.binomial else "rate" if probe.exposed else "mean",
         scale=probe.scale,
@@ -79,7 +72,7 @@ def _result(probe: RiskProbe, measures: Measures) -> RiskResult:
         slope=scores.get("slope"),
         auc=scores.get("auc"),
         brier=scores.get("brier"),
-        tables=[Table("performance", summary), table_of("tenths", rows)],
+        tables=[performance_table(scores), table_of("tenths", rows)],
     )
     if not probe.binomial:
         return replace(result, figures=[curves.tenths_figure(probe, rows)] if rows[1:] else [])
@@ -96,6 +89,17 @@ def _result(probe: RiskProbe, measures: Measures) -> RiskResult:
         events_per_parameter=float(rarer / parameters) if parameters else None,
         figures=[curves.calibration_figure(probe, bins, rows)] if rows[1:] else [],
     )
+
+
+def performance_table(scores: Mapping[str, Performance]) -> Table:
+    summary = [
+        {"measure": name, **{key: v for key, v in vars(score).items() if key != "expected"}}
+        | dict(
+            zip(("expected_lower", "expected_upper"), score.expected or (None, None), strict=True)
+        )
+        for name, score in scores.items()
+    ]
+    return Table("performance", summary)
 
 
 def cluster_codes(model: Model) -> dict[str, Array]:
@@ -161,29 +165,32 @@ class _Scores:
             enough = len(known) > max(_FEWEST_REPLICATES, _LEAST_CONVERGED * len(apparent))
             sound = enough and not self._probe.swamped
             expected = Reference.plain(known).interval if sound else None
-            lower, upper = self._interval(score, score.value, scale)
+            lower, upper = sandwich_interval(score, score.value, scale, self._clusters)
             return Performance(score.value, None, lower, upper, expected)
         gaps = (apparent - tested)[1:]
         if np.isfinite(gaps).sum() < _FEWEST_REPLICATES:
             return Performance(score.value)
         corrected = float(score.value - np.nanmean(gaps))
-        return Performance(score.value, corrected, *self._interval(score, corrected, scale))
+        return Performance(
+            score.value, corrected, *sandwich_interval(score, corrected, scale, self._clusters)
+        )
 
-    def _interval(
-        self, score: Scored, centre: float, scale: Scale
-    ) -> tuple[float, float] | tuple[None, None]:
-        """The widest that any grouping gives, by the sandwich with t on its levels less one.
-        Overfitting shrinks the sandwich too, so any correction joins the margin in quadrature."""
-        margins = []
-        for codes in self._clusters:
-            sums = np.bincount(codes, score.influence)
-            if (count := len(sums)) < _FEWEST_CLUSTERS:
-                return None, None
-            margins.append(critical_value(count - 1) * np.sqrt(sums @ sums * count / (count - 1)))
-        slope = {"identity": 1.0, "log": centre, "logit": centre * (1 - centre)}[scale]
-        if not (slope > 0 and max(margins) > 1e-12 * min(slope, 1)):
+
+def sandwich_interval(
+    score: Scored, centre: float, scale: Scale, clusters: list[Array]
+) -> tuple[float, float] | tuple[None, None]:
+    """The widest that any grouping gives, by the sandwich with t on its levels less one.
+    Overfitting shrinks the sandwich too, so any correction joins the margin in quadrature."""
+    margins = []
+    for codes in clusters:
+        sums = np.bincount(codes, score.influence)
+        if (count := len(sums)) < _FEWEST_CLUSTERS:
             return None, None
-        margin = np.hypot(max(margins), centre - score.value)
-        ends = linked(scale, np.array(centre)) + np.array([-1, 1]) * margin / slope
-        lower, upper = {"identity": ends, "log": np.exp(ends), "logit": special.expit(ends)}[scale]
-        return float(lower), float(upper)
+        margins.append(critical_value(count - 1) * np.sqrt(sums @ sums * count / (count - 1)))
+    slope = {"identity": 1.0, "log": centre, "logit": centre * (1 - centre)}[scale]
+    if not (slope > 0 and max(margins) > 1e-12 * min(slope, 1)):
+        return None, None
+    margin = np.hypot(max(margins), centre - score.value)
+    ends = linked(scale, np.array(centre)) + np.array([-1, 1]) * margin / slope
+    lower, upper = {"identity": ends, "log": np.exp(ends), "logit": special.expit(ends)}[scale]
+    return float(lower), float(upper)

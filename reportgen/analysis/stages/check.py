@@ -11,10 +11,12 @@ from reportgen.analysis.comparison import RatioTest
 from reportgen.analysis.diagnosis import Diagnosis
 from reportgen.analysis.frozen_result import Totals
 from reportgen.analysis.risk import RISK, risk_probes, risk_result
+from reportgen.analysis.risk.event_times import EventsProbe
 from reportgen.analysis.stages.infer import Inferences
 from reportgen.checks.adjusted import run_level
 from reportgen.checks.bias import Biases, RefitErrors, expected_biases, may_be_biased
 from reportgen.checks.diagnostics.calibration import shown_total
+from reportgen.checks.replication.frozen import Frozen
 from reportgen.checks.replication.runner import Measures, Probe
 from reportgen.checks.subject import Subject, subject_of
 from reportgen.checks.verdict import CheckRun, run_checks
@@ -108,11 +110,16 @@ def _check_frozen(study: Study, name: str, workers: Workers, progress: Progress)
     with breakdown_as_fit_error():
         subject = subject_of(study, study.frozen[name])
     assert subject.fitted is not None
-    probes = risk_probes(subject.fitted, frozen=True)
-    check_run = _run(study, name, subject, probes, workers, progress)
+    assert isinstance(subject.source, Frozen)
+    of_events = EventsProbe(subject.source) if subject.fitted.model.is_survival else None
+    probes = {} if of_events else risk_probes(subject.fitted, frozen=True)
+    check_run = _run(study, name, subject, {RISK: of_events or probes[RISK]}, workers, progress)
     diagnosis = Diagnosis.of(check_run)
     if "coverage" in diagnosis.leading:  # no other seed could lift that flag
         diagnosis = replace(diagnosis, borderline=False)
+    if of_events:
+        measures = check_run.measured.measures.get(RISK)
+        return ModelCheck(diagnosis, of_events.result(measures) if measures else None)
     expected = float(probes[RISK].expected.sum())
     has_ratio = probes[RISK].scale != "identity" and expected
     ratio = float(subject.y.sum()) / expected if has_ratio else None

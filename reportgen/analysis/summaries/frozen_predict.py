@@ -8,6 +8,7 @@ import numpy as np
 
 from reportgen.checks.replication.frozen_parameters import FrozenParameters
 from reportgen.core.arrays import Array
+from reportgen.core.errors import InputError, Problem
 from reportgen.engine.model import frozen_names as names
 from reportgen.engine.model.frozen import FrozenModel, unseen_combinations
 from reportgen.inference.delta_method import central_differences
@@ -27,6 +28,9 @@ def frozen_limits(
 ) -> Array:
     """The estimates and their limits, (3, k). Without a covariance the limits are NaN. With the
     rows' `weights` they are for new observations, and then take such parameters as known."""
+    if frozen.model.is_survival:
+        message = "A frozen model of censored values or matched sets cannot predict new rows."
+        raise InputError(Problem(message, fix="Call `predict` on the fitted model."))
     engine, designs = FrozenParameters(frozen), frozen.model.designs
     fitted = engine.fitted()
     # The parameters are the named values, and then the engine's own for the parts with no formula.

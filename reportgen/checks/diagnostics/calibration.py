@@ -11,6 +11,10 @@ their noise would drown the others. Where the replicates all but agree, as when 
 score has a scale, and only the level is given. The parts other than the mean are judged with any
 move in the level taken out.
 
+For event times, the totals are the rows times their risk by the `horizon`: Kaplan and Meier's, and
+the model's. Other censored values have no totals. The level is that of the risk, and a model with
+a baseline has none unless that is frozen too.
+
 Source: the level and the slope are those of Cox (1958), here tested by their scores.
 """
 
@@ -23,6 +27,7 @@ import numpy as np
 from reportgen.checks import policy
 from reportgen.checks.check import Check, Description, table_of
 from reportgen.checks.replication.batch import Batch
+from reportgen.checks.replication.events.batches import LimitedBatch
 from reportgen.checks.replication.evidence import (
     p_value,
     squared_length,
@@ -31,6 +36,7 @@ from reportgen.checks.replication.evidence import (
     two_sided,
 )
 from reportgen.checks.replication.frozen import Frozen
+from reportgen.checks.replication.frozen_times import information_in, observed_risks
 from reportgen.checks.replication.refitted import FittedBatch
 from reportgen.checks.replication.runner import Measures
 from reportgen.checks.statistics.leverage import Leverage
@@ -73,10 +79,11 @@ class AspectRow:
 
 @dataclass(frozen=True)
 class CalibrationValues(AspectRow):
-    observed: float
-    expected: float
+    observed: float | None
+    expected: float | None
     ratio: ObservedAndExpected | None
     left_out: int = 0
+    horizon: float | None = None
 
 
 class FrozenCalibration(Check):
@@ -104,17 +111,23 @@ class FrozenCalibration(Check):
         unit = structure.bases["m"].unit
         centred = linear - linear[self.kept].mean()
         self.columns = np.vstack([np.full(rows, unit), centred, mean_columns]) * self.kept
-        information = Leverage(typical, self.columns).information[0]
+        self.horizon, self.limited = subject.source.frozen.horizon, subject.limited
+        if isinstance(observed, LimitedBatch):
+            information = information_in(observed.derivatives, self.columns)[0]
+            information[0, 0] += structure.is_partial  # where the level is no coefficient
+        else:
+            information = Leverage(typical, self.columns).information[0]
         self.scores = [*self._of_the_mean(information), *self._of_other_parts()]
         self.blocks = structure.random.blocks if structure.random else []
 
     def _of_the_mean(self, information: Array) -> Iterator[Score]:
         basis, identity = self.structure.bases["m"], np.eye(len(information))
-        yield Score("level", "", "m", identity[:, :1] / information[0, 0])
+        sign = -1 if self.fitted.model.has_event_times else 1  # longer times are a lower risk
+        yield Score("level", "", "m", sign * identity[:, :1] / information[0, 0])
         if (spread := self.columns[1].std() / basis.unit) < 1e-9:
             return
         yield Score(
-            "slope", "", "m", identity[:, :2] @ np.linalg.inv(information[:2, :2])[:, 1:] * spread
+            "slope", "", "m", identity[:, :2] @ _inverse(information[:2, :2])[:, 1:] * spread
         )
         steps = identity[:, 2:] @ np.linalg.pinv(information[2:, 2:], hermitian=True)
         terms = list(self._terms("m", steps))
@@ -153,9 +166,16 @@ class FrozenCalibration(Check):
                     np.broadcast_to(derivatives[part], batch.y.shape), posinf=0, neginf=0
                 )
                 totals[part] = structure.bases[part].crossprod(rows * self.kept)
-        measures: Measures = {"total": batch.y.sum(axis=-1, where=self.kept)}
+        measures: Measures = {"total": np.nansum(batch.y, axis=-1, where=self.kept)}
         for k, score in enumerate(self.scores):
             measures["score", k] = totals[score.part] @ score.contrasts
+        if self.horizon:
+            measures["total"] = structure.rows * observed_risks(batch.responses, self.horizon.time)
+        if structure.is_partial:
+            ratios = measures["total"] / self.expected if self.horizon else np.ones(len(batch.y))
+            # Short of the horizon, only too many events can show.
+            least = float(bool(self.horizon and not self.horizon.reached))
+            measures["score", 0] = np.maximum(ratios, least)[:, None]
         for k, block in enumerate(self.blocks):
             assert structure.random is not None
             places = (structure.random.grouped[effect].place for effect in block.effects)
@@ -197,7 +217,9 @@ class FrozenCalibration(Check):
         for k, block in enumerate(self.blocks):
             score = Score("clusters", block.term.group, block.part, np.zeros(0))
             tests.append((score, measures["modes", k]))
-        return [tests[0], *((s, values) for s, values in tests[1:] if np.ptp(values) > 1e-9)]
+        varying = [(s, values) for s, values in tests[1:] if np.ptp(values) > 1e-9]
+        has_level = self.horizon or not self.structure.is_partial
+        return [tests[0], *varying] if has_level or not varying else varying
 
     def _evidence(self, tests: list[tuple[Score, Array]]) -> tuple[list[Array], list[float]]:
         aspects = [score.aspect for score, _ in tests]
@@ -217,7 +239,8 @@ class FrozenCalibration(Check):
     def describe(self, measures: Measures) -> Description[CalibrationValues]:
         tests = self._tests(measures)
         lower, upper = Reference.plain(measures["total"]).interval
-        certain = lower == upper != measures["total"][0]
+        has_totals = self.horizon.reached if self.horizon else not self.limited
+        certain = has_totals and lower == upper != measures["total"][0]
         tests = tests[:1] if certain else tests
         evidence = self._evidence(tests)[0]
         rows = [
@@ -237,14 +260,17 @@ class FrozenCalibration(Check):
         ]
         worst = max(clear or range(len(rows)), key=strengths.__getitem__)
         totals, ratio = measures["total"], None
-        if self.fitted.model.family.support[0] >= 0 and self.expected > 0:
+        if has_totals and self.fitted.model.family.support[0] >= 0 and self.expected > 0:
             ratio = Reference.plain(totals / self.expected).as_values()
+        y = self.subject.y[self.kept]
+        observed = float(totals[0]) if self.horizon else shown_total(self.subject, y)
         values = CalibrationValues(
             **vars(rows[worst]),
-            observed=shown_total(self.subject, self.subject.y[self.kept]),
-            expected=self.expected,
+            observed=observed if has_totals else None,
+            expected=self.expected if has_totals else None,
             ratio=ratio,
             left_out=int((~self.kept).sum()),
+            horizon=self.horizon.time if self.horizon else None,
         )
         statistic = tests[worst][1]
         signed = statistic.shape[1] == 1
@@ -255,7 +281,7 @@ class FrozenCalibration(Check):
             values,
             all(_is_small(*tests[k]) for k in clear or [worst]),
             [table_of("calibration", rows)],
-            [Figure("calibration", [panel])],
+            [Figure("calibration", [panel])] if has_totals else [],
             level.decisive("level")
             if certain
             else decisive.decisive("deviate" if signed else "distance"),
@@ -266,6 +292,11 @@ def shown_total(subject: Subject, y: Array) -> float:
     """Rounded where the rows are so few that it would tell one person's value."""
     total = float(y.sum())
     return total if len(y) >= FEWEST_SHARING else subject.coarsening(subject.y).nearest(total)
+
+
+def _inverse(information: Array) -> Array:
+    """With no event, a partial likelihood has no information in the slope."""
+    return np.linalg.inv(information) if information[-1, -1] > 0 else 0 * information
 
 
 def _deviates(values: Array) -> Array:

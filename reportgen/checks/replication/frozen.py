@@ -10,10 +10,10 @@ from functools import cached_property
 import numpy as np
 
 from reportgen.checks.replication.batch import Batch
-from reportgen.checks.replication.draws import draw_responses
-from reportgen.checks.replication.events.samplers import Sampler, Uncensored
+from reportgen.checks.replication.events.samplers import Sampler, Uncensored, sampler_of
 from reportgen.checks.replication.extrapolation import allowed_shares
 from reportgen.checks.replication.frozen_parameters import FrozenParameters
+from reportgen.checks.replication.frozen_times import TimesByHorizon
 from reportgen.checks.replication.refitted import FittedBatch
 from reportgen.checks.replication.sources import Simulator
 from reportgen.checks.replication.streams import Purpose
@@ -32,16 +32,33 @@ class Frozen(Simulator):
         super().__init__(self._parameters.fitted(), count, seed)
         self.frozen = frozen
         units = {part: basis.unit for part, basis in self.structure.bases.items()}
-        self._allowed = allowed_shares(frozen, units)
+        self._allowed = {} if self.structure.is_partial else allowed_shares(frozen, units)
+
+    @cached_property
+    def _hazards(self) -> Array:
+        return np.exp(self._parameters.log_hazards(self._parameters.values[None])[0])
+
+    @property
+    def risks(self) -> Array:
+        """Each row's by the horizon, for a model that has one."""
+        return -np.expm1(-self._hazards)
+
+    @property
+    def has_baseline(self) -> bool:
+        """Without a frozen one, the replicates of a Cox model take the new rows' own."""
+        return bool(self.frozen.horizon and self.frozen.horizon.baselines)
 
     @cached_property
     def sampler(self) -> Sampler:
-        return Uncensored(self.fitted)
+        if self.has_baseline:
+            return TimesByHorizon(self.fitted.model, self._hazards)
+        return sampler_of(self.fitted) if self.fitted.model.is_survival else Uncensored(self.fitted)
 
     def replicates(self, indices: Array) -> Batch:
         structure, effects = self.structure, None
         generators = [self.streams.generator(Purpose.REPLICATE, index) for index in indices]
-        truths = self._parameters.drawn(generators)
+        values = self._parameters.drawn(generators)
+        truths = self._parameters.of(values)
         if structure.random:
             effects = np.array([rng.standard_normal(structure.mode_count) for rng in generators])
             truths = np.broadcast_to(truths, (len(indices), structure.size))
@@ -54,8 +71,9 @@ class Frozen(Simulator):
             }
             m, z, d = (getattr(predictors, part) - excess.get(part, 0) for part in "mzd")
             predictors = predictors._replace(m=m, z=z, d=d)
-        y = draw_responses(structure.likelihood, predictors, generators)
-        return self._held(Responses(y), indices)
+        if self.has_baseline:
+            predictors = predictors._replace(m=self._parameters.log_hazards(values))
+        return self._held(self.sampler.draw(predictors, generators), indices)
 
     def _held(self, responses: Responses, indices: Array) -> FittedBatch:
         """Each data set has cluster modes of its own, and nothing else."""
@@ -66,4 +84,4 @@ class Frozen(Simulator):
             start = np.zeros((count, structure.mode_count))
             modes = settle_modes(structure, responses, parameters, start)
         solution = Solution(parameters, modes, np.zeros(count), np.ones(count, bool))
-        return FittedBatch(y, structure, solution, indices, self.streams, self.frequencies)
+        return self._batch(responses, solution, indices)

@@ -16,12 +16,15 @@ from reportgen.engine.fitting.basis import independent_columns
 from reportgen.engine.fitting.estimate import Fit, at_modes
 from reportgen.engine.fitting.fitted import build_structure, on_its_grid, responses_of
 from reportgen.engine.model import frozen_names as names
+from reportgen.engine.model.censored import strata_codes
 from reportgen.engine.model.frozen import FrozenModel
+from reportgen.engine.model.frozen_events import cut_at
 from reportgen.inputs.config.frozen_spec import DEVIATES, Uncertainty
 from reportgen.inputs.formula import Design
 from reportgen.inputs.formula.matrix import INTERCEPT
 
 _NARROWEST_CATEGORY = 1e-9
+_FURTHEST_HAZARD = 50.0  # on the log scale
 
 
 class _Effects(NamedTuple):
@@ -41,7 +44,9 @@ class FrozenParameters:
             part: self._reduced(part, design) for part, design in frozen.model.designs.items()
         }
         self.model = replace(frozen.model, designs=designs)
-        self._curves = frozen.curves
+        if frozen.horizon and frozen.horizon.baselines:
+            self.model = cut_at(self.model, frozen.horizon.time)
+        self._frozen, self._curves = frozen, frozen.curves
         self.values = np.array(list(frozen.values.values()))
         self._places = {name: k for k, name in enumerate(frozen.values)}
         self._draws = (uncertainty := frozen.stored.uncertainty) and _Draws(uncertainty, frozen)
@@ -91,6 +96,8 @@ class FrozenParameters:
             mean, variance = structure.likelihood.distribution(
                 structure.predictors(parameters[None])
             ).moments
+            if self.model.is_survival:  # whose moments need not exist
+                mean = variance = structure.predictors(parameters[None]).m
             if impossible := int(np.sum(~np.isfinite(mean + variance + y))):
                 raise FitError(
                     f"Under its {structure.likelihood.link} link, the model gives no possible mean "
@@ -103,13 +110,31 @@ class FrozenParameters:
         return on_its_grid(Fitted(self.model, structure, fit))
 
     def drawn(self, generators: list[np.random.Generator]) -> Array:
-        """Parameters that the truth may have, one set from each generator, or one for all."""
+        """Values that the truth may have, one set from each generator, or one for all."""
         if not self._draws:
-            return self.of(self.values[None])
+            return self.values[None]
         values = np.tile(self.values, (len(generators), 1))
         uncertain = [self._places[name] for name in self._draws.names]
         values[:, uncertain] = self._draws.about(self.values[uncertain], generators)
-        return self.of(values)
+        return values
+
+    def log_hazards(self, values: Array) -> Array:
+        """The logarithm of each row's cumulative hazard by the horizon, (B, n)."""
+        horizon, design = self._frozen.horizon, self.model.designs["m"]
+        assert horizon is not None
+        if not horizon.baselines:
+            likelihood = self.structure.likelihood
+            p = likelihood.parameters(self.structure.predictors(self.of(values)))
+            times = np.full((len(values), len(design.matrix)), horizon.time)
+            hazards = -likelihood.family.log_tails(times, p)[1]
+            return np.log(np.maximum(hazards, np.exp(-_FURTHEST_HAZARD)))
+        coefficients, baselines = (
+            values[:, [self._places[name] for name in wanted]]
+            for wanted in (design.names, horizon.baselines)
+        )
+        linear = coefficients @ design.matrix.T + self.structure.bases["m"].offset
+        logs = linear - self._frozen.stored.baseline_predictor + baselines[:, strata_codes(design)]
+        return np.clip(logs, -_FURTHEST_HAZARD, _FURTHEST_HAZARD)
 
     def of(self, values: Array) -> Array:
         model, structure = self.model, self.structure

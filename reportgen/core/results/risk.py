@@ -29,9 +29,14 @@ class RiskResult:
     `events` are of the rarer outcome, and `parameters` are the mean's, less the intercept, with a
     smooth counted by its effective degrees of freedom. `null_brier` is the score of giving every
     row the overall risk. A measure is null where it does not apply, or has no finite value.
+
+    A frozen model of censored values or matched sets is of the kind `events`, and those count its
+    events or cases. `concordance` is Harrell's C, within any strata. By the `horizon`, the rows
+    have Kaplan and Meier's `observed_risk`, unless too few reached it, and the mean
+    `expected_risk`.
     """
 
-    kind: Literal["risk", "rate", "mean"]
+    kind: Literal["risk", "rate", "mean", "events"]
     scale: Literal["logit", "log", "identity"]
     mixed: bool
     cluster: str | None
@@ -47,3 +52,7 @@ class RiskResult:
     events_per_parameter: float | None = None
     tables: Sequence[Table] = ()
     figures: Sequence[Figure] = ()
+    concordance: Performance | None = None
+    horizon: float | None = None
+    observed_risk: float | None = None
+    expected_risk: float | None = None

@@ -12,6 +12,7 @@ from reportgen.core.errors import InputError, Problem
 from reportgen.core.results import DroppedRows, Note
 from reportgen.engine.families import FAMILIES
 from reportgen.engine.model.frequencies import source_rows
+from reportgen.engine.model.frozen_events import Horizon, event_problems, horizon_for
 from reportgen.engine.model.frozen_levels import implied_categories, implied_levels
 from reportgen.engine.model.frozen_names import COEFFICIENT_KEYS, PREFIXES, in_part
 from reportgen.engine.model.frozen_values import ValueReader
@@ -27,7 +28,7 @@ from reportgen.engine.model.model import (
 from reportgen.engine.model.row_sizes import RowSizes, row_sizes
 from reportgen.engine.model.time_columns import time_columns
 from reportgen.inputs.config import Config, FrozenModelSpec
-from reportgen.inputs.config.frozen_spec import FrozenValues
+from reportgen.inputs.config.frozen_spec import ONE_STRATUM, FrozenValues
 from reportgen.inputs.config.suggest import listing, quote, suggest
 from reportgen.inputs.data import Dataset
 from reportgen.inputs.formula import Design, FormulaError
@@ -61,6 +62,7 @@ class FrozenModel:
     incomplete: Sequence[DroppedRows]
     times: Collection[str]
     sizes: RowSizes | None
+    horizon: Horizon | None = None
 
     @property
     def learnt(self) -> Learnt:
@@ -98,7 +100,11 @@ def build_frozen(name: str, spec: FrozenModelSpec, config: Config, dataset: Data
     """Raises InputError if the values do not suit the formulas, or the rows do not."""
     stored, keys = _stored_for(name, spec, config, dataset)
     frame, others = rows_of(spec, dataset)
-    formulas = {key: DesignSpec.of(f, frame, others) for key, f in spec.formulas().items()}
+    baseline = FAMILIES[spec.family].spec.baseline
+    formulas = {
+        key: DesignSpec.of(f, frame, others, baseline=baseline)
+        for key, f in spec.formulas().items()
+    }
     with _reported(config.place(*keys, "coefficients"), dataset):
         learnt = _learnt(spec, stored, formulas, frame)
     unscored: list[DroppedRows] = []
@@ -124,20 +130,27 @@ def build_frozen(name: str, spec: FrozenModelSpec, config: Config, dataset: Data
             frame = _without(frame, unseen, unscored)
     designs, curves = designs_on(frame)
     matrices = {part: design.matrix for part, design in designs.items()}
-    kept = _without(frame, unseen_combinations(designs, matrices, stored), unscored)
+    strata = _strata_without_baselines(designs["m"], frame, stored, config, dataset, keys)
+    kept = _without(frame, [*unseen_combinations(designs, matrices, stored), *strata], unscored)
     if len(kept) < len(frame):
         designs, curves = designs_on(kept)
 
     assert designs["m"].response is not None
     model = Model(name, spec, kept, designs["m"].response, designs, others)
-    if problems := list(response_problems(model, config, dataset)):
+    if problems := [
+        *response_problems(model, config, dataset),
+        *event_problems(model, stored, config, keys),
+    ]:
         raise InputError(*problems)
     exempt = _smooth_columns(stored).union(stored.training.aliases)
     values = ValueReader(model, stored, exempt, config, keys).read()
     implied = [text for text in learnt.levels if text not in stored.levels]
     incomplete, times = lacking_a_predictor(model, dataset), time_columns(config, kept, designs)
     sizes = row_sizes(model, dataset)
-    return FrozenModel(model, stored, values, curves, unscored, implied, incomplete, times, sizes)
+    horizon = horizon_for(model, stored, config)
+    return FrozenModel(
+        model, stored, values, curves, unscored, implied, incomplete, times, sizes, horizon
+    )
 
 
 def _curves_in(part: str, stored: FrozenValues) -> list[FrozenCurve]:
@@ -216,6 +229,29 @@ def _unseen_levels(
         for column, level, rows in unseen_levels(root, frame):
             shown = shown_unseen_level(config, dataset, level, frame.index[rows])
             yield Note("unseen_level", {"column": column, "level": shown}), rows
+
+
+def _strata_without_baselines(
+    design: Design,
+    frame: pd.DataFrame,
+    stored: FrozenValues,
+    config: Config,
+    dataset: Dataset,
+    keys: Sequence[str],
+) -> Iterator[tuple[Note, Array]]:
+    given, strata = [*stored.baseline_survival], design.strata
+    if given and (given == [ONE_STRATUM]) == bool(strata):
+        message = "The baseline must be given for each stratum, or once if there are none."
+        fix = "With strata(sex), write `baseline_survival: {female: 0.95, male: 0.9}`."
+        raise InputError(Problem(message, config.place(*keys, "baseline_survival"), fix))
+    for code, level in enumerate(strata.levels) if strata and given else ():
+        if strata and level not in given:
+            rows = strata.codes == code
+            shown = shown_unseen_level(config, dataset, level, frame.index[rows])
+            yield (
+                Note("unseen_level", {"column": ", ".join(strata.variables), "level": shown}),
+                rows,
+            )
 
 
 def unseen_combinations(

@@ -26,6 +26,10 @@ def free_shape(name: str) -> str:
     return f"{name}, unbounded"
 
 
+def baseline_name(stratum: str, time: float) -> str:
+    return f"log baseline hazard of {stratum} by {time:.15g}"
+
+
 def sd_name(group: str, effect: str) -> str:
     return f"sd of {effect} | {group}"
 

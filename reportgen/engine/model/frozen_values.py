@@ -8,6 +8,7 @@ import numpy as np
 from reportgen.core.errors import InputError, Problem
 from reportgen.engine.families.base import Shape
 from reportgen.engine.model import frozen_names as names
+from reportgen.engine.model.frozen_events import baseline_values
 from reportgen.engine.model.frozen_levels import ABSENT_REFERENCE, unspaced
 from reportgen.engine.model.model import Model
 from reportgen.inputs.config import Config
@@ -37,6 +38,7 @@ class ValueReader:
     def read(self) -> dict[str, float]:
         """Every value, by its name in `frozen_names`. Raises InputError."""
         values = dict([*self._coefficients(), *self._parameters(), *self._variances()])
+        values.update(baseline_values(self._stored))
         if not self._problems:
             for name in self._stored.uncertainty.names if self._stored.uncertainty else ():
                 if name not in values:

@@ -17,9 +17,11 @@ from reportgen.inputs.config.fields import (
     Texts,
     one_or_more,
 )
+from reportgen.inputs.config.suggest import listing
 
 # The normal deviates at which `Uncertainty.quantiles` stand.
 DEVIATES = (-3.0, -2.0, -1.0, -0.5, 0.0, 0.5, 1.0, 2.0, 3.0)
+ONE_STRATUM = "all"  # names the baseline of a model with no strata
 
 
 def _as_printed(value: Any) -> Any:
@@ -31,6 +33,10 @@ def _as_printed(value: Any) -> Any:
 
 def _of_the_intercept(value: Any) -> Any:
     return value if isinstance(value, Mapping) else {"(Intercept)": value}
+
+
+def _of_one_stratum(value: Any) -> Any:
+    return value if isinstance(value, Mapping) else {ONE_STRATUM: value}
 
 
 def _different(levels: tuple[str, ...]) -> tuple[str, ...]:
@@ -51,6 +57,13 @@ _Knots = Annotated[tuple[_Number, ...], AfterValidator(_rising)]
 _Variances = Annotated[
     dict[Name, Annotated[_Number, Field(ge=0)]],
     BeforeValidator(_of_the_intercept, json_schema_input_type=float | dict[str, float]),
+]
+_Time = Annotated[_Number, Field(gt=0)]
+_Baselines = Annotated[
+    dict[Text, _Numbers],
+    BeforeValidator(
+        _of_one_stratum, json_schema_input_type=float | list[float] | dict[str, float | list[float]]
+    ),
 ]
 
 
@@ -165,3 +178,40 @@ class FrozenValues(Section):
     uncertainty: Uncertainty | None = Field(
         default=None, description="That of the first fit. Without it, the values count as exact."
     )
+    horizon: _Time | None = Field(
+        default=None, description="The time by which risks are judged, in the unit of the times."
+    )
+    baseline_survival: _Baselines = Field(
+        default={}, description="A Cox model's, by the horizon. With strata, one for each."
+    )
+    baseline_times: tuple[_Time, ...] = Field(
+        default=(), description="The times of a baseline that is given at more than the horizon."
+    )
+    baseline_predictor: _Number = Field(
+        default=0.0, description="The linear predictor at which the baseline holds."
+    )
+
+    @property
+    def times(self) -> tuple[float, ...]:
+        """Those at which any baseline is given."""
+        return self.baseline_times or ((self.horizon,) if self.horizon else ())
+
+    @model_validator(mode="after")
+    def _has_a_whole_baseline(self) -> Self:
+        if any(a >= b for a, b in pairwise(self.times)):
+            raise SpecError("The times must rise.", keys=("baseline_times",))
+        if self.baseline_survival and self.horizon not in self.times:
+            fix = f"Give it as one of {listing([f'{t:g}' for t in self.times], 12)}."
+            raise SpecError(
+                "The baseline needs a `horizon` at which it is given.",
+                fix if self.times else "Give it in the unit of the times, as in `horizon: 10`.",
+                ("horizon" if self.horizon else "baseline_survival",),
+            )
+        for survivals in self.baseline_survival.values():
+            if len(survivals) != len(self.times):
+                message = "The baseline needs one survival for each of its times."
+                raise SpecError(message, keys=("baseline_survival",))
+            if not all(0 < s < 1 for s in survivals) or any(a < b for a, b in pairwise(survivals)):
+                message = "A survival lies between 0 and 1, and cannot rise with time."
+                raise SpecError(message, "Write 95% as 0.95.", ("baseline_survival",))
+        return self

@@ -14,7 +14,13 @@ from reportgen.core.version import __version__
 from reportgen.engine.fitting import Fitted, fit_model
 from reportgen.engine.model import Model
 from reportgen.engine.model.frozen import build_frozen, lacking_a_predictor
-from reportgen.engine.model.identifiers import coarsening, personal_levels, subject_factors
+from reportgen.engine.model.frozen_events import NO_RANDOM_TERMS
+from reportgen.engine.model.identifiers import (
+    coarsening,
+    hidden_columns,
+    personal_levels,
+    subject_factors,
+)
 from reportgen.engine.model.row_sizes import row_sizes
 from reportgen.engine.model.study import Study, without_identifiers
 from reportgen.inputs.config import Config, FrozenModelSpec, ModelSpec, load_config
@@ -23,6 +29,7 @@ from reportgen.inputs.config.yaml_text import YamlDocument
 from reportgen.inputs.config.yaml_writing import block_yaml
 from reportgen.inputs.data import Dataset
 from reportgen.inputs.formula import FormulaError, quote_name
+from reportgen.monitoring.freezing.baseline import baseline_of
 from reportgen.monitoring.freezing.settings import Settings
 from reportgen.monitoring.freezing.values import FitValues
 
@@ -97,7 +104,9 @@ def freeze(config: Config, planned: Study | Mapping[str, Study | InputError]) ->
             )
             try:
                 with breakdown_as_fit_error():
-                    values = FitValues(fitted := fit_model(model), coarsen)
+                    fitted = fit_model(model)
+                    private = subjects | hidden_columns(config, studies[group].dataset)
+                    values = FitValues(fitted, coarsen, baseline_of(fitted, config, private))
             except FormulaError as error:
                 message = f"{who} cannot be frozen: {error.message}"
                 raise InputError(
@@ -110,6 +119,12 @@ def freeze(config: Config, planned: Study | Mapping[str, Study | InputError]) ->
             values.keys["training"] |= _incomplete_shares(model, dataset)
             groups[group] = values.keys
             fits.append((studies[group], fitted))
+            if model.has_event_times and "horizon" not in values.keys:
+                remarks.append(
+                    f"{who} is frozen with no horizon, so its risks will not be set against those "
+                    "of new rows. That needs Surv(time, status), and a few strata at most, each "
+                    "with several events."
+                )
             if values.unbounded:
                 remarks.append(
                     f"{who} has no finite estimate of {listing(values.unbounded, 4)}. They are "
@@ -158,6 +173,11 @@ def _obstacles(model: Model, config: Config, subjects: set[str]) -> Iterator[Pro
             place,
             f"Use (1 | {quote_name(column)}) in its place, or set `report: {{identifiers: show}}`.",
         )
+    if model.is_survival and any(design.random for design in model.designs.values()):
+        message = (
+            f"Model {name} cannot be frozen with random terms, since it is censored or matched."
+        )
+        yield Problem(message, place, f"{NO_RANDOM_TERMS} {_OTHERS}")
     for design in model.designs.values():
         for process in design.processes:
             yield Problem(

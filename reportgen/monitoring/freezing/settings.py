@@ -13,6 +13,7 @@ from reportgen.inputs.data import Dataset
 from reportgen.inputs.data.dates import ORDERS
 from reportgen.inputs.data.inference import MISSING_CODES
 from reportgen.inputs.formula import parse_expression, parse_formula, quote_name
+from reportgen.inputs.formula.expression import compute
 from reportgen.inputs.formula.functions import FACTORS, bind, subject
 from reportgen.inputs.formula.learnt import learns
 from reportgen.inputs.formula.syntax import Node
@@ -59,6 +60,7 @@ class Settings:
         plain = self._plain["models"][model.name]
         keys = {key: plain[key] for key in (*_MODEL_KEYS, *_ROW_KEYS) if plain[key]}
         keys |= {key: _without_dot(keys[key], model) for key in model.spec.formulas()}
+        keys["formula"] = _with_its_event(keys["formula"], model)
         self._used.update(use.name for use in ModelSpec.model_validate(keys).column_uses())
         return keys | self._filter(model.spec.filter, f"The filter of model {quote(model.name)}")
 
@@ -224,6 +226,19 @@ def _conditions(root: Node) -> Iterator[Node]:
             pending += reversed(node.bare.children)
         else:
             yield node
+
+
+def _with_its_event(text: str, model: Model) -> str:
+    """Under a status of 1 and 2, new rows with no 2 yet would all be taken for events."""
+    surv = parse_formula(text).surv
+    if not (surv and surv.status) or surv.type == "interval":
+        return text
+    status = compute(surv.status, model.frame)
+    if status.kind != "number" or status.data.max() != 2:
+        return text
+    kind = ', type = "left"' * (surv.type == "left")
+    times = ", ".join(time.text for time in surv.times)
+    return f"Surv({times}, {surv.status.text} == 2{kind}) ~ {parse_formula(text).right.text}"
 
 
 def _without_dot(text: str, model: Model) -> str:

@@ -25,6 +25,7 @@ from reportgen.inputs.formula.curves import FrozenCurve
 from reportgen.inputs.formula.learnt import Learnt, learns
 from reportgen.inputs.formula.spec import DesignSpec
 from reportgen.inputs.formula.values import from_series
+from reportgen.monitoring.freezing.baseline import Baseline
 from reportgen.monitoring.freezing.curves import tabulated
 from reportgen.monitoring.freezing.knots import Coarsen, Personal, impersonal
 from reportgen.monitoring.freezing.skewed import quantiles
@@ -41,13 +42,16 @@ class FitValues:
     and whose uncertainty could not be kept. No value is one that `coarsen` would round. Raises
     FormulaError where a term needs such a value."""
 
-    def __init__(self, fitted: Fitted, coarsen: Coarsen = Coarsening.of) -> None:
-        self._coarsen = coarsen
+    def __init__(
+        self, fitted: Fitted, coarsen: Coarsen = Coarsening.of, baseline: Baseline | None = None
+    ) -> None:
+        self._coarsen, self._baseline = coarsen, baseline or Baseline()
         self._fitted, self._structure, self._model = fitted, fitted.structure, fitted.model
         self._small = small_sample(fitted)
         self._estimates = point_estimates(fitted)
         self._gradients: dict[str, Array] = {}
         self._quantiles: dict[str, list[float]] = {}
+        self._absorbed: list[str] = []  # by the strata's baselines
         self.unbounded: list[str] = []
         learnt = _learnt(fitted.model, coarsen)
         keys = {
@@ -63,9 +67,12 @@ class FitValues:
                 for text, settings in learnt.transforms.items()
             },
             "smooths": dict(self._smooths()),
+            **self._baseline.keys,
             "training": _without_empty(self._training()),
         }
+        keys["coefficients"] |= dict.fromkeys(self._absorbed, 0.0)
         self._profile_coefficients()
+        self._gradients |= self._baseline.gradients
         self.keys: dict[str, Any] = {"coefficients": {}} | _without_empty(
             keys | {"uncertainty": self._covariance()}
         )
@@ -202,6 +209,11 @@ class FitValues:
             for k in sorted(set(range(len(design.names))).difference(kept)):
                 sizes = np.linalg.norm(design.matrix[:, kept], axis=0)
                 shares = np.linalg.lstsq(design.matrix[:, kept] / sizes, design.matrix[:, k])[0]
+                if model.family.spec.baseline and not np.allclose(
+                    design.matrix[:, kept] / sizes @ shares, design.matrix[:, k]
+                ):
+                    self._absorbed.append(design.names[k])
+                    continue
                 aliases[names.in_part(part, design.names[k])] = {
                     names.in_part(part, design.names[j]): float(f"{share / size:.12g}")
                     for j, share, size in zip(kept, shares, sizes, strict=True)
@@ -226,10 +238,13 @@ class FitValues:
         in_mean = coefficient_gradients(self._fitted, "m")
         average = np.zeros(count)
         average[self._structure.places["m"]] = self._structure.bases["m"].columns.mean(axis=1)
-        df = min(self._small.error_and_df(gradient)[1] for gradient in (average, *in_mean))
+        wanted = in_mean if self._structure.is_partial else (average, *in_mean)
+        df = min((self._small.error_and_df(gradient)[1] for gradient in wanted), default=np.inf)
+        noise, covariance = self._baseline.noise, root @ root.T
+        covariance[len(root) - len(noise) :, len(root) - len(noise) :] += noise
         keys = {
             "names": list(self._gradients),
-            "covariance": [row[: k + 1] for k, row in enumerate((root @ root.T).tolist())],
+            "covariance": [row[: k + 1] for k, row in enumerate(covariance.tolist())],
             "df": round(max(df, _FEWEST_DF), 1) if df < _NORMAL_FROM else None,
             "quantiles": {
                 n: [float(f"{q:.6g}") for q in points] for n, points in self._quantiles.items()

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 
 from reportgen.analysis.answers.plans import Comparison
 from reportgen.core.results import Results, to_plain
-from reportgen.core.results.answers import Answer, AnswerScale, Named
+from reportgen.core.results.answers import RATIO_SCALES, Answer, AnswerScale, Named
 from reportgen.monitoring.gates.estimates import Estimate, with_robust
 
 # These keys change a question's intervals or its verdict, and not what it estimates.
 _OF_ITS_VERDICT = ("adjust", "margin", "better", "scale", "model")
+_AT_ALL_TIMES = ("hazard_ratio", "time_ratio")
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,11 @@ def stated_answers(
         if answer.estimate is not None and (estimate := _estimate(answer)):
             spec = {k: v for k, v in specs[answer.question].items() if k not in _OF_ITS_VERDICT}
             name, category = answer.question, answer.category.name if answer.category else None
-            key = json.dumps([name, spec, answer.scale, category, about(answer)], sort_keys=True)
+            same: list[object] = [name, spec, answer.scale, category, about(answer)]
+            # A horizon that was chosen for the user moves on with the follow-up.
+            if (times := question.event_times) and answer.scale not in _AT_ALL_TIMES:
+                same += [times.start, times.horizon, times.apart]
+            key = json.dumps(same, sort_keys=True)
             stated[key] = StatedAnswer(
                 name, answer.label, answer.scale, category, about(answer), answer.estimate, estimate
             )
@@ -60,7 +65,7 @@ def about(compared: Answer | Comparison) -> str:
 
 def _estimate(answer: Answer) -> Estimate | None:
     value, error, robust = answer.estimate, answer.std_error, answer.robust
-    is_ratio = answer.scale in ("ratio", "odds_ratio")
+    is_ratio = answer.scale in RATIO_SCALES
     if value is None or not error or not math.isfinite(value + error) or (is_ratio and value <= 0):
         return None
     estimate = Estimate("answer", "", math.log(value) if is_ratio else value, error, answer.df)

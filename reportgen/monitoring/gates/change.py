@@ -381,5 +381,6 @@ class _Pair:
         yield from tests.collapses()
         yield from tests.repeats()
         if (was.response, was.outcomes) == (model.response, model.outcomes):
+            yield from tests.hazards(model.response)
             yield from tests.swaps(model.response)
             yield from tests.overwritten(model.response)

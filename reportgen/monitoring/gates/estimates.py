@@ -11,15 +11,15 @@ LEVEL = "level"
 CALIBRATION = "calibration"
 LOGGED = ("spread", CALIBRATION)
 # What tells whether a frozen model still predicts, with the least move that matters.
-LEAST_MOVES = {"slope": 0.2, "auc": 0.05}
+LEAST_MOVES = {"slope": 0.2, "auc": 0.05, "concordance": 0.05}
 _Z_95 = 1.959964
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """`part` is a coefficient's, or else level, step, per_unit, answer, gap, slope, auc, or one of
-    `LOGGED`. `error` is the model's standard error, times `widening` where the robust one is
-    larger. A `straight` step repeats an estimate per unit."""
+    """`part` is a coefficient's, or else level, step, per_unit, answer, gap, or one of
+    `LEAST_MOVES` or `LOGGED`. `error` is the model's standard error, times `widening` where the
+    robust one is larger. A `straight` step repeats an estimate per unit."""
 
     part: str
     label: str
@@ -100,11 +100,21 @@ def _spreads(model: ModelResult) -> Iterator[tuple[str, Estimate]]:
             yield coefficient_key("spread", name), estimate
 
 
+def _key(label: str, model: ModelResult) -> str:
+    """Measures by two horizons are not compared."""
+    return f"{label} by {model.risk.horizon:g}" if model.risk and model.risk.horizon else label
+
+
 def _predictive_power(model: ModelResult) -> Iterator[tuple[str, Estimate]]:
     """A frozen model can lose all of it and still get the total right."""
     if not (model.frozen and model.risk):
         return
-    measures = ("slope", "calibration slope", model.risk.slope), ("auc", "AUC", model.risk.auc)
+    risk = model.risk
+    measures = [
+        ("slope", "calibration slope", risk.slope),
+        ("auc", "AUC", risk.auc),
+        ("concordance", "concordance", risk.concordance),
+    ]
     for part, label, measure in measures:
         if measure is None:
             continue
@@ -115,7 +125,10 @@ def _predictive_power(model: ModelResult) -> Iterator[tuple[str, Estimate]]:
         if measure.expected and (part == "slope" or not widths):
             widths.append(measure.expected[1] - measure.expected[0])
         if widths:
-            yield label, Estimate(part, label, measure.value, max(widths) / (2 * _Z_95))
+            yield (
+                _key(label, model),
+                Estimate(part, label, measure.value, max(widths) / (2 * _Z_95)),
+            )
 
 
 def _calibration(model: ModelResult) -> Iterator[tuple[str, Estimate]]:
@@ -132,12 +145,12 @@ def _calibration(model: ModelResult) -> Iterator[tuple[str, Estimate]]:
     gap = risk.intercept if risk and risk.scale == "identity" else None
     if ratio and ratio.value > 0 and ratio.lower and ratio.upper:
         error = math.log(ratio.upper / ratio.lower) / (2 * _Z_95)
-        yield label, Estimate(CALIBRATION, label, math.log(ratio.value), error)
+        yield _key(label, model), Estimate(CALIBRATION, label, math.log(ratio.value), error)
     elif simulated and simulated["observed"] and all(simulated["interval"]):
         observed, (lower, upper) = simulated["observed"], simulated["interval"]
         # Fewer events than expected are known less well than the replicates' are.
         error = math.log(upper / lower) / (2 * _Z_95) / math.sqrt(min(observed, 1))
-        yield label, Estimate(CALIBRATION, label, math.log(observed), error)
+        yield _key(label, model), Estimate(CALIBRATION, label, math.log(observed), error)
     elif gap and gap.lower is not None and gap.upper is not None:
         label, error = "mean of observed less expected", (gap.upper - gap.lower) / (2 * _Z_95)
         yield label, Estimate("gap", label, gap.value, error)

@@ -25,6 +25,7 @@ from reportgen.monitoring.gates.snapshot import ModelState
 # Under any other change to its definition, a model still estimates the same things.
 _DEFINING = {"formula", "family", "link", "zero_inflation", "hurdle", "dispersion", "truncated"}
 _DEFINING |= {"weights", "frequencies", "estimation", "quadrature", "coefficients"}
+_DEFINING |= {"baseline_survival", "baseline_predictor"}
 # Rows at the two ends of a window have three times the average weight in a trend over time.
 _END_LEVERAGE = 3
 # For the estimates that have no robust error, since misfit can make their own too small.

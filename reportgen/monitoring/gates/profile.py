@@ -148,6 +148,16 @@ class Repeats:
 
 
 @dataclass(frozen=True)
+class HazardProfile:
+    """By each of a few round `times`, the cumulative hazard is `events` over `exposures`."""
+
+    times: Sequence[float]
+    events: Sequence[float]
+    exposures: Sequence[float]
+    design_effect: float = 1.0
+
+
+@dataclass(frozen=True)
 class DataProfile:
     """Of one model's rows, by column."""
 
@@ -155,6 +165,7 @@ class DataProfile:
     codings: Mapping[str, Coding]
     repeats: Repeats | None = None
     placement: Placement | None = None
+    hazard: HazardProfile | None = None
 
 
 def commonest(values: Array) -> int:

@@ -72,6 +72,8 @@ class Refit:
     def mix_error(self, answer: StatedAnswer) -> float:
         """An answer is an average over the rows, and its interval takes them as given. This is
         its standard error from which rows were drawn, by the delta method."""
+        if self._model.has_event_times:
+            return 0.0  # a ratio is between rows that are alike, and a risk's own error is larger
         plan = self._plan(answer.question)
         influence = np.zeros(len(self._model.frame))
         with suppress(FormulaError), np.errstate(all="ignore"):

@@ -22,9 +22,11 @@ from reportgen.engine.model.row_sizes import row_sizes
 from reportgen.engine.model.study import Study, without_identifiers
 from reportgen.engine.model.supplied import SuppliedModel
 from reportgen.engine.model.time_columns import time_columns
+from reportgen.inputs.formula.design import Censoring
 from reportgen.inputs.formula.values import from_series
 from reportgen.monitoring.gates.chance import design_effect, ranks
 from reportgen.monitoring.gates.fingerprint import Fingerprint, RowHashes
+from reportgen.monitoring.gates.hazards import Hazard
 from reportgen.monitoring.gates.overwrites import OUTCOME, Placement
 from reportgen.monitoring.gates.profile import Coding, ColumnSpread, DataProfile, Repeats
 from reportgen.monitoring.gates.refit import Refit
@@ -42,7 +44,10 @@ class ModelRows:
     response for each trial. `records` has a hash for each row of the source, with its ID, and is
     None where another model has the same rows. The model left out the `incomplete` and the
     `unscored` rows. The config computes the `derived` columns. Any `frequencies` are by row. A
-    model that was fitted has a `refit`."""
+    model that was fitted has a `refit`.
+
+    Event times are `followed` on, so their columns are not watched. Where each is exact or a lower
+    limit, they have a `hazard`, and the `outcome` is a row's residual about that."""
 
     hashes: RowHashes
     frame: pd.DataFrame
@@ -58,6 +63,8 @@ class ModelRows:
     derived: Collection[str] = ()
     frequencies: pd.Series | None = None
     refit: Refit | None = None
+    followed: bool = False
+    hazard: Hazard | None = None
 
     def fingerprint(self) -> Fingerprint:
         return replace(self.hashes.fingerprint(), profile=self.profile)
@@ -69,7 +76,10 @@ class ModelRows:
             for name, x in self.numbers.items()
         }
         repeats = _repeats(self.records) if self.records else None
-        return DataProfile(spreads, self.codings(slice(None)), repeats, Placement.of(self.cells))
+        hazard = self.hazard.profile(self.groupings) if self.hazard else None
+        return DataProfile(
+            spreads, self.codings(slice(None)), repeats, Placement.of(self.cells), hazard
+        )
 
     @cached_property
     def cells(self) -> pd.DataFrame:
@@ -131,6 +141,9 @@ def rows_by_model(study: Study) -> dict[str, ModelRows]:
         offsets = (node for f in spec.formulas().values() for node in f.predictors.offsets)
         used.update(column for node in offsets for column in node.columns)
         used.update(filter(None, [getattr(spec, "weights", None)]))
+        if isinstance(model, Model) and model.response.censoring:
+            parts = model.response.variables
+            used -= {c for c in parts if model.has_event_times or model.frame[c].hasnans}
         columns = [column for column in model.frame if column in used - seen - hidden]
         seen.update(columns)
         rows[name] = _model_rows(study, name, model, columns, factors)
@@ -173,6 +186,12 @@ def _model_rows(
         if not subjects[is_first].is_unique:
             groupings.append(pd.factorize(subjects, use_na_sentinel=False)[0])
     outcome = (response.values / (1 if response.trials is None else response.trials))[order]
+    censoring, hazard = response.censoring, None
+    followed = isinstance(model, Model) and model.has_event_times
+    if censoring and followed and censoring.type in ("right", "counting"):
+        entry = None if censoring.entry is None else censoring.entry[order]
+        hazard = Hazard(Censoring("right", censoring.lower[order], censoring.upper[order], entry))
+        outcome = hazard.residuals
     sizes = row_sizes(model, dataset) if isinstance(model, Model) else None
     return ModelRows(
         hashes,
@@ -188,6 +207,8 @@ def _model_rows(
         dataset.frame.loc[unscored],
         tuple(study.config.data.derived) if study.config.data else (),
         sizes.sizes if sizes and sizes.unit == "observation" else None,
+        followed=followed,
+        hazard=hazard,
     )
 
 

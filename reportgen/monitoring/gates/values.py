@@ -12,6 +12,7 @@ from reportgen.monitoring.gates.alarms import Alarm, ChangeTest, Kind
 from reportgen.monitoring.gates.breaks import COLLAPSE
 from reportgen.monitoring.gates.chance import ranks, shares_differ
 from reportgen.monitoring.gates.fingerprint import Overlap
+from reportgen.monitoring.gates.hazards import moved_hazard
 from reportgen.monitoring.gates.overwrites import OUTCOME, overwrites
 from reportgen.monitoring.gates.passing_time import Hint, moves_on
 from reportgen.monitoring.gates.profile import Coding, ColumnSpread, DataProfile, Level
@@ -81,6 +82,11 @@ class ValueTests:
             drifts = later and name in rows.response and not batch
             sign = departure(spread, now, self._limits, drifts=drifts)
             yield self._test("range", name, _as_dates(sign) if sign and name in dates else sign)
+
+    def hazards(self, response: str) -> Iterator[ChangeTest]:
+        before, rows = self._before.hazard, self._rows
+        if before and rows.hazard and {response, *rows.response}.isdisjoint(self._limits.ignore):
+            yield self._test("range", response, moved_hazard(before, rows.hazard))
 
     def far_rows(self) -> Iterator[Alarm]:
         """A long tail can bring a few such rows by chance, so they only explain other alarms."""
@@ -161,7 +167,8 @@ class ValueTests:
         free = {*self._limits.ignore, *rows.times}
         if len(rows.outcome) > before.rows:  # a derived column may learn from the new rows
             free.update(rows.derived)
-        free.update([] if free.isdisjoint([response, *rows.response]) else [OUTCOME])
+        if rows.followed or not free.isdisjoint([response, *rows.response]):
+            free.add(OUTCOME)
         for edit in overwrites(before, rows.cells):
             if edit.rows < self._limits.levels * before.rows or not free.isdisjoint(edit.columns):
                 continue

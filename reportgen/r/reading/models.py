@@ -248,6 +248,8 @@ class _Reader:
             self.tables.remarks.note(
                 "Robust errors here come from a jackknife, and differ a little from R's sandwich."
             )
+        elif robust and (has_clusters or subject):
+            self.keys["intervals"] = "model"
         units = () if in_formula else cluster or subject
         return f" + cluster({self._text(units)})" if units else ""
 
