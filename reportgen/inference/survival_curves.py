@@ -247,10 +247,13 @@ class CoxCurves(Curves):
         """A curve of steps has none, so it is taken across the risk's own interval (Woodruff
         1952)."""
         times, risks = self._steps(standard, end)
-        margin = critical_value(np.inf) * risk.wald_error(self.intervals)
+        margin = critical_value(np.inf) * self._error_of(risk)
         ends = np.clip([0.5 - margin, 0.5 + margin], 0, risks[-1])
         span = np.diff(np.interp(ends, [0, *risks], [self.start, *times]))
         return float((np.diff(ends) / span)[0])
+
+    def _error_of(self, risk: Estimand) -> float:
+        return risk.wald_error(self.intervals)
 
 
 class _Survivals:
@@ -332,6 +335,9 @@ class SeparateCurves(CoxCurves):
         }
         error = BaselineError(np.hstack([total.baseline.noise, noise]), changes)
         return Estimand(total.values, np.zeros((1, self._size)), {}, baseline=error)
+
+    def _error_of(self, risk: Estimand) -> float:
+        return risk.linearised().baseline_error
 
     @cached_property
     def _shifts(self) -> dict[LeaveOneOut, Array]:

@@ -16,6 +16,8 @@ FIRST_CONCLUSIONS = {
     "split_plot": "holds",
     "repeated_measures": "holds",
     "trial": "holds",
+    "survival_trial": "holds",
+    "matched_study": "holds",
     "dose_response": "holds",
     "panel": "fragile",
     "interrupted_series": "fragile",
@@ -30,5 +32,6 @@ def test_a_recipe_gives_the_answers_of_r(recipe, conclusion, monkeypatch):
     answers, expected = reportgen.analyse(config, jobs=1).answers, IN_R[IN_R.recipe == recipe]
     assert list(answers.question) == list(expected.question)
     assert list(answers.estimate) == approx(list(expected.estimate), rel=1e-3)
-    assert list(answers.std_error) == approx(list(expected.std_error), rel=0.02)
+    in_r = expected.std_error.notna().to_numpy()  # it has none for a standardised curve
+    assert list(answers.std_error[in_r]) == approx(list(expected.std_error[in_r]), rel=0.02)
     assert answers.conclusion[0] == conclusion

@@ -59,4 +59,18 @@ d <- transform(read("seat_belts.csv"), law = relevel(law, "before"), step = fact
 m <- glmmTMB(log(drivers) ~ law + time + month + log(petrol) + ar1(step + 0 | series), d)
 combine("interrupted_series", "law", fixef(m)$cond, vcov(m)$cond, c(lawafter = 1), exp)
 
+library(survival)
+d <- transform(read("colon_cancer.csv"), arm = relevel(arm, "observation"))
+m <- coxph(Surv(days, death) ~ arm + strata(nodes, obstruction), d)
+combine("survival_trial", "combined", coef(m), vcov(m), c(armcombined = 1), exp)
+by_arm <- sapply(c("observation", "combined"), function(level) {
+  curves <- survfit(m, newdata = transform(d, arm = level), se.fit = FALSE)
+  c(1 - mean(summary(curves, times = 1825)$surv), mean(summary(curves, rmean = 1825)$table[, "rmean"]))
+})
+add("survival_trial", "combined", by_arm[, 2] - by_arm[, 1], NA)
+combine("survival_trial", "levamisole", coef(m), vcov(m), c(armlevamisole = 1), exp)
+
+m <- clogit(case ~ induced + spontaneous + strata(set), read("infertility.csv"))
+add("matched_study", names(coef(m)), exp(coef(m)), sqrt(diag(vcov(m))))
+
 write.csv(rows, "recipes.csv", row.names = FALSE, quote = FALSE)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -24,6 +25,7 @@ from reportgen.inputs.config import Config
 
 _EVENTS = re.compile(r"(?i)death|relapse|recurrence|progression|infection|failure|germination")
 _MOST_LEVELS = 4
+_NO_EFFECT = 1e-8
 
 
 def censored_response(model: Model, config: Config) -> Named:
@@ -90,6 +92,9 @@ def changes_over_time(result: ModelResult) -> dict[str, Note]:
     notes: dict[str, Note] = {}
     for term in (term for term in check.values.terms if term.changes):
         alone = term.df == 1 and len(term.variables) == 1
-        values = {"direction": term.direction if alone else None}
+        values: dict[str, Any] = {"direction": term.direction if alone else None}
+        if alone and check.values.split is not None and abs(term.common) > _NO_EFFECT:
+            powers = [term.early / term.common, term.late / term.common]
+            values |= {"split": check.values.split, "powers": powers}
         notes |= dict.fromkeys(term.variables, Note("not_proportional", values))
     return notes

@@ -4,9 +4,11 @@ import numpy as np
 import pandas as pd
 
 from reportgen.engine.fitting import Fitted
+from reportgen.engine.model.censored import event_rows
 from reportgen.engine.model.identifiers import shown_levels
 from reportgen.inference.clusters import ClusterPosterior
 from reportgen.inference.coefficients import PART_NAMES
+from reportgen.inference.units import residuals_and_variances
 from reportgen.inference.variances import blocks_in_formula_order
 from reportgen.inputs.config import Config
 
@@ -18,7 +20,13 @@ def fitted_rows(fitted: Fitted, ids: pd.Series | None) -> pd.DataFrame:
     """In the source's order, given each row's own cluster. Successes become proportions."""
     model, structure, at = fitted.model, fitted.structure, fitted.predictors
     y, trials = model.response.values, model.trials
-    mean, variance = (moment[0] for moment in structure.likelihood.distribution(at).moments)
+    if structure.is_partial:  # a row's event, against the number that it was expected to have
+        residuals, variance = residuals_and_variances(fitted, at)
+        y = event_rows(model.response).astype(float)
+        mean = y - residuals
+    else:
+        mean, variance = (moment[0] for moment in structure.likelihood.distribution(at).moments)
+        y = np.where(fitted.responses.exact[0], y, np.nan)
     link = at.m[0]
     if model.family.ordered:  # the thresholds that are reported have taken the intercept in
         basis = structure.bases["m"]

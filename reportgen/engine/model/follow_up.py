@@ -10,15 +10,14 @@ import pandas as pd
 
 from reportgen.core.arrays import Array
 from reportgen.core.privacy import FEWEST_SHARING
-from reportgen.engine.model.censored import strata_codes
 from reportgen.engine.model.model import Model
+from reportgen.engine.model.subjects import predictor_patterns
 from reportgen.inputs.config import Config
 from reportgen.inputs.formula.design import Censoring
 from reportgen.inputs.formula.surv import SurvCall
 
 _SHARE_AT_RISK = 0.2  # of the most that a group ever has
 _NEARLY_ALL, _BEYOND_CHANCE = 0.95, 0.25  # of the late entries
-_ROUNDING = 1e-9
 _UNITS = re.compile(r"(?i)(?<![a-z])(second|minute|hour|day|week|month|year)s?(?![a-z])")
 _USUAL_TIMES = {
     "days": (7, 14, 21, 28, 60, 90, 180, 365, 730, 1095, 1825, 3650),
@@ -168,10 +167,8 @@ def why_no_curve(model: Model) -> Literal["changing", "recurring"] | None:
     stops = pd.Series(censoring.lower).groupby(subjects.codes).transform("max")
     if np.any(censoring.exact & (censoring.lower < stops)):
         return "recurring"
-    columns = np.column_stack([design.columns.matrix, strata_codes(design)])
-    own = np.unique(subjects.codes, return_index=True, return_inverse=True)
-    changes = np.abs(columns - columns[own[1][own[2]]]) > _ROUNDING * np.abs(columns).max(axis=0)
-    return "changing" if changes.any() else None
+    patterns = pd.Series(predictor_patterns(design)).groupby(subjects.codes).nunique()
+    return "changing" if patterns.max() > 1 else None
 
 
 def _by_their_times(censoring: Censoring, codes: Array) -> Literal["changing", "recurring"] | None:
