@@ -147,17 +147,18 @@ def quoted(question: Question, results: Results) -> list[Record]:
         return known
     if question.across and detail(question, results):
         return []
-    most = _MOST_QUOTED if question.stated or question.kind == "curve" else _MOST_QUOTED // 2
+    sides = [(c["answer"].level, c["answer"].reference, c["answer"].step) for c in known]
+    has_groups = bool(question.within or question.across)
+    is_grid = has_groups and any(each != sides[0] for each in sides)
+    most = _MOST_QUOTED if question.stated or is_grid else _MOST_QUOTED // 2
     if len(known) < 2 or len(compared) <= most:
         return known
     first = known[0]["answer"]
     has_averages = level_averages(compared) and not first.category and first.scale != "odds_ratio"
-    # The two ends of a range are for one step, since a longer step has a larger effect.
-    steps = [each["answer"].step for each in known]
-    alike = [each for each in known if each["answer"].step == max(steps, key=steps.count)]
-    ranked = sorted(
-        alike if question.kind == "curve" else known, key=lambda c: c["answer"].estimate
-    )
+    # A range over groups is of one comparison, since a longer step has a larger effect anyway.
+    if is_grid and sides.count(commonest := max(sides, key=sides.count)) > 1:
+        known = [each for each, side in zip(known, sides, strict=True) if side == commonest]
+    ranked = sorted(known, key=lambda each: each["answer"].estimate)
     return [] if has_averages and not question.stated else [ranked[0], ranked[-1]]
 
 
