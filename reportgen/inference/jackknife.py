@@ -156,7 +156,7 @@ class LeaveOneOut:
         """Of this covariance, for these quantities together."""
         if not (self.leverages and (known := sampling(self.leverages, gradients, self.between))):
             return None
-        return Sampling(known.bias * (1 - 1 / self.count), known.df)
+        return Sampling(known.bias * (1 - 1 / self.count), known.df, known.trace_df)
 
     def scale_and_df(self, gradient: Array) -> tuple[float, float]:
         """What multiplies a quantity's standard error, and its degrees of freedom. The plain ones

@@ -10,8 +10,11 @@ from reportgen.core.results.effects import JointTest, WholeTest
 from reportgen.inference.covariance import positive_part
 from reportgen.inference.intervals import Intervals, two_sided_p
 from reportgen.inference.jackknife import Linearised
+from reportgen.inference.leverage import Sampling
 
 _SINGULAR = 1e-10
+_FEW_DF_EACH = 6  # for each quantity that is tested
+_BALANCED = 0.9  # the share of the residual degrees of freedom that the trace keeps
 
 
 def wald_statistic(values: Array, covariance: Array) -> float:
@@ -61,11 +64,16 @@ def robust_test(intervals: Intervals, values: Array, gradients: Array) -> JointT
     if intervals.smoothing_bias:
         covariance = intervals.smoothing_bias.widened_jointly(covariance, scaled)
     units = fewest.count
+    sampling = fewest.sampling(scaled)
+    if sampling and fewest.units.are_single and _is_small_and_balanced(sampling, count, units):
+        # Too few rows to invert a covariance, but its trace is the model's own mean square. So
+        # this is the model's F, with both degrees of freedom cut as far as the variances differ.
+        return _rescaled_test(values, covariance / sampling.bias, sampling.trace_df / count + 1)
     if units < 2 * count or np.linalg.eigvalsh(covariance)[0] < _SINGULAR:
         return _rescaled_test(values, covariance, units)
     statistic = wald_statistic(values, covariance)
     plain = hotelling(statistic, count, units - 1)
-    if (sampling := fewest.sampling(scaled)) is None:
+    if sampling is None:
         return plain
     if sampling.df < count:
         return max(
@@ -94,6 +102,11 @@ def with_baselines(
         tests.append(_rescaled_test(values, changes @ changes.T * (1 - 1 / units.count), df + 1))
     model = f_test(float(values @ values) / count, count, np.inf)
     return WholeTest(count, model, max(tests, key=_p, default=None))
+
+
+def _is_small_and_balanced(sampling: Sampling, count: int, rows: int) -> bool:
+    residual_df = (rows - 1) / sampling.bias
+    return sampling.df < _FEW_DF_EACH * count and sampling.trace_df >= _BALANCED * residual_df
 
 
 def _p(test: JointTest) -> float:

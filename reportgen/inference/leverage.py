@@ -152,10 +152,12 @@ def _split(whitened: Sequence[Array], grouping: Grouping) -> tuple[Array, Array,
 @dataclass(frozen=True)
 class Sampling:
     """How the sum of the units' squared shifts would vary: its mean is `bias` times the true
-    variance, and it is about a multiple of chi-squared on `df`."""
+    variance, and it is about a multiple of chi-squared on `df`. For several quantities, the sum of
+    their variances has `trace_df`."""
 
     bias: float
     df: float
+    trace_df: float
 
 
 def sampling(
@@ -185,9 +187,11 @@ def sampling(
     flat = moves.reshape(len(heaviest) * count, -1)
     paired = (flat @ flat.T).reshape(len(heaviest), count, len(heaviest), count).swapaxes(1, 2)
     paired[np.diag_indices(len(heaviest))] = 0
+    of_trace = np.sum(single**2) + np.sum(paired**2)
     spread = np.sum(np.trace(single) ** 2) + np.sum(single**2)
     spread += np.sum(np.trace(paired, axis1=2, axis2=3) ** 2) + np.sum(paired * paired.mT)
-    return Sampling(float(variances.mean()), max(count * (count + 1) / float(spread), 1))
+    df = max(count * (count + 1) / float(spread), 1)
+    return Sampling(float(variances.mean()), df, count**2 / float(of_trace))
 
 
 def _moves(part: Leverages, loadings: Array, units: Array) -> Array:
