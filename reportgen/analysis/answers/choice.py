@@ -41,8 +41,9 @@ def choose_questions(model: Model, config: Config, tallies: Sequence[Tally]) -> 
     choices = [choice for tally in crossed for choice in _of_interaction(model, config, tally)]
     singles: dict[str, Tally | None] = {c: None for c in config.effects if terms_with(model, c)}
     singles |= {tally.columns[0]: tally for tally in tallies if len(tally.columns) == 1}
+    indices = {c for tally in crossed if _is_an_index(model, tally) for c in tally.columns}
     for column, tally in singles.items():
-        leads = _stands_alone(model, column, crossed)
+        leads = column not in indices and _stands_alone(model, column, crossed)
         if leads or column in config.effects:
             choices.append(Choice(column, _spec(effect=column), tally, leads))
     leading = sorted((c for c in choices if c.leads), key=lambda c: _precedence(c, choices, config))
@@ -70,6 +71,13 @@ def _curves_by_level(model: Model, tallies: Sequence[Tally]) -> list[Tally]:
     ]
 
 
+def _is_an_index(model: Model, tally: Tally) -> bool:
+    """Whether it is one term of columns that are in no other, as I(weight / height^2) may be. That
+    is one predictor, and the model says nothing of its columns one by one."""
+    first, *others = {term for column in tally.columns for term in terms_with(model, column)}
+    return not others and len(first.nodes) == len(first.columns) == 1 and tally.kind == "term"
+
+
 def _stands_alone(model: Model, column: str, crossed: Sequence[Tally]) -> bool:
     """Levels that are compared where they meet, as at the start of a law, have one effect there.
     So has a factor over the levels that are nested in it."""
@@ -94,7 +102,7 @@ def _of_interaction(model: Model, config: Config, tally: Tally) -> Iterator[Choi
         return
     if not more and _shifts_one_curve(model, effect, other):
         effect, other = other, effect
-    if len(more) > 1 or other not in partners(model, effect):
+    if len(more) > 1 or other not in partners(model, effect) or _is_an_index(model, tally):
         yield Choice(":".join(tally.columns), None, tally)
         return
     name, conditional = f"{effect}_across_{other}", has_log_odds(model)
