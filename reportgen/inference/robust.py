@@ -33,24 +33,28 @@ _FEW_CLUMPS = 0.05
 @dataclass(frozen=True, eq=False)
 class Exposure:
     """A predictor that is judged over units which the model lacks. For a quantity's gradient g,
-    the squares of g @ `share` add up to the variance that comes from this predictor's terms."""
+    the squares of g @ `share` add up to the variance that comes from this predictor's terms.
+    Units that are `guessed` may widen the model's interval, but never narrow it."""
 
     predictor: Predictor
     discoveries: Sequence[Discovery]
     jackknife: Jackknife
     share: Array
+    guessed: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Robust:
     """`modelled` is over the units that the model or its checks name. A quantity that draws on an
     exposed predictor is judged over that one's units. So is one that draws on the response's
-    `level`, as a mean does, where that gives it an interval."""
+    `level`, as a mean does, where that gives it an interval. The `guesses` judge nothing: they are
+    the exposures that there would be if the config named the units that were only guessed."""
 
     modelled: Jackknife
     exposures: Sequence[Exposure] = ()
     level: Array | None = None
     covariance: Array | None = None
+    guesses: Sequence[Exposure] = ()
 
     @classmethod
     def of(cls, study: Study, fitted: Fitted, workers: Workers, *, search: bool = True) -> "Robust":
@@ -84,12 +88,29 @@ class Robust:
             named = [trials]
         if not missing:
             return cls(over(*named))
-        covariance, exposures = wald_covariance(fitted), []
+        covariance = wald_covariance(fitted)
+
+        @cache
+        def only_widening(*units: Units) -> Jackknife:
+            return replace(over(*units), floor=covariance, floor_df=np.inf)
+
+        exposures, as_if_named = [], []
         for predictor, discoveries in missing.items():
             units = outermost([*(each.units for each in discoveries), *named])
             share = _root(_term_part(fitted, predictor), covariance)
-            exposures.append(Exposure(predictor, discoveries, over(*units), share))
-        return cls(over(*named), exposures, _root(_level_part(fitted, "m"), covariance), covariance)
+            exposure = Exposure(predictor, discoveries, over(*units), share)
+            if not all(each.is_guess for each in discoveries if each.units in units):
+                exposures.append(exposure)
+                continue
+            as_if_named.append(exposure)
+            # Pairs can only sharpen a comparison, so a guess at them is not acted on.
+            if widening := [each for each in discoveries if each.why != "paired"]:
+                units = outermost([*(each.units for each in widening), *named])
+                exposures.append(Exposure(predictor, widening, only_widening(*units), share, True))
+        robust = cls(
+            over(*named), exposures, _root(_level_part(fitted, "m"), covariance), covariance
+        )
+        return replace(robust, guesses=as_if_named)
 
     @property
     def clusterings(self) -> list[LeaveOneOut]:
@@ -102,7 +123,9 @@ class Robust:
         return options[int(widths.max(axis=1).argmax())]
 
     def is_over_missing_units(self, gradients: Array) -> bool:
-        return bool(self.exposures) and self.over(gradients) is not self.modelled
+        """Whether they are judged over units that the model lacks, and that are no guess."""
+        known = [each.jackknife for each in self.exposures if not each.guessed]
+        return bool(known) and self.over(gradients) in known
 
     def for_quantity(self, quantity: Linearised) -> Jackknife:
         return self.over(quantity.guiding_gradient[None])
@@ -156,7 +179,10 @@ def _floor_of_clumps(fitted: Fitted) -> Array | None:
     if not (plain and spare > 0 and (model.family.name, model.spec.link) == ("poisson", "log")):
         return None
     residuals = pearson_residuals(fitted, fitted.predictors)
-    excess = residuals @ residuals / spare - 1
+    # Clumps add no more than the events that share an event's row. A lone event in a moment of
+    # person-time has a vast residual, but is no clump.
+    events = model.response.values
+    excess = min(residuals @ residuals / spare - 1, events @ (events - 1) / max(events.sum(), 1))
     variances, axes = np.linalg.eigh(excess * wald_covariance(fitted))
     few = variances > _FEW_CLUMPS
     return axes[:, few] * variances[few] @ axes[:, few].T if few.any() else None

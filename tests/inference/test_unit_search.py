@@ -54,7 +54,6 @@ def sites(**options):
         ("clinics", ("g", "constant")),
         ("years", ("year", "constant")),
         ("pairs", ("subject", "paired")),
-        ("crossover", ("g", "paired")),
         ("plots", ("t", "plot", "plots")),
         ("plots_two", ("t", "plot", "plots")),
         ("plots_in_blocks", ("t", "block", "plots")),
@@ -65,6 +64,13 @@ def sites(**options):
 def test_the_units_are_found(name, expected):
     design = DEPENDENT[name]
     assert units_of(estimated(drawn(design), design.formula, design.family))[0] == expected
+
+
+def test_pairs_with_no_telling_name_are_found_but_only_as_a_guess():
+    design = DEPENDENT["crossover"]
+    estimates = estimated(drawn(design), design.formula, design.family)
+    (found,) = estimates.intervals.jackknife.guesses[0].discoveries
+    assert (*found.columns, found.why, units_of(estimates)) == ("g", "paired", [])
 
 
 @pytest.mark.parametrize("name", ["number", "two_levels", "strong", "counts", "sorted"])

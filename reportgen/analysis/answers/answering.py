@@ -272,6 +272,8 @@ class Answering:
             for each, other in theirs
             if each.alternative.has_say
         ]
+        for each, other in theirs:
+            votes += each.alternative.objections(quantity, other, scale) if each.alike else []
         conclusion, reason = judgement.verdict(changes, quantity, votes, scale)
         alike = [
             (each.alternative, other, interval)

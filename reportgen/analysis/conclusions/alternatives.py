@@ -4,21 +4,27 @@ from dataclasses import dataclass
 
 from reportgen.analysis.comparison.nesting import lacks_grouping, row_map, same_response
 from reportgen.analysis.conclusions.rule import Vote, is_clear, sign_of
+from reportgen.analysis.conclusions.scale import Scale
+from reportgen.core.results import Note
 from reportgen.core.results.effects import WholeTest
 from reportgen.engine.model import Model
 from reportgen.inference.estimates import Estimates, Quantity
 from reportgen.inference.new_rows import rises_with_time
 
+_FAR_BETTER = 10.0  # in AIC
+
 
 @dataclass(frozen=True)
 class Alternative:
     """A fitted model of the response. It `has_say` if it passes and estimates the same quantity,
-    or is the judged model with its mean `mended`."""
+    or is the judged model with its mean `mended`. One that estimates the same quantity but is
+    flagged has its `gain` in AIC over the judged model."""
 
     name: str
     estimates: Estimates
     has_say: bool
     mended: bool = False
+    gain: float = 0.0
 
     @property
     def model(self) -> Model:
@@ -38,6 +44,19 @@ class Alternative:
         if self.mended and sign_of(quantity.robust) != sign_of(quantity.to_confirm):
             sign = 0
         return Vote(self.name, sign * direction, self.mended)
+
+    def objections(self, ours: Quantity, theirs: Quantity, scale: Scale) -> list[Vote]:
+        """A flagged model's intervals may be too wide, so it is not enough that it is less sure. It
+        must fit far better, fail to show our effect, and rule out our estimate of it."""
+        sign, interval = sign_of(ours.to_confirm), self.estimates.leading(theirs)
+        if self.gain < _FAR_BETTER or interval is None or sign in (0, sign_of(interval)):
+            return []
+        if interval.lower <= ours.estimate <= interval.upper:
+            return []
+        estimate, lower, upper = scale.effects([theirs.estimate, interval.lower, interval.upper])
+        values = {"model": self.name, "gain": self.gain}
+        values |= {"estimate": estimate, "lower": lower, "upper": upper}
+        return [Vote(self.name, 0, objection=Note("overturned", values))]
 
     def finds_clear(self, test: WholeTest) -> bool:
         """The same for its joint test."""

@@ -95,13 +95,13 @@ class Judgement:
         for change, contrast in contrasts.items():
             if contrast is not None:
                 ours = self.estimates.of_change(change, contrast, self._scale.of_ratios)
-                votes, elsewhere = self._elsewhere(change, sign_of(ours.to_confirm))
+                votes, elsewhere = self._elsewhere(change, ours)
                 effects[change] = self._effect(change, contrast, votes, elsewhere)
                 if carrier := self.estimates.carrier(change):
                     flip = np.sign(contrast.on_scale(False)[0] * (carrier.estimate or 0))
                     carried[carrier.term] = [replace(r, sign=int(r.sign * flip)) for r in votes]
             elif bound := self.estimates.separated_effect(change):
-                votes = self._elsewhere(change, sign_of(bound.model))[0]
+                votes = self._elsewhere(change, Quantity.of(bound))[0]
                 effects[change] = self._separated(change, bound, votes)
         coefficients = [
             self._coefficient(c, carried.get(c.term) if c.part == "mean" else None)
@@ -165,8 +165,9 @@ class Judgement:
         mended = (other.model for other in self.others if other.mended)
         return self.unmended or any(beyond_the_data(model, change) for model in mended)
 
-    def _elsewhere(self, change: Change, sign: int) -> tuple[list[Vote], list[OtherEstimate]]:
-        """The votes on an effect of that `sign`, and the other estimates that are on its scale."""
+    def _elsewhere(self, change: Change, ours: Quantity) -> tuple[list[Vote], list[OtherEstimate]]:
+        """The votes on an effect, and the other estimates that are on its scale."""
+        sign = sign_of(ours.to_confirm)
         votes, elsewhere, as_ratio = [], [], self._scale.of_ratios
         for other in self.others:
             contrast = (other.estimates.contrasts(self.changes) or {}).get(change)
@@ -182,6 +183,7 @@ class Judgement:
             if other.has_say:
                 votes.append(self.vote(other, quantity, change.column, sign))
             if alike and (interval := other.estimates.leading(quantity)):
+                votes += other.objections(ours, quantity, self._scale)
                 values = [quantity.estimate, interval.lower, interval.upper]
                 estimate, lower, upper = self._scale.effects(values)
                 elsewhere.append(OtherEstimate(other.name, other.mended, estimate, lower, upper))

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from math import nan
 
 from reportgen.analysis.comparison.lineup import Lineup
 from reportgen.analysis.conclusions.alternatives import Alternative, has_say_in
 from reportgen.analysis.conclusions.judgement import Judgement, ModelConclusions, changes_of
 from reportgen.analysis.conclusions.mended import Mended
+from reportgen.analysis.conclusions.possible_blocks import possible_blocks
 from reportgen.analysis.diagnosis import Diagnosis
 from reportgen.analysis.remedies.record import Remedied
 from reportgen.checks.bias import Biases
@@ -27,26 +29,36 @@ def judge_models(
     """For each model that has `estimates`. `biases` are those that its refits showed."""
     judged = {}
     for lineup in lineups:
+        scores = lineup.scores("aic")
         for name, fitted in lineup.fits.items():
             others = []
             for other in (model for model in lineup.related if model.name in estimates):
                 # A remedy answers the question of the model that it was sought for.
                 has_say = other.name == name or has_say_in(fitted.model, other)
+                gain = scores.get(name, nan) - scores.get(other.name, nan)
                 if other.name != name:
-                    passes = diagnoses[other.name].verdict == "pass"
-                    others.append(
-                        Alternative(other.name, estimates[other.name], passes and has_say)
-                    )
+                    verdict = diagnoses[other.name].verdict if has_say else None
+                    others.append(_alternative(other.name, estimates[other.name], verdict, gain))
                 if (search := remedied.get(other.name)) and search.estimates:
                     best = search.remedies[0]
-                    passes = best.verdict == "pass"
-                    others.append(Alternative(best.name, search.estimates, passes and has_say))
+                    gain += sum(nan if step.gain is None else step.gain for step in best.steps)
+                    verdict = best.verdict if has_say else None
+                    others.append(_alternative(best.name, search.estimates, verdict, gain))
             others = [other for other in others if other.has_rows_of(fitted.model)]
             if larger := mended[name]:
                 others.append(Alternative(name, larger.estimates, has_say=True, mended=True))
             judgement = Judgement(config, estimates[name], others, biases[name][0])
-            judged[name] = _concluded(judgement, biases[name][-1], larger.terms if larger else ())
+            concluded = _concluded(judgement, biases[name][-1], larger.terms if larger else ())
+            notes = [*concluded.effect_notes, *possible_blocks(estimates[name], concluded.tallies)]
+            judged[name] = replace(concluded, effect_notes=notes)
     return judged
+
+
+def _alternative(name: str, estimates: Estimates, verdict: str | None, gain: float) -> Alternative:
+    """There is no `verdict` for a model of another quantity. The `gain` in AIC is NaN where the two
+    cannot be compared."""
+    gain = gain if verdict == "flag" and gain > 0 else 0.0
+    return Alternative(name, estimates, verdict == "pass", gain=gain)
 
 
 def _concluded(in_r: Judgement, biases: Biases, mended_with: Sequence[str]) -> ModelConclusions:

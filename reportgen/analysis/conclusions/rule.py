@@ -11,6 +11,8 @@ fragile  rests_on_one {kind, grouping, level}: without that unit there is no est
          smoothing: it is clear only if the penalty of a smooth beside it is right.
          robust_only: only the robust interval is clear.
          rivals_differ {unclear, opposite, mended} and rivals_only {models, mended}.
+         overturned {model, gain, estimate, lower, upper}: a flagged model that fits far better
+         erases or reverses it.
          other_shape {models, mended}: these show the association, but along another curve.
          biased {bias}: the refits' own error is enough to account for it.
          unmended: the mean is flagged, and with what the flag points to it has no one size.
@@ -44,12 +46,13 @@ UNBOUNDED: tuple[Conclusion, Note] = "fragile", Note("unbounded")
 class Vote:
     """The same effect in a passing model, or in this one with its mean `mended`. `sign` is zero
     where it is not clear there. With `other_shape`, that model bends the predictor's effect, and
-    its curve is clear as a whole."""
+    its curve is clear as a whole. A flagged model votes only to give its `objection`."""
 
     model: str
     sign: int
     mended: bool = False
     other_shape: bool = False
+    objection: Note | None = None
 
 
 def sign_of(interval: Interval | None) -> int:
@@ -106,6 +109,8 @@ def _if_unclear(robust: bool, votes: Sequence[Vote]) -> tuple[Conclusion, Note]:
 def _if_clear(
     sign: int, votes: Sequence[Vote], unmended: bool, *, alone: bool
 ) -> tuple[Conclusion, Note]:
+    if objection := next((vote.objection for vote in votes if vote.objection), None):
+        return "fragile", objection
     if others := [vote for vote in votes if vote.sign != sign]:
         if all(vote.other_shape for vote in others):
             return "fragile", Note("other_shape", _named("models", others))

@@ -111,7 +111,7 @@ class Tallies:
     def _tally(self, members: Sequence[Effect | Coefficient]) -> Tally | None:
         tally = self._counted(members)
         if self._needs_joint_test(tally, members):
-            return self._judged(tally)
+            return _unless_overturned(self._judged(tally), members)
         # A number that steps within each level has one association, though some levels are small.
         by_level = len(members) > 1 and apart_from(self._model, tally.columns[0])
         if by_level and tally.fragile and tally.partial == "interaction":
@@ -255,6 +255,17 @@ class Tallies:
             {outer} for i, outers in ties.nested.items() if {i} in present for outer in outers
         )
         return columns in [*present, *absorbed]
+
+
+def _unless_overturned(
+    whole: Tally | None, members: Sequence[Effect | Coefficient]
+) -> Tally | None:
+    """A factor does not hold if a far better model overturns every contrast that would have."""
+    if whole and whole.conclusion == "holds" and not whole.holds:
+        for reason in (m.reason for m in members if m.reason and m.reason.code == "overturned"):
+            values = {key: reason.values[key] for key in ("model", "gain")}
+            return replace(whole, conclusion="fragile", reason=Note("overturned", values))
+    return whole
 
 
 def _pattern(contrasts: Mapping[Change, Contrast | None]) -> np.ndarray:

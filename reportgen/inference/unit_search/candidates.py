@@ -59,6 +59,7 @@ class GroupingColumn:
     declared: bool
     is_time: bool
     in_model: bool
+    is_id: bool = False
 
     @property
     def name(self) -> str:
@@ -236,7 +237,7 @@ def _groupings(
         measure = not is_id and (name in slopes or column.dtype.kind == "M" or is_amount)
         declared = is_id or (names_units(name) and not measure)
         yield GroupingColumn(
-            names, grouping, values, numbers, measure, declared, is_time, name in predictors
+            names, grouping, values, numbers, measure, declared, is_time, name in predictors, is_id
         )
 
 

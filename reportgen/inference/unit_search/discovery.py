@@ -23,7 +23,7 @@ from reportgen.inputs.formula.values import as_numbers
 class Discovery:
     """Units that the model lacks, made from these `columns`, and `why` they bear on a predictor.
     A predictor that is slow to change has the column of its `time`, and any time has its values in
-    `times`."""
+    `times`. It `is_guess` unless the config or the column's name says that these are units."""
 
     units: Units
     columns: tuple[str, ...]
@@ -31,6 +31,7 @@ class Discovery:
     time: str | None = None
     degrees: bool = False
     times: pd.Series | None = field(default=None, compare=False)
+    is_guess: bool = False
 
     def model_term(self, model: Model, predictor: Sequence[str]) -> str:
         """What a formula would add to allow for these units. Empty if no term would."""
@@ -52,8 +53,8 @@ class Discovery:
         is_number = self.why != "stated" and column in design.numerics
         if is_number and not ties_are_groups(column, as_numbers(model.frame[column])):
             return ""
-        level = "" if is_fixed else f"(1 | {group})"
-        return " + ".join(filter(None, [level, self._serial_term(self.columns, self.units.codes)]))
+        # A slow series mimics its own level, so a model with both terms often has no maximum.
+        return self._serial_term(self.columns, self.units.codes) if is_fixed else f"(1 | {group})"
 
     def _serial_term(self, by: Sequence[str], series: Array) -> str:
         if self.times is None or is_packed_calendar(as_numbers(self.times)):

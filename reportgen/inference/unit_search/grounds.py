@@ -32,6 +32,7 @@ from reportgen.inference.unit_search.signs import (
     SOME,
     STRONG,
     Nesting,
+    counts_off_response,
     is_occasion,
     is_set_by_the_analysis,
     is_treatment,
@@ -97,6 +98,11 @@ class Grounds:
         unnamed = [c for c in columns.groupings if not is_set_by_the_analysis(model, c)]
         return [c for c in columns.series if c.declared or c in unnamed]
 
+    @cached_property
+    def _counters(self) -> set[GroupingColumn]:
+        model, others = self.fitted.model, self.candidates.series
+        return {each for each in self._groupings if counts_off_response(model, each, others)}
+
     def _by_grouping(
         self, predictor: Predictor, column: GroupingColumn, known: Sequence[Grouping]
     ) -> Option | None:
@@ -108,6 +114,8 @@ class Grounds:
             if clustering.ratio < NOTABLE_RATIO:
                 return None
             return self._if_constant(nesting, clustering)
+        if column in self._counters:
+            return None
         if column.declared and may_number_rows(self.fitted.model, column):
             trusted = self._evidence.alike(column, clustering, rough=False) < SOME
         if column.measure and not (column.is_time or trusted):
@@ -260,7 +268,7 @@ class Grounds:
         self, predictor: Predictor, column: GroupingColumn, clustering: Clustering, trusted: bool
     ) -> Option | None:
         """Each group has rows at several of the predictor's values, so what they share cancels."""
-        if column.is_time or column.count < (FEW if trusted else SEVERAL):
+        if column.is_time or column.count < FEW:
             return None
         if clustering.ratio > (_MOSTLY_WITHIN if trusted else _WHOLLY_WITHIN):
             return None

@@ -22,6 +22,7 @@ from reportgen.inference.unit_search.shortlist import Shortlist
 from reportgen.inference.units import Units, block_units, cluster_units, named_clusters
 from reportgen.inputs.config import Config
 from reportgen.inputs.data import Dataset
+from reportgen.inputs.data.column_names import names_matched_sets
 from reportgen.inputs.formula import factor_codes
 
 _MOST_FOR_A_PREDICTOR = 2
@@ -132,7 +133,9 @@ class _Search:
             units = block_units("time_block" if source.is_time else "space_block", codes)
             units = self._units.setdefault(key, units)
             times = self.grounds.candidates.columns[source.columns[0]] if source.is_time else None
-            return Discovery(units, source.columns, option.why, None, source.degrees, times)
+            return Discovery(
+                units, source.columns, option.why, None, source.degrees, times, is_guess=True
+            )
         if option.why == "constant" and not source.is_time:
             self.grounds.established.add(source)
         if key not in self._units:
@@ -143,4 +146,7 @@ class _Search:
             )
             self._units[key] = replace(self._units[key], blanks=int(np.sum(codes < 0)))
         times = self.grounds.candidates.columns[option.time] if option.time else None
-        return Discovery(self._units[key], source.columns, option.why, option.time, times=times)
+        is_guess = not (source.declared or names_matched_sets(source.name))
+        return Discovery(
+            self._units[key], source.columns, option.why, option.time, False, times, is_guess
+        )

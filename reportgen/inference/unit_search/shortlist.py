@@ -31,6 +31,7 @@ from reportgen.inference.unit_search.predictors import Predictor, crossing, pred
 from reportgen.inference.unit_search.signs import (
     EVEN_BY_DESIGN,
     Nesting,
+    counts_off_response,
     cuts_response,
     is_set_by_the_analysis,
     plots_of,
@@ -183,6 +184,8 @@ class _Design:
         if column.in_model or cuts_response(model, column):
             return False
         constant = self._constant_in(column)
+        if not constant and counts_off_response(model, column, self.candidates.series):
+            return False
         # A cluster may be what was sampled, or what k-means made of the outcomes.
         if column.declared and "cluster" not in name.casefold():
             return column.count >= SEVERAL or bool(constant)

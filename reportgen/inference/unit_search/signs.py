@@ -4,6 +4,7 @@ The search may then consult the residuals, so it asks how much `needed_evidence`
 checks may not, so they ask whether the structure alone shows that a predictor `was_assigned`.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 
@@ -13,7 +14,7 @@ import pandas as pd
 from reportgen.core.arrays import Array
 from reportgen.engine.fitting.grouping import Grouping
 from reportgen.engine.model import Model
-from reportgen.inference.unit_search.candidates import FEW, SEVERAL, GroupingColumn, are_even
+from reportgen.inference.unit_search.candidates import FEW, MANY, SEVERAL, GroupingColumn, are_even
 from reportgen.inference.unit_search.predictors import Predictor, crossing
 from reportgen.inputs.data.column_names import (
     names_blocks,
@@ -32,6 +33,8 @@ EVEN_BY_DESIGN = 0.1
 _ROWS_BEYOND_CHANCE = 3  # smaller groups could each lie in one arm by luck
 _MOST_DOSES = 12  # values of a number that was set, and not measured
 _FILLED_BY_RESPONSE = 0.5  # bands of a response fill at least this share of its range
+_NEARLY_SORTED = 0.8  # a rank correlation, or the excess of steps that go one way
+_FEWEST_STEPS = 20
 
 
 def is_set_by_the_analysis(model: Model, column: GroupingColumn) -> bool:
@@ -112,13 +115,42 @@ def plots_of(model: Model, predictor: Predictor, column: GroupingColumn) -> Grou
 
 
 def ranks_response(model: Model, column: GroupingColumn, strata: Grouping) -> bool:
-    """Whether it only numbers the rows of each stratum after they were sorted by the response."""
-    if (numbers := _serial_numbers(column)) is None:
+    """Whether it may only number the rows of each stratum, after they were sorted by the response
+    or by something like it. Such numbers make no pairs."""
+    if (numbers := _serial_numbers(column)) is None or column.is_id:
         return False
-    order = np.lexsort([column.grouping.spread(numbers), strata.codes])
-    steps = np.diff((model.response.values / model.trials)[order])
-    steps = steps[np.diff(strata.codes[order]) == 0]
-    return bool(steps.min(initial=0) >= 0 or steps.max(initial=0) <= 0)
+    steps = _steps_along(model, column.grouping.spread(numbers), strata)
+    if abs(steps.sum()) == len(steps):
+        return True
+    pairs = pd.DataFrame([column.grouping.spread(numbers), model.response.values / model.trials]).T
+    correlation = pairs.groupby(strata.codes).rank(pct=True).corr().to_numpy()[0, 1]
+    return column.count >= MANY and bool(abs(correlation) >= _NEARLY_SORTED)
+
+
+def counts_off_response(
+    model: Model, column: GroupingColumn, others: Sequence[GroupingColumn]
+) -> bool:
+    """Whether it numbers the rows within another column's groups, with the response going one way
+    at nearly every step, as when each family's children are listed from the tallest down. Real
+    units along a gradient would not keep their order from one row to the next."""
+    is_known = column.is_id or column.in_model or column.is_time or names_people(column.name)
+    if is_known or not column.counts_from_one or (column.count < SEVERAL and column.is_even):
+        return False
+    assert column.numbers is not None
+    numbers = column.grouping.spread(column.numbers)
+    for outer in (other.grouping for other in others):
+        if crossing(outer, column.grouping).size == len(numbers):
+            steps = _steps_along(model, numbers, outer)
+            if len(steps) >= _FEWEST_STEPS and abs(steps.mean()) >= _NEARLY_SORTED:
+                return True
+    return False
+
+
+def _steps_along(model: Model, numbers: Array, strata: Grouping) -> Array:
+    """The signs of the response's changes from each number to the next within a stratum."""
+    order = np.lexsort([numbers, strata.codes])
+    steps = np.sign(np.diff((model.response.values / model.trials)[order]))
+    return steps[(np.diff(strata.codes[order]) == 0) & (steps != 0)]
 
 
 @dataclass(frozen=True)
