@@ -24,6 +24,7 @@ from reportgen.checks.replication.streams import Purpose
 from reportgen.checks.verdict import CheckRun
 from reportgen.core.arrays import Array
 from reportgen.core.parallel import Workers
+from reportgen.engine.families.responses import Responses
 from reportgen.engine.fitting import Fitted
 
 DESIGNS = ("a", "binary", "b", "c")
@@ -43,10 +44,10 @@ Trial = list[list[Outcome]]
 class Faulty(Refit):
     def __init__(self, fitted: Fitted, fault: Fault, rng: np.random.Generator) -> None:
         super().__init__(fitted, 1, 0)
-        self.y = fault.draw(fitted, rng)[None].astype(float)
+        self.drawn = fault.draw(fitted, rng)
 
-    def draw(self, indices: Array, purpose: Purpose, new_clusters: bool) -> tuple[Array, Array]:
-        return self.y, np.zeros((1, self.structure.mode_count))
+    def draw(self, indices: Array, purpose: Purpose, new_clusters: bool) -> tuple[Responses, Array]:
+        return self.drawn, np.zeros((1, self.structure.mode_count))
 
 
 @dataclass(frozen=True)

@@ -57,6 +57,7 @@ POLICIES = {
     "dispersion": Policy(20.0, modelled_weight=1.7),
     "zeros": Policy(5.0, zero_part_weight=0.5),  # the next commonest in counts
     "zero_tail": Policy(0.7, zero_part_weight=0.5),  # mostly interprets the two above
+    "survival_curve": Policy(6.0),  # a wrong shape biases every fitted risk
     "outliers": Policy(1.2, binary_weight=0.2, symptom=True),  # a gross one needs little weight
     "spread": Policy(2.0),  # misstates intervals, but leaves the coefficients sound
     "variance_function": Policy(1.2),  # overlaps with the spread
@@ -64,7 +65,7 @@ POLICIES = {
     "heaping": Policy(0.4),  # harms no average
     "random_effects": Policy(1.0),  # coefficients are often robust to their shape
     # The net for faults of shape. Under censoring, a wrong one biases the coefficients.
-    "uniformity": Policy(2.0, binary_weight=0.2, censored_weight=10.0, symptom=True),
+    "uniformity": Policy(2.0, binary_weight=0.2, censored_weight=6.0, symptom=True),
     "deviance": Policy(0.4, symptom=True),  # overlaps with the dispersion
     "rootogram": Policy(0.4, symptom=True),  # overlaps with the zeros and uniformity
     "influence": Policy(0.4, symptom=True),  # overlaps with the outliers
@@ -140,6 +141,7 @@ SUMMARY_SHIFT = 0.05  # in SDs of the response
 COUNT_SHARE_OF_EXPECTED = 0.1  # a number of rows must be within both this and the next
 COUNT_SHARE_OF_ROWS = 0.01
 DISTRIBUTION_GAP = 0.01  # as a share of rows, which no QQ plot shows
+CURVE_GAP = 0.02  # between survival curves, as a share of the risk by the end of follow-up
 MISPLACED_SHARE = 0.02  # of the rows, summed over a rootogram's bars
 RARE_ROWS_SHARE = 0.002  # in excess, which doubles the rows in the two 1 in 1,000 tails
 INFLUENCE_SHIFT = 0.5  # in standard errors, a quarter of an interval's half-width

@@ -36,8 +36,8 @@ def test_faults_have_the_size_that_they_claim():
     largest = {fault.kind: fault for fault in faults(subject, fitted)}
     rng, mean = np.random.default_rng(0), subject.observed.mean[0]
 
-    assert np.mean(largest["zeros"].draw(fitted, rng) == 0) == pytest.approx(0.3, abs=0.01)
-    wide = largest["overdispersion"].draw(fitted, rng)
+    assert np.mean(largest["zeros"].draw(fitted, rng).values == 0) == pytest.approx(0.3, abs=0.01)
+    wide = largest["overdispersion"].draw(fitted, rng).values[0]
     shifted = mean * wide.mean() / mean.mean()
     assert np.mean((wide - shifted) ** 2 / shifted) == pytest.approx(2, rel=0.03)
     curve = largest["curve"]

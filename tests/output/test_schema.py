@@ -57,7 +57,7 @@ def results(tmp_path_factory):
     formula = "n ~ visit + t + offset(u) + (1 | spp)"
     config["models"]["visits"] = {"formula": formula, "family": "negative_binomial"}
     config["models"]["years"] = {"formula": "u ~ n", "family": "gaussian", "cluster": "spp"}
-    config["models"]["times"] = {"formula": "Surv(u, y > 0) ~ f", "family": "cox"}
+    config["models"]["times"] = {"formula": "Surv(u, y > 0) ~ f", "family": "weibull"}
     return written(config | {"remedies": False}, data)
 
 

@@ -69,6 +69,7 @@ def faulty(folder):
     ranks = np.digitize(rng.logistic(size=300) * (1 + t), [-1.5, -0.5, 0.5, 1.5])
     yield analysed({"t": t, "y": ranks}, "y ~ t", "ordinal")
     yield analysed("veteran.csv", "Surv(time, status) ~ karno + celltype", "cox")
+    yield analysed("lung.csv", "Surv(time, status) ~ sex", "exponential")
 
 
 def assert_quotes_what_fired(results, check):

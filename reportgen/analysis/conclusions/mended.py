@@ -23,7 +23,7 @@ from reportgen.core.results.suggestions import (
 )
 from reportgen.engine.fitting import Fitted, fit_model
 from reportgen.engine.model import Model
-from reportgen.engine.model.exposures import person_time_columns
+from reportgen.engine.model.exposures import outcome_columns
 from reportgen.engine.model.study import Study
 from reportgen.engine.model.update import Update, update_model
 from reportgen.inference.estimates import Estimates
@@ -84,7 +84,7 @@ def _with_offsets_logged(study: Study, fitted: Fitted) -> tuple[list[str], Fitte
 
 def _terms_for(study: Study, fitted: Fitted, findings: Findings) -> list[str]:
     model = fitted.model
-    barred = person_time_columns(model)
+    barred = outcome_columns(model)
 
     def allowed(terms: Iterable[str]) -> Iterator[str]:
         usable = (term for term in terms if barred.isdisjoint(parse_value(term).columns))

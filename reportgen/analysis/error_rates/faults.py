@@ -7,10 +7,11 @@ from typing import Literal
 import numpy as np
 from scipy import optimize
 
-from reportgen.checks.replication.draws import draw_responses
+from reportgen.checks.replication.events.samplers import sampler_of
 from reportgen.checks.statistics.panels import thinned
 from reportgen.checks.subject import Subject
 from reportgen.core.arrays import Array
+from reportgen.engine.families.responses import Responses
 from reportgen.engine.fitting import Fitted
 
 Kind = Literal["none", "zeros", "overdispersion", "curve"]
@@ -36,7 +37,7 @@ class Fault:
     noise: float = 0.0
 
     @np.errstate(all="ignore")
-    def draw(self, fitted: Fitted, rng: np.random.Generator) -> Array:
+    def draw(self, fitted: Fitted, rng: np.random.Generator) -> Responses:
         structure = fitted.structure
         effects, fit = None, fitted.fit
         if random := structure.random:
@@ -44,15 +45,17 @@ class Fault:
             effects = random.draw(structure.theta(fit.parameters), fit.modes, normals)
         predictors = structure.predictors(fit.parameters[None], effects)
         eta = predictors.m + self.shift + self.noise * rng.standard_normal(structure.rows)
-        y = draw_responses(structure.likelihood, predictors._replace(m=eta), [rng])[0]
-        return y * (rng.random(len(y)) >= self.size) if self.kind == "zeros" else y
+        drawn = sampler_of(fitted).draw(predictors._replace(m=eta), [rng])
+        if self.kind != "zeros":
+            return drawn
+        return Responses(drawn.values * (rng.random(structure.rows) >= self.size))
 
 
 def faults(subject: Subject, fitted: Fitted) -> Iterator[Fault]:
     """Those that make sense for this model."""
     if subject.exact_zeros and not subject.binary and not fitted.model.spec.truncated:
         yield from (Fault("zeros", share) for share in _ZERO_SHARES)
-    if not subject.binary and not fitted.model.family.fits_variance:
+    if not (subject.binary or subject.limited or fitted.model.family.fits_variance):
         for ratio in _VARIANCE_RATIOS:
             if noise := _noise_for(fitted, ratio):
                 yield Fault("overdispersion", ratio, noise=noise)

@@ -16,6 +16,7 @@ from reportgen.core.parallel import Workers
 from reportgen.core.parallel.progress import Progress
 from reportgen.core.results import DataSummary, FamilyTraits, Provenance
 from reportgen.core.results.charts import Cell
+from reportgen.engine.families.responses import Responses
 from reportgen.engine.fitting import Fitted, fit_model
 from reportgen.engine.model import Model
 from reportgen.engine.model.provenance import provenance
@@ -119,17 +120,29 @@ def _trial(
     (study, fitted, cases), (index, case) = shared, numbered_case
     model, config = fitted.model, study.config
     rng = Streams(config.seed, model.spec.family).generator(Purpose.ERROR_RATES, index)
-    response = replace(model.response, values=cases[case].draw(fitted, rng))
+    model = _with_responses(model, cases[case].draw(fitted, rng))
     study = replace(study, config=config.model_copy(update={"seed": int(rng.integers(2**62))}))
     try:
-        check_run = run_checks(
-            subject_of(study, fit_model(replace(model, response=response))), Workers(1)
-        )
+        check_run = run_checks(subject_of(study, fit_model(model)), Workers(1))
     except FitError:
         return None
     p_values = check_run.p_values
     detected = tuple(name for name, (p, _) in p_values.items() if p <= config.alpha)
     return TrialOutcome(tuple(p_values), detected, tuple(check_run.flagged()))
+
+
+def _with_responses(model: Model, drawn: Responses) -> Model:
+    """Weights are shares of each row's person-time, and so go into its offset."""
+    response, design = replace(model.response, values=drawn.values[0]), model.designs["m"]
+    if response.censoring and drawn.lower is not None and drawn.upper is not None:
+        limits = replace(response.censoring, lower=drawn.lower[0], upper=drawn.upper[0])
+        response = replace(response, censoring=limits)
+    if drawn.weights is not None:
+        response = replace(response, values=1.0 * (response.values > 0))
+        first, *others = design.offsets
+        moved = replace(first, values=first.values + np.log(drawn.weights[0]))
+        design = replace(design, offsets=(moved, *others))
+    return replace(model, response=response, designs={**model.designs, "m": design})
 
 
 def rate(events: int, datasets: int) -> Row:

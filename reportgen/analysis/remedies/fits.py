@@ -19,7 +19,8 @@ from reportgen.engine.model import Model
 from reportgen.engine.model.study import Study
 from reportgen.engine.model.update import Keys, keys_of, with_keys
 from reportgen.inputs.data import Dataset
-from reportgen.inputs.formula import parse_formula
+from reportgen.inputs.formula import RandomTerm, parse_formula
+from reportgen.inputs.formula.design import Strata
 
 # A table with more rows gets its quick fits on about this many.
 _ROWS_PER_PARAMETER = 3
@@ -90,13 +91,15 @@ class CandidateFits:
 
     @cached_property
     def sample(self) -> Dataset:
-        """Whole clusters where there are many, so that they keep their size. The choice follows
-        the canonical order of the rows, and so not the file's."""
+        """Whole strata or clusters where there are many, so that they keep their size. The
+        choice follows the canonical order of the rows, and so not the file's."""
         model = self.start.model
         if not self.is_sampled:
             return self.dataset
         share = self._share
-        many = [term for term in model.designs["m"].random if share * len(term.levels) >= 30]
+        strata = model.designs["m"].strata
+        groupings: list[Strata | RandomTerm] = [*filter(None, [strata]), *model.designs["m"].random]
+        many = [term for term in groupings if share * len(term.levels) >= 30]
         units = many[0].codes if many else np.arange(len(model.frame))
         chosen = np.random.default_rng(self.study.config.seed).random(units.max() + 1) < share
         return self.dataset.restricted(pd.Index(model.frame.index[chosen[units]]))

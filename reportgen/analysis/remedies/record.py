@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from reportgen.analysis.comparison.nesting import same_baselines
 from reportgen.analysis.diagnosis import Diagnosis
 from reportgen.analysis.remedies.findings import Findings
 from reportgen.analysis.remedies.fits import CandidateFits, FullFit
@@ -90,6 +91,8 @@ def _steps(fits: CandidateFits, path: Sequence[Step]) -> Iterator[RemedyStep]:
 
 
 def _same_measure(first: Model, second: Model) -> bool:
-    """Whether both give probabilities to the same rows, and densities to the rest."""
+    """Whether both give probabilities to the same rows, and densities to the rest, and leave
+    out the same baselines."""
     masses = [np.count_nonzero(model.at_point_mass) for model in (first, second)]
-    return first.family.discrete == second.family.discrete and masses[0] == masses[1]
+    alike = first.family.discrete == second.family.discrete and masses[0] == masses[1]
+    return alike and same_baselines(first, second)

@@ -10,10 +10,12 @@ from reportgen.analysis.remedies.budget import Budget
 from reportgen.analysis.remedies.findings import Findings
 from reportgen.analysis.remedies.fits import CandidateFits, FullFit, Ranking
 from reportgen.analysis.remedies.moves import CurrentModel, Move, moves_for
-from reportgen.analysis.remedies.moves.move import logging_offset
+from reportgen.analysis.remedies.moves.move import logging_offset, replacing
 from reportgen.core.parallel import Workers
+from reportgen.core.results.suggestions import ChangingEffect
 from reportgen.engine.model.exposures import has_single_events, looks_unlogged
 from reportgen.engine.model.update import Keys
+from reportgen.inputs.formula import quote_name
 
 # A change that answers a flag needs only the usual gain in AIC. Any other is the best of a score
 # of guesses, and must gain what one of them would by chance in about one search of thirty.
@@ -61,6 +63,22 @@ def offsets_logged(fits: CandidateFits) -> list[Step]:
         # Person-time that an event ends fits best with no weight at all, so a gain says nothing.
         needed = -math.inf if has_single_events(model) else _NOTABLE_GAIN
         if fit and current.criterion - fit.criterion > needed:
+            steps.append(Step(move, current := fit))
+    return steps
+
+
+def stratified(fits: CandidateFits, findings: Findings) -> list[Step]:
+    """A baseline for each level of a factor whose hazards are not proportional. The factor then has
+    no ratio, so the config must show that it is not asked about. Likelihoods with other strata do
+    not compare, so this too competes with no other move."""
+    model, current, steps = fits.start.model, fits.first, []
+    if not (fits.study.config.focus and model.family.spec.baseline):
+        return []
+    for change in (each for each in findings.of_flags(ChangingEffect) if each.can_be_strata):
+        term = next(t for t in model.designs["m"].terms if t.variables == change.columns)
+        new = f"strata({quote_name(change.columns[0])})"
+        move = replacing("strata", term.name, new, "proportional_hazards")
+        if fit := fits.after(move, current):
             steps.append(Step(move, current := fit))
     return steps
 
@@ -167,7 +185,7 @@ class StepwiseSearch:
         last = steps[-1].fit
         whole = self.fits.ranking(last.keys, last) if len(steps) > 1 else None
         for index in reversed(range(len(steps) - 1)):
-            if steps[index].move.kind == "logged_offset":  # it mends a slip, and is no guess
+            if steps[index].move.kind in ("logged_offset", "strata"):  # neither is a guess
                 continue
             moves = [step.move for step in (*steps[:index], *steps[index + 1 :])]
             keys = list(self._keys_along(moves))

@@ -11,7 +11,7 @@ from reportgen.analysis.remedies.findings import Findings
 from reportgen.analysis.remedies.fits import CandidateFits
 from reportgen.analysis.remedies.moves.move import Move, logging_offset
 from reportgen.analysis.remedies.record import Remedied, free_name, in_reading_order, remedy_of
-from reportgen.analysis.remedies.search import Step, StepwiseSearch, offsets_logged
+from reportgen.analysis.remedies.search import Step, StepwiseSearch, offsets_logged, stratified
 from reportgen.checks.subject import subject_of
 from reportgen.checks.verdict import run_checks
 from reportgen.core.errors import FitError, InputError
@@ -121,9 +121,10 @@ class Remedies:
 
     def _checked_paths(self, search: StepwiseSearch) -> list[_Checked]:
         """The best first. A remedy that is flagged gives new findings, and is stepped on from once.
-        Logging an offset is checked by itself, and is not counted as that first remedy."""
+        A logged offset or new strata are checked by themselves, and are not that first remedy."""
         made = [Step(move, search.fits.first) for move in self.already_made]
         logged = made or offsets_logged(search.fits)
+        logged = logged or stratified(search.fits, Findings(self.flagged.checks))
         search.tried |= dict.fromkeys(step.move for step in logged)
         if not (path := logged or self._extended(search, [], self.flagged)):
             return []

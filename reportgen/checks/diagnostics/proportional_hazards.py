@@ -35,6 +35,7 @@ from reportgen.checks.statistics.changing_effects import (
     time_ratios,
 )
 from reportgen.checks.statistics.panels import strongest_few
+from reportgen.checks.statistics.product_limit import risk_table
 from reportgen.checks.statistics.reference import Interval, Reference
 from reportgen.checks.statistics.term_spaces import TermGroup, term_groups
 from reportgen.checks.subject import Subject
@@ -59,10 +60,8 @@ _LISTED = "term", "coefficient", "df", "p_value", "common", "early", "late"
 
 def _share_with_events(responses: Responses) -> tuple[Array, Array]:
     """The distinct event times, and the share who have had their event before each and after."""
-    times, entry = responses.values[0], responses.entry
-    distinct, events = np.unique(times[responses.exact[0]], return_counts=True)
-    entered = len(times) if entry is None else np.searchsorted(np.sort(entry[0]), distinct)
-    at_risk = entered - np.searchsorted(np.sort(times), distinct)
+    entry = None if responses.entry is None else responses.entry[0]
+    distinct, events, at_risk = risk_table(responses.values[0], responses.exact[0], entry)
     at_risk = np.maximum(at_risk, _SMALLEST_RISK_SET * at_risk.max())
     return distinct, np.append(0, 1 - np.cumprod(1 - events / at_risk))
 

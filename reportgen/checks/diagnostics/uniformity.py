@@ -2,8 +2,9 @@
 
 Decided on the non-randomised PIT (Czado, Gneiting and Held 2009): its Anderson-Darling distance
 from its average over the replicates, and the skewness and kurtosis of its normal scores. `shape` is
-what the strongest of the three points to, and is null for the distance. The last three values say
-which other families could take the response.
+what the strongest of the three points to, and is null for the distance. `binary`,
+`plain_amounts` and `amounts_with_zeros` say which other families could take the response. Under
+`person_time`, the residuals are those of the times to the events.
 
 `ks_distance`, `extreme_share` (outside 0.05 to 0.95) and the
 figure use the randomised residuals. `largest_gap` is the greatest distance, as a share of rows,
@@ -96,6 +97,7 @@ class UniformityValues:
     binary: bool
     plain_amounts: bool
     amounts_with_zeros: bool
+    person_time: bool = False
 
 
 class Uniformity(Check):
@@ -181,6 +183,7 @@ class Uniformity(Check):
             binary=bool(self.subject.binary),
             plain_amounts=self.subject.plain_amounts,
             amounts_with_zeros=not self.subject.transformed and bool(self.subject.y.min() == 0),
+            person_time=bool(self.subject.person_time and self.subject.limited),
         )
         # Fitting draws residuals towards the middle, so a sound model's are not quite uniform.
         expected, unit = np.sort(measures["quantiles"][1:].mean(axis=0)), np.array([0.0, 1.0])

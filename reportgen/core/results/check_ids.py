@@ -23,6 +23,7 @@ CHECK_IDS = (
     "categorical",
     "proportional_odds",
     "proportional_hazards",
+    "survival_curve",
     "deviance",
     "rootogram",
     "heaping",

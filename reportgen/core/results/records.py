@@ -295,6 +295,10 @@ class ModelResult:
         )
 
     @property
+    def has_event_times(self) -> bool:
+        return self.events is not None and self.events.kind == "times"
+
+    @property
     def leads_with_robust(self) -> bool:
         """If the config asks, or the model lacks some units, so that its own intervals mislead."""
         return self.definition.get("intervals") == "robust" or bool(self.missing_units)

@@ -26,6 +26,7 @@ StepKind = Literal[
     "predictor",
     "free_offset",
     "logged_offset",
+    "strata",
     "random_slope",
     "random_intercept",
     "process",
@@ -38,8 +39,9 @@ BearingKind = Literal[
 @dataclass(frozen=True)
 class RemedyStep:
     """One change, whose `subject` is the new term, family or link. `aic` is the model's after it.
-    `gain` is the fall in AIC. It is None where the step goes between a density and probabilities,
-    whose AICs do not compare, or starts from a model that could not be fitted."""
+    `gain` is the fall in AIC. It is None where the step goes between a density and probabilities
+    or changes the strata, so that the AICs do not compare, or starts from a model that could not
+    be fitted."""
 
     kind: StepKind
     subject: str

@@ -10,7 +10,7 @@ from reportgen.analysis.remedies.moves.distribution import distribution_moves
 from reportgen.analysis.remedies.moves.mean import mean_moves
 from reportgen.analysis.remedies.moves.move import Move
 from reportgen.core.results.suggestions import MissingGrouping
-from reportgen.engine.model.exposures import person_time_columns
+from reportgen.engine.model.exposures import outcome_columns
 
 __all__ = ["CurrentModel", "Move", "moves_for"]
 
@@ -21,7 +21,7 @@ def moves_for(current: CurrentModel, findings: Findings) -> Iterator[Move]:
     shapes = distribution_moves(current, findings)
     if findings.flags("dropout"):  # it skews what is seen, but cannot make counts vary more
         shapes = (move for move in shapes if move.kind == "wider_family")
-    barred = person_time_columns(current.model)
+    barred = outcome_columns(current.model)
     moves = chain(shapes, mean_moves(current, findings), dependence_moves(current, findings))
     # A coefficient for each plot would leave the treatment to be tested against the rows within it.
     plots = [{*grouping.columns} for grouping in findings.worth_trying(MissingGrouping)]

@@ -26,13 +26,13 @@ _HIGHEST_RATING = 10
 _UNBOUNDED = -np.inf, np.inf
 _ZEROS = "zeros", "zero_tail"
 _SPREAD = "spread", "variance_function"
-_SHAPE = "uniformity", "outliers", "rootogram", "deviance", "influence"
+_SHAPE = "uniformity", "survival_curve", "outliers", "rootogram", "deviance", "influence"
 _ANSWERS: dict[StepKind, tuple[str, ...]] = {
     "wider_family": ("dispersion", "zero_tail", "zeros", *_SHAPE, *_SPREAD),
     "narrower_family": ("dispersion", *_SHAPE, *_ZEROS, *_SPREAD),
     "other_variance": ("variance_function", "spread", "dispersion", *_SHAPE, *_ZEROS),
     "heavier_family": ("outliers", *_SHAPE, *_SPREAD),
-    "family": (*_SHAPE, *_SPREAD, "dispersion", *_ZEROS),
+    "family": (*_SHAPE, *_SPREAD, "dispersion", *_ZEROS, "proportional_hazards"),
 }
 
 
@@ -40,7 +40,8 @@ def distribution_moves(current: CurrentModel, findings: Findings) -> Iterator[Mo
     if has_single_events(current.model):  # zeros and ones have no shape beyond their mean
         return
     yield from _families(current)
-    yield from _zero_parts(current)
+    if not current.model.family.censored:
+        yield from _zero_parts(current)
     yield from _dispersion_terms(current, findings)
 
 
@@ -67,6 +68,9 @@ def _is_plausible(current: CurrentModel, family: Family) -> bool:
     old, y = current.model.family, current.model.response.values
     if family.spec.baseline or family.spec.censoring == ("never" if old.censored else "must"):
         return False
+    if old.censored:  # the coefficients must stay time ratios, or differences in the same mean
+        alike = _range_of(family) == _range_of(old) and family.on_log_scale == old.on_log_scale
+        return alike and current.model.spec.link in family.links and not old.spec.baseline
     if _range_of(family) != _range_of(old) and (old.discrete or old.support != _UNBOUNDED):
         return False
     if any(family.name == other.narrower for other in ALTERNATIVES.values()):
@@ -164,8 +168,11 @@ def _dispersion_terms(current: CurrentModel, findings: Findings) -> Iterator[Mov
     suspects = findings.worth_trying(UnequalSpread)
     numeric = [suspect.column for suspect in suspects if not suspect.is_factor]
     factors = [suspect.column for suspect in suspects if suspect.is_factor]
+    answers: tuple[str, ...] = *_SPREAD, "dispersion", *_SHAPE
+    if findings.flags("proportional_hazards"):
+        answers = "proportional_hazards", *answers
     for term in _absent_terms(current, "d", numeric, factors):
-        yield adding("dispersion_terms", term, *_SPREAD, "dispersion", *_SHAPE, key="dispersion")
+        yield adding("dispersion_terms", term, *answers, key="dispersion")
 
 
 def _absent_terms(

@@ -149,6 +149,8 @@ def _links(current: CurrentModel, findings: Findings) -> Iterator[Move]:
     model = current.model
     if current.is_transformed or current.terms.offsets or not current.predictors:
         return
+    if model.family.censored:  # another link would estimate another thing
+        return
     if findings.flags(*_FOR_THE_MEAN, "proportional_odds") or model.family.has_trials:
         for link in model.family.links:
             if link != model.spec.link:
