@@ -48,7 +48,7 @@ def distribution_moves(current: CurrentModel, findings: Findings) -> Iterator[Mo
 def _families(current: CurrentModel) -> Iterator[Move]:
     """The response stays as it is written, since the mean of log(y) is not that of y."""
     old = current.model.family
-    if current.is_transformed:
+    if current.is_transformed and not old.censored:
         if heavier := alternatives_to(old).heavier:
             yield _to_family(current, FAMILIES[heavier])
         return
