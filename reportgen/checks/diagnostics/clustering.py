@@ -60,7 +60,9 @@ def _named(subject: Subject) -> Iterator[tuple[Source, tuple[str, ...]]]:
         yield "crossing", tuple(dict.fromkeys([*first, *second]))
     yield from (("column", columns) for columns in subject.shortlist.groupings)
     for column in sorted({*design.numerics} & {*subject.numerics}):
-        if not _ties_by_chance(as_numbers(subject.frame[column])):
+        values = as_numbers(subject.frame[column])
+        is_shared = len(np.unique(values)) * _FEWEST_ROWS_IN_A_GROUP <= len(values)
+        if is_shared and not _ties_by_chance(values):
             yield "value", (column,)
 
 
@@ -73,7 +75,7 @@ def _ties_by_chance(values: Array) -> bool:
 def _candidates(subject: Subject) -> Iterator[CandidateGrouping]:
     if subject.estimated is None:
         return
-    design = subject.designs["m"]
+    design, timed = subject.designs["m"], subject.limited and not subject.binary
     # Groups that lie around a random term's own vary as it lets them, or as its own check asks.
     modelled = [Grouping(term.codes) for term in design.random]
     modelled += [Grouping(process.codes) for process in design.processes]
@@ -93,7 +95,7 @@ def _candidates(subject: Subject) -> Iterator[CandidateGrouping]:
             continue
         if any(units.are_alike(grouping, other) for other in (*modelled, *tried)):
             continue
-        if subject.censored and ends_at_an_event(subject.estimated.model, grouping):
+        if timed and ends_at_an_event(subject.estimated.model, grouping):
             continue
         if source == "value" and any(other.within(grouping) for other in modelled):
             continue

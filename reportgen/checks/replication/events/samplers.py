@@ -10,6 +10,7 @@ from scipy import special
 from reportgen.checks.replication.draws import draw_responses
 from reportgen.checks.replication.events.inspections import Inspections
 from reportgen.checks.replication.events.limits import UpperLimits
+from reportgen.checks.replication.events.rounded_times import rounding_of
 from reportgen.checks.replication.events.step_hazard import StepHazard, right_censored
 from reportgen.core.arrays import Array
 from reportgen.engine.families.likelihood import Predictors
@@ -80,7 +81,7 @@ class CensoredValues(Sampler):
         censoring, (low, high) = model.response.censoring, likelihood.family.support
         assert censoring is not None
         self._likelihood, self._grid = replace(likelihood, grid=None), likelihood.grid
-        self._entry, exact = censoring.entry, censoring.exact
+        self._entry, exact, self._rounding = censoring.entry, censoring.exact, rounding_of(fitted)
         lower = np.where(exact | (censoring.lower > low), censoring.lower, -np.inf)
         upper = np.where(exact | (censoring.upper < high), censoring.upper, np.inf)
         below, above = np.isinf(lower), np.isinf(upper)
@@ -103,7 +104,8 @@ class CensoredValues(Sampler):
         return np.asarray(np.searchsorted(starts, values) > np.searchsorted(ends, values))
 
     def _values(self, predictors: Predictors, generators: Generators) -> Array:
-        likelihood, entry = self._likelihood, self._entry
+        likelihood, entry, (_, m, d) = self._likelihood, self._entry, self._rounding
+        predictors = predictors._replace(m=predictors.m + m, d=predictors.d + d)
         if entry is None:
             return draw_responses(likelihood, predictors, generators)
         family, parameters = likelihood.family, likelihood.parameters(predictors)
@@ -115,7 +117,7 @@ class CensoredValues(Sampler):
     def _rounded(self, values: Array) -> Array:
         if self._grid is None:
             return values
-        rounded = self._grid.round(values)
+        rounded = self._grid.round(values + self._rounding.lead)
         if self._entry is None:
             return rounded
         return rounded + self._grid.step * (rounded <= self._entry)

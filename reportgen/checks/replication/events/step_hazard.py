@@ -41,13 +41,14 @@ class StepHazard:
         self._keys, steps = np.unique(self._strata[events] + places, return_inverse=True)
         self.times = self._distinct[self._keys % len(self._distinct)]
         counts, taken = np.bincount(steps), np.bincount(steps, risks[0, events])
-        self.tied, self._mean_risk = counts > 1, taken / counts
+        self.tied = counts > 1
         at_risk = np.zeros(len(counts))
         np.maximum.at(at_risk, steps, fit.risk_sets.by_row(fit.at_risk)[0, events])
         certain = taken >= at_risk * (1 - 1e-9)
         efron = np.bincount(steps, fit.risk_sets.by_row(fit.increments)[0, events])
         lone = -np.log1p(-np.where(certain, 0, taken / at_risk)) / taken
         self._cumulative = np.append(0, np.cumsum(np.where(self.tied, efron, lone)))
+        self._sizes = efron
         stops = np.append(np.where(certain, np.arange(len(counts)), len(counts)), len(counts))
         self._next_certain = np.minimum.accumulate(stops[::-1])[::-1]
         self._ends = self.first_after(np.full(len(strata), np.inf))
@@ -61,8 +62,10 @@ class StepHazard:
         """The step (B, n) at which each row fails if it is at risk from its `first` on, or -1 if
         it outlasts them all. Also a number from 0 to 1 that orders the rows within a step."""
         reached = self._cumulative[first] + exponentials / _risks(eta)
-        steps = np.searchsorted(self._cumulative, reached, "right") - 1
+        order, steps = np.argsort(reached, axis=None), np.empty(reached.shape, np.intp)
+        # A search in order stays in cache, which more than pays for the sorting.
+        steps.ravel()[order] = np.searchsorted(self._cumulative, reached.take(order), "right") - 1
         steps = np.minimum(steps, self._next_certain[first])
         steps = np.where(steps < self._ends, steps, -1)
-        spent = np.abs(reached - self._cumulative[steps]) * self._mean_risk[steps]
+        spent = np.abs(reached - self._cumulative[steps]) / self._sizes[steps]
         return steps, spent / (1 + spent)

@@ -23,11 +23,14 @@ class CoxDerivatives(CoupledDerivatives):
         self.increments = risk_sets.event_weights / self.at_risk
         self.expected = self.risks * risk_sets.exposures(self.increments)
         value = self.events * eta - risk_sets.by_row(risk_sets.event_weights * np.log(self.at_risk))
+        self._means: tuple[Array, Array] | None = None
         super().__init__({"": value, "m": self.events - self.expected, "mm": -self.expected})
 
     def means(self, columns: Array) -> Array:
         """By slot, each column's mean over those at risk at each event, weighted by their risks."""
-        return self.risk_sets.totals(self.risks * columns) / self.at_risk
+        if self._means is None or self._means[0] is not columns:
+            self._means = columns, self.risk_sets.totals(self.risks * columns) / self.at_risk
+        return self._means[1]
 
     def _times(self, columns: Array, means: Array) -> Array:
         shared = self.risk_sets.exposures(self.increments * means)
