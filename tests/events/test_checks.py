@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from benchmarks import event_scenarios as designs
 from reportgen.analysis.error_rates import simulate_error_rates
@@ -92,7 +93,8 @@ def test_a_wrong_family_shows_in_the_survival_curve(rng):
     data = timed(rng, np.zeros(400), shape=2)
     finding = findings(data, "Surv(time, status) ~ 1", "exponential")["survival_curve"]
     assert finding.status == "flag"
-    assert finding.values.observed == pytest.approx(np.exp(-(finding.values.at**2)), abs=0.05)
+    curve = stats.ecdf(stats.CensoredData.right_censored(data["time"], ~data["status"])).sf
+    assert finding.values.observed == pytest.approx(curve.evaluate(finding.values.at))
 
 
 def test_what_is_constant_within_matched_sets_is_not_tested(rng):
@@ -143,10 +145,7 @@ def test_a_remedy_finds_the_family_and_adds_no_term_in_the_time(rng):
     options = {"remedies": True, "checks": {"trend": ["time", "days"]}}
     data["days"] = 365 * data["time"]
     result = checked(data, "Surv(time, status) ~ x", "exponential", replicates=39, **options)
-    assert result.remedies[0].definition == {
-        "formula": "Surv(time, status) ~ x",
-        "family": "weibull",
-    }
+    assert [step.subject for step in result.remedies[0].steps] == ["weibull"]
     assert [row["covariate"] for row in result.checks["trend"].tables[0].rows] == ["(fitted)", "x"]
 
 
@@ -154,9 +153,10 @@ def test_a_remedy_finds_the_family_and_adds_no_term_in_the_time(rng):
 def test_a_random_intercept_is_tested_against_replicates(rng, family):
     formulas = {"plain": RIGHT, "mixed": f"{RIGHT} + (1 | g)"}
     models = {name: {"formula": formula, "family": family} for name, formula in formulas.items()}
-    results = results_of(designs.times(rng, cluster_sd=0.8), models, 39).to_dict()
-    (test,) = results["comparisons"][0]["tests"]
-    assert test["p_value"] == pytest.approx(1 / 40)
+    results = results_of(designs.times(rng, cluster_sd=0.8), models, 39)
+    (tests,) = (t for t in results.comparisons[0].tables if "method" in t.rows[0])
+    (row,) = tests.rows
+    assert (row["method"], row["failed"], row["p_value"]) == ("bootstrap", 0, 1 / 40)
 
 
 @pytest.mark.parametrize("name", ["cox_ties", "tobit_20", "matched_pairs", "person_time_20"])
