@@ -75,6 +75,7 @@ def leverages(fitted: Fitted, grouping: Grouping) -> dict[str, Leverages]:
         left, right = _informative_columns(fitted, part)
         if isinstance(derivatives, CoupledDerivatives):
             left, right = _less_the_baseline(fitted, derivatives, left, right)
+            scales = np.sqrt(np.maximum(derivatives.row_weights[0], 0))
         left, right = left * scales, right * scales
         information = left @ right.T
         values, axes = np.linalg.eigh((information + information.T) / 2)
@@ -112,7 +113,7 @@ def _less_the_baseline(
     """Each row's columns less their mean among the rows that it is compared with, scaled so that
     the rows' information adds up to the partial likelihood's. Rows that only split a subject's
     follow-up share that mean."""
-    weights, pieces = -derivatives["mm"][0], fitted.model.subjects.codes
+    weights, pieces = derivatives.row_weights[0], fitted.model.subjects.codes
     if fitted.model.subjects.count < len(weights):
         pieces = combined_codes([pieces, predictor_patterns(fitted.model.designs["m"])])
     alike = Grouping(pieces)
