@@ -173,8 +173,9 @@ def _draft(raw: Mapping[str, Any], origin: ConfigOrigin) -> Config | None:
     models: dict[str, Any] = {}
     for name, entry in list(_entries(raw.get("models")).items())[:MAX_MODELS]:
         texts = {key: _entries(entry).get(key) for key in FORMULA_KEYS}
-        sound: dict[str, Any] = {key: text if _parses(text) else "" for key, text in texts.items()}
-        models[name] = ModelSpec.model_construct(**sound)
+        sound: dict[str, Any] = {key: text for key, text in texts.items() if _parses(text)}
+        # Whatever reads a spec may take its formula to parse, so a faulty one gives way to this.
+        models[name] = ModelSpec.model_construct(**{"formula": "~ 1", **sound})
     checks = {}
     for name, entry in _entries(raw.get("checks")).items():
         with suppress(ValidationError):
