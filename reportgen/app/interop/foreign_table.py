@@ -128,7 +128,8 @@ class SourceTable:
             )
             return f"Surv({', '.join(written)})"
         if fit.exposure is not None:
-            return self.column(f"{names[0]} total", fit.response, fresh)
+            counts = None if fresh else self.find(fit.response)
+            return counts or self.column("events", fit.response, fresh)
         if fit.failures is None:
             return self.column(names[0], fit.response, fresh)
         first, second = names if len(names) == 2 else ("successes", "failures")
