@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import groupby
 
 import pandas as pd
 
@@ -31,6 +32,7 @@ _GATHERING = re.compile(
     r"(?i)clinic|hospital|cent(er|re)|site|ward|practice|school|class|village|town|city|county|"
     r"district|region|country|communit|household|family|cluster"
 )
+_TELLING = re.compile(r"[^\W\d_]{3,}|\d(?:[ -]?\d){5,}")  # a word, or a number as of a telephone
 _RECORD_NUMBER = re.compile(r"[A-Za-z]{1,4}[-_ ]?\d{6,}")
 
 
@@ -89,8 +91,8 @@ def holds_people(name: str, dataset: Dataset) -> bool:
 
 def stray_names(name: str, dataset: Dataset) -> set[str]:
     """The levels that seem to be people's names which slipped into a column of other things: those
-    that the table has as names elsewhere, and rare ones that are spelt so. A rare species is spelt
-    like the common ones, or stands in a table that is not about people."""
+    that the table has as names elsewhere, and rare ones that are spelt so or are free text. A rare
+    species is spelt like the common ones, or stands in a table that is not about people."""
     sizes = _sizes(dataset.frame[name])
     rare, common = sizes.index[sizes < FEWEST_SHARING], sizes.index[sizes >= FEWEST_SHARING]
     strays = borrowed_names(name, dataset)
@@ -109,7 +111,27 @@ def stray_names(name: str, dataset: Dataset) -> set[str]:
     single = sizes.index[(sizes == 1) & _are_words(sizes.index.to_series())]
     if about_people and not names_things(name) and len(single) > max(len(common), FEWEST_PEOPLE):
         strays.update(single)
+    if about_people and not names_things(name) and sizes[common].sum() >= _MOST * sizes.sum():
+        strays.update(_free_text(rare, common))
     return strays
+
+
+def _free_text(rare: pd.Index, regular: pd.Index) -> Iterator[str]:
+    """The `rare` levels that have words of their own, and a shape that no `regular` level has."""
+    shapes = set(map(_shape, regular))
+    vocabulary = {word for text in regular for word in _TELLING.findall(text.lower())}
+    for text in rare:
+        words = _TELLING.findall(_COMMON_WORD.sub("", text).lower())
+        if _shape(text) not in shapes and not vocabulary.issuperset(words):
+            yield text
+
+
+def _shape(text: str) -> str:
+    """Mrs Oakes, 2 becomes Aa Aa, 9."""
+    kinds = (
+        "A" if c.isupper() else "a" if c.isalpha() else "9" if c.isdigit() else c for c in text
+    )
+    return "".join(kind for kind, _ in groupby(kinds))
 
 
 def _sizes(column: pd.Series) -> pd.Series:
