@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from reportgen.inputs.config.fields import ColumnUse, Lower, Name, Names, Section, SpecError
 
-ROWS = "rows"
+ROWS, TRIALS = "rows", "trials"
 
 
 class StudyDesign(Section):
@@ -15,8 +15,8 @@ class StudyDesign(Section):
 
     units: Names = Field(
         default=(),
-        description="The column of independent units, several that cross, or `rows` if the rows "
-        "are independent. Default: found from the table.",
+        description="The column of independent units, several that cross, or `rows` or `trials` if "
+        "those are independent. Default: found from the table.",
     )
     time: Name | None = Field(
         default=None,
@@ -31,10 +31,17 @@ class StudyDesign(Section):
 
     @model_validator(mode="after")
     def _rows_stand_alone(self) -> Self:
-        if ROWS in self.units and (self.unit_columns or self.time):
-            other = "a column of units" if self.unit_columns else "`time`"
+        word = next((name for name in self.units if name in (ROWS, TRIALS)), None)
+        if word and (len(set(self.units)) > 1 or self.time):
+            other = (
+                "`time`"
+                if self.time
+                else "a column of units"
+                if self.unit_columns
+                else "the other word"
+            )
             raise SpecError(
-                f"`units: rows` says that the rows are independent, which {other} contradicts.",
+                f"`units: {word}` says that the {word} are independent, which {other} contradicts.",
                 "Remove one of them.",
                 ("units",),
             )
@@ -42,7 +49,7 @@ class StudyDesign(Section):
 
     @property
     def unit_columns(self) -> tuple[str, ...]:
-        return tuple(name for name in self.units if name != ROWS)
+        return tuple(name for name in self.units if name not in (ROWS, TRIALS))
 
     def column_uses(self) -> Iterator[ColumnUse]:
         yield from (ColumnUse(name, "label", ("units",)) for name in self.unit_columns)
