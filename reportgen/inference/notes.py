@@ -1,9 +1,11 @@
 """What a reader must know about a fit: dropped terms, boundaries and separation."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 
 import numpy as np
 
+from reportgen.core.arrays import Array
 from reportgen.core.results import Coefficient, Note, VarianceComponent
 from reportgen.engine.families.base import Limit
 from reportgen.engine.fitting.fitted import Fitted, estimable_columns
@@ -21,6 +23,8 @@ from reportgen.inputs.data.column_names import names_absence
 from reportgen.inputs.formula import factor_codes
 
 _FEW_LEVELS = 5
+_MOST_FAR, _RANGES_BEYOND = 5, 3
+_VALUES_FOR_A_FAR_ONE = 10  # with fewer, they may be doses that rise tenfold
 _VANISHED = 1e-5
 _NEARLY_SINGULAR = 0.03
 _EVENTS_FOR_A_COEFFICIENT = 10
@@ -51,6 +55,34 @@ def design_notes(model: Model, config: Config) -> Iterator[Note]:
     for group, levels in {term.group: len(term.levels) for term in terms}.items():
         if levels < _FEW_LEVELS:
             yield Note("few_levels", {"group": group, "levels": levels})
+    yield from _far_values(model)
+
+
+def _far_values(model: Model) -> Iterator[Note]:
+    """A value that a term brings near the others, as a logarithm may, needs no note."""
+    designs = model.designs.values()
+    for column in dict.fromkeys(column for design in designs for column in design.numerics):
+        if model.frame[column].dtype.kind not in "fiu":
+            continue
+        far = _far_from_the_rest(model.frame[column].to_numpy(float))
+        rows = sorted(map(int, model.source_rows[far].unique()))
+        if 0 < len(rows) <= _MOST_FAR and any(
+            (_far_from_the_rest(x) & far).any() for design in designs for x in design.matrix.T
+        ):
+            yield Note("far_value", {"column": column, "rows": rows})
+
+
+def _far_from_the_rest(values: Array) -> Array:
+    """The few that a gap of several times the others' whole range parts from them."""
+    distinct = np.unique(values)
+    most = min(len(distinct) // _VALUES_FOR_A_FAR_ONE, _MOST_FAR)
+    for low, high in product(range(most, -1, -1), repeat=2):
+        lower, upper = distinct[low], distinct[-1 - high]
+        gaps = [lower - distinct[low - 1]] if low else []
+        gaps += [distinct[-high] - upper] if high else []
+        if gaps and min(gaps) > _RANGES_BEYOND * (upper - lower):
+            return np.asarray((values < lower) | (values > upper))
+    return np.zeros(len(values), bool)
 
 
 def fit_notes(

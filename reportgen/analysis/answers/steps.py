@@ -16,6 +16,7 @@ from reportgen.inputs.formula.syntax import Node
 _DAYS: dict[TimeUnit, float] = {"year": 365.25, "month": 365.25 / 12, "week": 7.0, "day": 1.0}
 _YEAR = re.compile(r"(^|[\W_])(year|yr)$", re.IGNORECASE)
 _CALENDAR = 1500, 2200
+_CENTRAL, _WIDTHS_BEYOND = (0.05, 0.95), 3
 
 
 def usual_step(model: Model, column: str) -> Step:
@@ -122,7 +123,12 @@ def is_straight(model: Model, column: str, step: Step) -> bool:
 
 
 def _spread(series: pd.Series, sizes: Array) -> float:
-    return float(np.sqrt(np.cov(series, aweights=sizes, ddof=0)))
+    """Without the far rows, since one mistyped value would set it."""
+    values = series.to_numpy(float)
+    lower, upper = values[quantile_rows(values, sizes, _CENTRAL)]
+    margin = _WIDTHS_BEYOND * (upper - lower) or np.inf
+    near = (values >= lower - margin) & (values <= upper + margin)
+    return float(np.sqrt(np.cov(values, aweights=sizes * near, ddof=0)))
 
 
 def _power_of_ten(size: float) -> float:

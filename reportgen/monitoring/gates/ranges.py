@@ -16,6 +16,10 @@ _WEIGHTS = {"outside": 0.4, "shift": 0.4, "zeros": 0.1, "heap": 0.1}
 _FAR = 2  # times as far from the median as the earlier extreme
 _VERY_FAR = 5
 _LIGHTEST_POWER = 3
+_LEAP = 3  # times the earlier range, beyond it
+_ROWS_TO_SHOW_A_TAIL = 100
+# Set by simulation: a leap rings among 25 tests of values, and must be longer among more.
+_CHANCE_OF_A_LEAP, _POWER_OF_A_LEAP = 5e-5, 4
 _COLLAPSE = 10  # a tail has all but gone when its share falls by this factor
 _LEAST_HEAP = 0.05  # of the rows, that gather at one value
 _BESIDE_THE_MEDIAN = 0.6  # the most rows that lie on one side of a median that was rounded
@@ -57,7 +61,7 @@ def departure(
 def _outside(before: ColumnSpread, now: Tonight, least_share: float | None) -> Iterator[Sign]:
     """With no more known, k new rows lie beyond m old ones with the chance (n / (n + m))^k. Further
     out they are rarer, at least as in a Cauchy tail, which is as heavy as real data's. Very far
-    out, a tail that was plainly lighter counts as such."""
+    out, a tail that was plainly lighter counts as such, and one value can be a leap."""
     for side, bound in (-1, before.lower), (1, before.upper):
         beyond = side * (now.values - bound)
         beyond = np.sort(beyond[beyond > 1e-9 * (before.upper - before.lower or abs(bound))])[::-1]
@@ -72,6 +76,8 @@ def _outside(before: ColumnSpread, now: Tonight, least_share: float | None) -> I
             odds = len(now.values) / before.rows / np.minimum(further, 1e50) ** power
             # Even the rows of one cluster tell as much as one row.
             chances = (odds / (1 + odds)) ** np.maximum(counts / now.effect, 1)
+            if (leaps := beyond[0] / _leap(before, now, side, bound)) > 1:
+                chances = np.minimum(chances, _CHANCE_OF_A_LEAP * leaps**-_POWER_OF_A_LEAP)
             values = {"how": "outside", "above": side > 0, "at": bound, "now": len(beyond)}
             yield Sign(4 * float(chances[large].min()), values)  # two sides, at any distance
 
@@ -83,9 +89,26 @@ def _times_as_far(before: ColumnSpread, bound: float, beyond: Array) -> Array:
     return 1 + beyond / reach if span else np.ones(len(beyond))
 
 
-def _tail_power(before: ColumnSpread, side: int, bound: float) -> float:
-    """Half of the power by which the earlier tail fell from its last tenth to its extreme, since
-    that is a rough guide. Cauchy's is 1."""
+def _leap(before: ColumnSpread, now: Tonight, side: int, bound: float) -> float:
+    """How far beyond the `bound` one value is taken for a slip. That is further where the tail was
+    long, or was seen in few rows."""
+    if (tail := _tail(before, side, bound)) is None:
+        return np.inf
+    few = _ROWS_TO_SHOW_A_TAIL * now.effect / before.rows
+    ranges = max(_LEAP, (tail.stretch / 2) ** 2) * max(few, 1)
+    more = max(len(now.values) / before.rows, 1) ** 0.5
+    return float(ranges * more * (before.upper - before.lower))
+
+
+class _Tail(NamedTuple):
+    """About a tenth of the `rows`. The extreme lay `stretch` times as far from the median as the
+    start of them."""
+
+    rows: int
+    stretch: float
+
+
+def _tail(before: ColumnSpread, side: int, bound: float) -> _Tail | None:
     centre = sum(before.middle) / 2
     tails = (
         (before.rows - below if side > 0 else below, side * (cut - centre))
@@ -93,10 +116,18 @@ def _tail_power(before: ColumnSpread, side: int, bound: float) -> float:
     )
     usable = [(rows, distance) for rows, distance in tails if rows > 1 and distance > 0]
     if not usable:
-        return 1.0
+        return None
     rows, distance = min(usable, key=lambda tail: abs(tail[0] - before.rows / 10))
-    stretch = max(np.log(max(abs(bound - centre) / distance, 1)), 1e-9)
-    return float(np.clip(np.log(rows) / stretch / 2, 1, _LIGHTEST_POWER))
+    return _Tail(rows, max(abs(bound - centre) / distance, 1))
+
+
+def _tail_power(before: ColumnSpread, side: int, bound: float) -> float:
+    """Half of the power by which the earlier tail fell from its last tenth to its extreme, since
+    that is a rough guide. Cauchy's is 1."""
+    if (tail := _tail(before, side, bound)) is None:
+        return 1.0
+    power = np.log(tail.rows) / max(np.log(tail.stretch), 1e-9)
+    return float(np.clip(power / 2, 1, _LIGHTEST_POWER))
 
 
 def very_far(before: ColumnSpread, values: Array) -> Array:
