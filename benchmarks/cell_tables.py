@@ -1,4 +1,4 @@
-"""How often an effect that does not exist holds in an overdispersed table of binomial rows.
+"""How often an effect that does not exist is clear by both intervals, under overdispersion.
 
     python -m benchmarks.cell_tables 100
 
@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-import reportgen
+from tests.support import estimated
 
 CELLS = pd.DataFrame(list(product("ab", "pqr", range(4))), columns=["f", "g", "x"])
 SIZES = {
@@ -23,20 +23,18 @@ SIZES = {
 }
 
 
-def holds_falsely(kind: str, seed: int) -> bool:
+def is_clear(kind: str, seed: int) -> bool:
     rng = np.random.default_rng(seed)
     n = np.asarray(SIZES[kind](rng), int)
     s = rng.binomial(n, special.expit(rng.normal(0.2 * CELLS.x, 0.5)))
-    model = {"formula": "cbind(s, n - s) ~ f + g + x", "family": "binomial"}
-    config = {"models": {"m": model}, "replicates": 19, "remedies": False}
-    config["questions"] = {"f": {"effect": "f"}}
-    answers = reportgen.analyse(config, data=CELLS.assign(s=s, n=n), jobs=1).answers
-    return bool(answers.conclusion.iloc[0] == "holds")
+    estimates = estimated(CELLS.assign(s=s, n=n), "cbind(s, n - s) ~ f + g + x", "binomial")
+    row = next(row for row in estimates.coefficients if row.term == "fb")
+    return bool(max(row.p_value, row.robust.p_value) < 0.05)
 
 
 if __name__ == "__main__":
     tables = int(sys.argv[1])
     for kind in SIZES:
         print(
-            kind, sum(holds_falsely(kind, seed) for seed in range(tables)), "of", tables, flush=True
+            kind, sum(is_clear(kind, seed) for seed in range(tables)), "of", tables, flush=True
         )

@@ -344,7 +344,7 @@ def test_a_far_row_is_named_beside_another_alarm_and_raises_none_itself(job, sca
     job.configure("y ~ f + I(x > 0)")
     job(counts(2, slope=0))
     table = counts(3, slope=0, scale=scale)
-    assert bool(job(table.assign(x=table.x.mask(table.index == 7, 20)))) == named
+    assert bool(job(table.assign(x=table.x.mask(table.index == 7, 13)))) == named
     assert ("Row 9 has a value of x far outside" in job.result.stderr) == named
 
 
@@ -364,3 +364,23 @@ def test_groups_of_people_are_shown_only_where_the_config_asks(by, shown, settin
     model = {"formula": "y ~ x", "family": "poisson"}
     groups = plan(load_config({"by": by, "models": {"m": model}, **settings}), table)
     assert ("Ban Okafor" in groups) == shown
+
+
+def test_one_row_that_moves_an_estimate_rings_whatever_the_tail(job):
+    table = counts(4, 330).assign(x=np.random.default_rng(4).lognormal(0, 1, 330))
+    table["y"] = np.random.default_rng(5).poisson(np.exp(2 + 0.08 * table.x))
+    job(table.head(300))
+    assert "estimate" in job(table.assign(x=table.x.mask(table.index == 310, 4 * table.x.max())))
+    assert "Row 312 has a value of x far outside" in " ".join(job.result.stderr.split())
+
+
+@pytest.mark.parametrize(("by", "kind"), [(None, "level"), ("f", "group_gone")])
+@pytest.mark.parametrize("in_runs", [False, True])
+def test_a_level_that_stops_arriving_rings_unless_levels_come_in_runs(job, by, kind, in_runs):
+    job.configure("y ~ x", by=by) if by else job.configure()
+    old, new = counts(6, 240), counts(7, 90).query("f != 'b'")
+    if in_runs:
+        old = old.sort_values("f", key=lambda f: f == "b", kind="stable")
+    job(old)
+    assert job(pd.concat([old, new])) == (set() if in_runs else {kind})
+    assert ("has stopped arriving" in " ".join(job.result.stderr.split())) != in_runs

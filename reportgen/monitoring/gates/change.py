@@ -11,6 +11,7 @@ from reportgen.core.results import GroupedResults, ModelResult, Results
 from reportgen.engine.model.study import Study
 from reportgen.inputs.config import Config
 from reportgen.monitoring.gates.alarms import Alarm, ChangeTest, Kind
+from reportgen.monitoring.gates.arrivals import stopped_groups
 from reportgen.monitoring.gates.breaks import with_more_gaps, without_swapped_shares
 from reportgen.monitoring.gates.counted import (
     counted_group_tests,
@@ -337,6 +338,8 @@ class _Pair:
             overlaps = (overlap for overlap in self._overlaps.values() if overlap.before)
             grown = all(overlap.kept_all for overlap in overlaps)
             yield from counted_table_tests(before, now, grown, limits)
+            if grown and now.by not in limits.ignore:
+                yield from self._stopped_groups()
         for group, new in now.groups.items():
             old, label = before.groups.get(group, GroupState()), self._label(group)
             if old.rows is None:
@@ -350,6 +353,7 @@ class _Pair:
                 if (was := old.models.get(name)) is None:
                     continue
                 yield from self._value_tests(group, name, was, model)
+                swayed = any(far.group == label for far in self._far_rows)
                 if was.failed:
                     continue
                 if model.failed:
@@ -358,7 +362,16 @@ class _Pair:
                     overlap = self._overlaps[group, name]
                     yield from counted_model_tests(label, name, was, model, overlap, limits)
                     rows = self._rows.get(group, {}).get(name)
-                    yield from move_tests(label, name, was, model, overlap, limits, rows)
+                    yield from move_tests(
+                        label, name, was, model, overlap, limits, rows, swayed=swayed
+                    )
+
+    def _stopped_groups(self) -> Iterator[ChangeTest]:
+        for name in self._config.models:
+            rows = {group: of[name] for group, of in self._rows.items() if name in of}
+            overlaps = (self._overlaps.get((group, name)) for group in rows)
+            earlier = sum(overlap.before for overlap in overlaps if overlap)
+            yield from stopped_groups(rows, earlier, self._config.change.levels)
 
     def _value_tests(
         self, group: str, name: str, was: ModelState, model: ModelState

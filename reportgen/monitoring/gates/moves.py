@@ -30,6 +30,7 @@ _DEFINING |= {"baseline_survival", "baseline_predictor"}
 _END_LEVERAGE = 3
 # For the estimates that have no robust error, since misfit can make their own too small.
 _LEAST_RATIO = 1.5
+_SEVERAL_ERRORS = 3
 _INTERCEPT = coefficient_key("mean", "(Intercept)")
 _NOISE = 1e-9
 
@@ -49,7 +50,10 @@ def move_tests(
     overlap: Overlap,
     limits: ChangeSpec,
     rows: ModelRows | None = None,
+    *,
+    swayed: bool = False,
 ) -> Iterator[ChangeTest]:
+    """The estimates may be `swayed` by a few rows that lie far outside the earlier range."""
     if before.by_quadrature != now.by_quadrature:
         if before.landmarks is None:
             return  # too little is known of that fit to tell a move from Laplace's bias
@@ -60,6 +64,10 @@ def move_tests(
     for old, new in _pairs(before, now, rows.refit if rows else None):
         apart = replace(overlap, shared=0) if new.part == "spread" else overlap
         move = new.value - old.value
+        if swayed and new.part != "spread" and abs(move) >= _SEVERAL_ERRORS * old.error:
+            # Such a row widens the robust error by as much as it moves the estimate.
+            steady = old.error * math.sqrt(before.rows / now.rows)
+            old, new = replace(old, df=None), replace(new, error=min(new.error, steady), df=None)
         shown = math.exp if new.part in LOGGED else float
         values = {
             "part": new.part,

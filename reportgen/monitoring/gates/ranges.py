@@ -130,12 +130,10 @@ def _tail_power(before: ColumnSpread, side: int, bound: float) -> float:
     return float(np.clip(power / 2, 1, _LIGHTEST_POWER))
 
 
-def very_far(before: ColumnSpread, values: Array) -> Array:
+def far_out(before: ColumnSpread, values: Array) -> Array:
     """Which values lie so far out of the earlier range that a reader should look at them."""
     below = _times_as_far(before, before.lower, before.lower - values)
-    return (
-        np.maximum(below, _times_as_far(before, before.upper, values - before.upper)) >= _VERY_FAR
-    )
+    return np.maximum(below, _times_as_far(before, before.upper, values - before.upper)) >= _FAR
 
 
 def _gatherings(before: ColumnSpread, now: Tonight) -> Iterator[Sign]:

@@ -112,16 +112,17 @@ class ModelRows:
                 codings[name] = replace(coding, correlation=ranked.correlation, error=ranked.error)
         return codings
 
-    def batch_effect(self, scores: Array, batch: slice) -> float:
-        """The design effect of a `batch` of consecutive rows, going by the other rows. A column
-        such as the day's weather varies far more from batch to batch than from row to row."""
-        others = np.delete(scores, batch)
-        rows = len(scores) - len(others)
-        size = min(rows, len(others) // _FEWEST_BATCHES)
-        if size < 2:
-            return 1.0
-        effect = design_effect(others, [np.arange(len(others)) // size], _BATCHES_BY_CHANCE)
-        return min(1 + (effect - 1) * (rows - 1) / (size - 1), rows)
+
+def batch_effect(scores: Array, batch: slice) -> float:
+    """The design effect of a `batch` of consecutive rows, going by the other rows. A column
+    such as the day's weather varies far more from batch to batch than from row to row."""
+    others = np.delete(scores, batch)
+    rows = len(scores) - len(others)
+    size = min(rows, len(others) // _FEWEST_BATCHES)
+    if size < 2:
+        return 1.0
+    effect = design_effect(others, [np.arange(len(others)) // size], _BATCHES_BY_CHANCE)
+    return min(1 + (effect - 1) * (rows - 1) / (size - 1), rows)
 
 
 def rows_by_model(study: Study) -> dict[str, ModelRows]:

@@ -9,6 +9,7 @@ from reportgen.engine.model.frequencies import source_rows
 from reportgen.inputs.config.change_spec import ChangeSpec
 from reportgen.inputs.formula import factor_codes
 from reportgen.monitoring.gates.alarms import Alarm, ChangeTest, Kind
+from reportgen.monitoring.gates.arrivals import stopped
 from reportgen.monitoring.gates.breaks import COLLAPSE
 from reportgen.monitoring.gates.chance import ranks, shares_differ
 from reportgen.monitoring.gates.fingerprint import Overlap
@@ -16,9 +17,9 @@ from reportgen.monitoring.gates.hazards import moved_hazard
 from reportgen.monitoring.gates.overwrites import OUTCOME, overwrites
 from reportgen.monitoring.gates.passing_time import Hint, moves_on
 from reportgen.monitoring.gates.profile import Coding, ColumnSpread, DataProfile, Level
-from reportgen.monitoring.gates.ranges import Sign, Tonight, departure, very_far
+from reportgen.monitoring.gates.ranges import Sign, Tonight, departure, far_out
 from reportgen.monitoring.gates.repeats import duplication
-from reportgen.monitoring.gates.rows import ModelRows
+from reportgen.monitoring.gates.rows import ModelRows, batch_effect
 from reportgen.monitoring.gates.snapshot import ColumnState
 from reportgen.monitoring.gates.swaps import (
     all_reversed,
@@ -77,7 +78,7 @@ class ValueTests:
             values = rows.numbers[name]
             effect = spread.design_effect or rows.profile.spreads[name].design_effect or 1
             if batch:
-                effect, values = max(effect, rows.batch_effect(ranks(values), batch)), values[batch]
+                effect, values = max(effect, batch_effect(ranks(values), batch)), values[batch]
             now = Tonight(values, min(self._fresh, len(values)), effect)
             drifts = later and name in rows.response and not batch
             sign = departure(spread, now, self._limits, drifts=drifts)
@@ -89,10 +90,11 @@ class ValueTests:
             yield self._test("range", response, moved_hazard(before, rows.hazard))
 
     def far_rows(self) -> Iterator[Alarm]:
-        """A long tail can bring a few such rows by chance, so they only explain other alarms."""
+        """A long tail can bring a few such rows by chance, so they explain other alarms, and
+        raise one only by moving an estimate."""
         rows, spreads = self._rows, self._before.spreads
         for name in (name for name in rows.numbers if name in spreads):
-            far = source_rows(rows.frame.index[very_far(spreads[name], rows.numbers[name])])
+            far = source_rows(rows.frame.index[far_out(spreads[name], rows.numbers[name])])
             is_free = name in self._limits.ignore or self._moves_on(name, spreads[name])
             if 0 < far.nunique() <= _MOST_ROWS_NAMED and not is_free:
                 values = {"how": "far", "at_rows": [int(row) for row in far.unique()]}
@@ -104,7 +106,7 @@ class ValueTests:
         # A response of a few categories can be flipped, which reverses every predictor's relation.
         flipped = len(np.unique(rows.outcome)) <= 2 or any(name in now for name in rows.response)
         flipped = flipped and all_reversed(before, now)
-        outcome_effect = rows.batch_effect(ranks(rows.outcome), batch) if batch else 1
+        outcome_effect = batch_effect(ranks(rows.outcome), batch) if batch else 1
         watched = {name: coding for name, coding in now.items() if name not in self._limits.ignore}
         lost = vanished(before, watched, outcome_effect)
         if response not in self._limits.ignore:
@@ -116,7 +118,7 @@ class ValueTests:
             effect = 1.0
             if batch:
                 scores = ranks(factor_codes(rows.frame[name])[0])
-                effect = max(outcome_effect, rows.batch_effect(scores, batch))
+                effect = max(outcome_effect, batch_effect(scores, batch))
             recoded = name in rows.response and response_flipped(before, now, outcome_effect)
             sign = swap(before[name], coding, effect, unrelated=unrelated, flipped=recoded)
             if sign and "level" in sign.values:
@@ -128,7 +130,8 @@ class ValueTests:
             yield self._test("swap", name, sign)
 
     def collapses(self) -> Iterator[ChangeTest]:
-        """Factors that have all but one level in the new rows, as when a default fills them in."""
+        """Factors that have all but one level in the new rows, as when a default fills them in,
+        or that lack a level there."""
         rows, batch = self._rows, self._batch
         if not batch:
             return
@@ -144,11 +147,12 @@ class ValueTests:
             ):
                 codes, levels = factor_codes(rows.frame[name])
                 scores = ranks(codes), (codes == list(levels).index(counts["level"])).astype(float)
-                effect = max(
-                    before.design_effect or 1, *(rows.batch_effect(s, batch) for s in scores)
-                )
+                effect = max(before.design_effect or 1, *(batch_effect(s, batch) for s in scores))
                 p_value = shares_differ(was, before.rows, is_now, now.rows, effect)
                 sign = Sign(min(p_value * len(levels) / 2, 1), counts)
+            else:
+                for absent, p_value in stopped(rows.frame[name], batch, self._limits.levels):
+                    yield self._test("level", name, Sign(p_value, absent))
             yield self._test("level", name, sign)
 
     def repeats(self) -> Iterator[ChangeTest]:
@@ -205,7 +209,7 @@ class ValueTests:
             old, new = np.delete(values, batch), values[batch]
             reach = (np.ptp(old) + before.whole) * (1 + len(new) / len(old))
             # Each batch so far has been unlike the others, and this one carries on from the last.
-            in_steps = rows.batch_effect(ranks(values), batch) > len(new) / 2
+            in_steps = batch_effect(ranks(values), batch) > len(new) / 2
             if in_steps and old.max() <= new.min() and new.max() <= old.max() + reach:
                 return True
         is_date = rows.frame[name].dtype.kind == "M"
