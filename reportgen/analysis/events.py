@@ -18,9 +18,17 @@ from reportgen.inputs.formula.expression import compute
 def events_of(fitted: Fitted) -> Events | None:
     """None for a model that has neither limits nor matched sets."""
     model = fitted.model
-    if (censoring := model.response.censoring) is None:
+    if (events := censored_events(model)) is None:
         matched = Events("matched", int(event_rows(model.response).sum()))
         return _with_pairs(matched, fitted) if fitted.structure.is_partial else None
+    is_ordered = events.kind == "times" and not (events.left_censored or events.interval_censored)
+    return _with_pairs(events, fitted) if is_ordered else events
+
+
+def censored_events(model: Model) -> Events | None:
+    """The part that needs no fit. None unless the response is censored."""
+    if (censoring := model.response.censoring) is None:
+        return None
     right, left = np.isinf(censoring.upper), np.isinf(censoring.lower)
     events = Events(
         "limits",
@@ -40,7 +48,7 @@ def events_of(fitted: Fitted) -> Events | None:
     )
     if events.left_censored or events.interval_censored:
         return events
-    return _with_pairs(_with_follow_up(events, model, censoring), fitted)
+    return _with_follow_up(events, model, censoring)
 
 
 def _event_if(model: Model) -> str | None:
@@ -51,7 +59,7 @@ def _event_if(model: Model) -> str | None:
     status = compute(surv.status, model.frame)
     if status.kind == "logical":
         return surv.status.text
-    return f"{surv.status.text} == {status.data[model.response.censoring.exact][0]:g}"
+    return f"{surv.status.text} == {max(status.data.max(), 1):g}"
 
 
 def _with_follow_up(events: Events, model: Model, censoring: Censoring) -> Events:

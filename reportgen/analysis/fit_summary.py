@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from reportgen.analysis.events import events_of
+from reportgen.analysis.events import censored_events, events_of
 from reportgen.analysis.frozen_result import given_coefficients
 from reportgen.core.approximations import Approximations
 from reportgen.core.results import (
@@ -125,7 +125,9 @@ def summary_without_fit(study: Study, name: str) -> FitSummary:
     if frozen := study.frozen.get(name):
         coefficients = list(given_coefficients(frozen))
         return FitSummary(
-            coefficients=coefficients, comparable_estimates=comparable_counts(frozen.model)
+            coefficients=coefficients,
+            comparable_estimates=comparable_counts(frozen.model),
+            events=censored_events(frozen.model),
         )
     if isinstance(model := study.models.get(name), Model):
         return FitSummary(converged=False, glmmtmb_call=glmmtmb_call(model, study))

@@ -30,6 +30,7 @@ MAY_NAME = {
     "app/verification/survival_twin.py": "gives scipy's distributions",
     "app/interop/kept_terms.py": "builds a formula's columns, for which any family will do",
     "app/interop/statsmodels_analysis.py": "builds a response, for which any family will do",
+    "r/survreg_families.py": "gives survreg's names",
     "r/printing/mgcv.py": "gives mgcv's names",
     "r/printing/starts.py": "glmmTMB calls its coefficients beta",
     "r/reading/families.py": "translates R's names",
