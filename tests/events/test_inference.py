@@ -14,6 +14,7 @@ from reportgen.analysis.outline import outline_of
 from reportgen.core.parallel import Workers
 from reportgen.engine.fitting import fit_model
 from reportgen.engine.model.study import without_identifiers
+from reportgen.engine.model.update import keys_of
 from reportgen.inference.concordance import compared_rows
 from reportgen.inference.estimates import Estimates
 from tests.support import checked, estimated, fit, results_of, study_of
@@ -251,3 +252,12 @@ def test_one_model_leads_where_none_can_be_ranked(order):
     results = results_of(trial(), models, 19)
     passing = [name for name in order if results.models[name].verdict == "pass"]
     assert [headline.model for headline in results.headlines] == [(passing or order)[0]]
+
+
+@pytest.mark.parametrize(
+    ("keys", "kept"),
+    [({}, None), ({"cluster": "arm"}, None), ({"cluster": "arm", "intervals": "model"}, "model")],
+)
+def test_a_refit_keeps_the_leading_interval_only_where_it_was_chosen(keys, kept):
+    study = study_of(trial(), {"m": {"formula": "Surv(time, dead) ~ 1", "family": "cox", **keys}})
+    assert keys_of(study.models["m"]).get("intervals") == kept

@@ -17,6 +17,7 @@ from reportgen.inputs.attachments.newick import read_newick
 from reportgen.inputs.attachments.store import Attachments
 from reportgen.inputs.config import ModelSpec
 from reportgen.inputs.config.firth import firth_obstacle
+from reportgen.inputs.config.model_spec import usual_intervals
 from reportgen.inputs.data import Dataset
 from reportgen.inputs.formula import FormulaError
 from reportgen.inputs.formula.editing import with_term_replaced, with_terms
@@ -65,6 +66,7 @@ def keys_of(model: Model) -> Keys:
     """Those that differ from their defaults. Claims and a role are about a model, and no part
     of it."""
     defaults = {key: field.default for key, field in ModelSpec.model_fields.items()}
+    defaults["intervals"] = usual_intervals(dict(model.spec))
     changed = {key: value for key, value in model.spec if value != defaults[key]}
     return {key: value for key, value in changed.items() if key not in ("claims", "role")}
 

@@ -88,6 +88,13 @@ def _alone_if_one(names: tuple[str, ...]) -> str | tuple[str, ...]:
     return names[0] if len(names) == 1 else names
 
 
+def usual_intervals(keys: Mapping[str, Any]) -> str:
+    """Which interval leads, unless a model with these keys says otherwise."""
+    formula = parse_formula(keys["formula"]) if "formula" in keys else None
+    is_clustered = formula and formula.surv and (formula.predictors.clusters or keys.get("cluster"))
+    return "robust" if is_clustered else "model"
+
+
 class _WithFormulas(Section):
     """A section that has the `FORMULA_KEYS`."""
 
@@ -267,10 +274,7 @@ class ModelSpec(_WithFormulas):
     @field_validator("intervals")
     @classmethod
     def _leads_as_in_r(cls, intervals: str | None, info: ValidationInfo) -> str:
-        formula = parse_formula(info.data["formula"]) if "formula" in info.data else None
-        if formula and formula.surv and (formula.predictors.clusters or info.data.get("cluster")):
-            return intervals or "robust"
-        return intervals or "model"
+        return intervals or usual_intervals(info.data)
 
     @field_validator("zero_inflation", "hurdle")
     @classmethod
