@@ -52,6 +52,9 @@ def test_changing_effects_and_influence_match_survival():
     assert (worst.early, worst.late) == pytest.approx((-0.046405, -0.006542), abs=2e-4)
     assert np.ptp(worst.late_interval) / 3.92 == pytest.approx(0.00916, rel=0.01)
     assert checks["influence"].values.worst.shift == pytest.approx(1.118406, rel=1e-5)
+    assert np.isnan(
+        [checks[name].values.worst.observed for name in ("outliers", "influence")]
+    ).all()
     assert not {"uniformity", "dispersion", "zeros", "spread", "survival_curve"} & {*checks}
 
 

@@ -21,7 +21,10 @@ _ALWAYS_DRAWN = 200
 
 @dataclass(frozen=True)
 class ExtremeRow:
-    """`beyond` says that the row passes the threshold, and `rounded` that `observed` is."""
+    """`beyond` says that the row passes the threshold, and `rounded` that `observed` is. That
+    is null for a censored measurement. For event times it is the status, and `expected` is the
+    cumulative hazard. Both are null for those and for matched sets, unless identifiers are shown.
+    """
 
     row: int
     id: str | None
@@ -54,6 +57,8 @@ class Extremes:
         rounding = self.subject.coarsening(y).beside(y - mean)
         if self.subject.ordered:
             rounding = Coarsening.none()  # a rank names a category
+        if self._hides_outcomes:
+            y = mean = np.full(len(y), np.nan)
         return [
             kind(
                 *self.subject.identify(position),
@@ -65,6 +70,13 @@ class Extremes:
             )
             for position in listed
         ]
+
+    @property
+    def _hides_outcomes(self) -> bool:
+        """No rounding hides a person's status, and a cumulative hazard gives their time."""
+        subject = self.subject
+        timed = subject.fitted is not None and subject.fitted.model.has_event_times
+        return (timed or subject.has_baseline) and subject.config.report.identifiers != "show"
 
     def table(self, name: str, rows: Sequence[ExtremeRow]) -> Table:
         cells = [row_of(row) for row in rows]
