@@ -44,9 +44,9 @@ POLICIES = {
     "trend": Policy(7.0),
     "categorical": Policy(2.0),  # most factors are already fitted level by level
     "proportional_odds": Policy(10.0),  # stands where an ordinal model has no dispersion or spread
-    # The commonest fault of event times. With less than half of alpha, the verdict would miss much
+    # The commonest fault of event times. Without most of alpha, the verdict would miss much
     # of what this test finds by itself.
-    "proportional_hazards": Policy(25.0),
+    "proportional_hazards": Policy(45.0),
     "random_slope": Policy(5.0),
     "clustering": Policy(5.0),
     "temporal": Policy(_CONFIGURED.weight, unasked_weight=5.0),
