@@ -61,11 +61,13 @@ def has_unknown_risks(model: Model, config: Config) -> bool:
 class Contrast:
     """The `averages` of the response before and after a change. Its errors are `widening` times
     those that these give. It is `cramped` if the other predictors all but determine the one that
-    moves, so that no row could take both values."""
+    moves, so that no row could take both values. A median is `open_above` if follow-up ends before
+    its interval does."""
 
     averages: Estimand
     widening: float = 1.0
     cramped: bool = False
+    open_above: tuple[bool, ...] = (False, False)
 
     @property
     def means(self) -> Array:
@@ -142,14 +144,16 @@ def _averaged(
         curves = curves_of(intervals, wanted.start, wanted.apart)
     except FitError:
         return {}
-    summaries = {
-        end: replace(
-            over_time(curves, rows, mixtures[end], wanted), guide=each.estimand.map(np.log).jacobian
-        )
-        for end, each in averages.items()
-    }
+    summaries, is_open = {}, {}
+    for end, each in averages.items():
+        summary, is_open[end] = over_time(curves, rows, mixtures[end], wanted)
+        summaries[end] = replace(summary, guide=each.estimand.map(np.log).jacobian)
     return {
-        change: replace(contrast, averages=Estimand.stack([summaries[e] for e in change.ends]))
+        change: replace(
+            contrast,
+            averages=Estimand.stack([summaries[end] for end in change.ends]),
+            open_above=tuple(is_open[end] for end in change.ends),
+        )
         for change, contrast in by_change.items()
         if contrast and not any(np.isnan(summaries[end].values[0]) for end in change.ends)
     }

@@ -93,17 +93,21 @@ class Curves:
             gradient += prediction.gradient_of_sum(each.weights)
         return Estimand(np.array([value]), gradient[None], {})
 
-    def median(self, standard: Sequence[Standard], end: float) -> Estimand:
+    def median(self, standard: Sequence[Standard], end: float) -> tuple[Estimand, bool]:
         """Infinite if the risk is still under a half at the `end`. Its errors are those of the risk
-        at that time, over the curve's slope."""
-        if not self.risks(standard, np.array([end]))[0] >= 0.5:
-            return self.summary(standard, OverTime("risk", end, self.start)).map(
-                lambda r: r + np.inf
-            )
+        at that time, over the curve's slope. The flag says that its upper limit is not reached."""
+        (last,) = self.risks(standard, np.array([end]))
+        if not last >= 0.5:
+            risk = self.summary(standard, OverTime("risk", end, self.start))
+            return risk.map(lambda value: value + np.inf), True
         time = self._time_of_half(standard, end)
         risk = self.summary(standard, OverTime("risk", time, self.start))
         slope = self._slope(standard, time, risk, end)
-        return risk.map(lambda value: time - (value - risk.values[0]) / slope)
+        is_open = bool(risk.baseline) and last < 0.5 + self._margin(risk)
+        return risk.map(lambda value: time - (value - risk.values[0]) / slope), bool(is_open)
+
+    def _margin(self, risk: Estimand) -> float:
+        return critical_value(np.inf) * risk.wald_error(self.intervals)
 
     def _time_of_half(self, standard: Sequence[Standard], end: float) -> float:
         def excess(time: float) -> float:
@@ -247,13 +251,10 @@ class CoxCurves(Curves):
         """A curve of steps has none, so it is taken across the risk's own interval (Woodruff
         1952)."""
         times, risks = self._steps(standard, end)
-        margin = critical_value(np.inf) * self._error_of(risk)
+        margin = self._margin(risk)
         ends = np.clip([0.5 - margin, 0.5 + margin], 0, risks[-1])
         span = np.diff(np.interp(ends, [0, *risks], [self.start, *times]))
         return float((np.diff(ends) / span)[0])
-
-    def _error_of(self, risk: Estimand) -> float:
-        return risk.wald_error(self.intervals)
 
 
 class _Survivals:
@@ -336,8 +337,8 @@ class SeparateCurves(CoxCurves):
         error = BaselineError(np.hstack([total.baseline.noise, noise]), changes)
         return Estimand(total.values, np.zeros((1, self._size)), {}, baseline=error)
 
-    def _error_of(self, risk: Estimand) -> float:
-        return risk.linearised().baseline_error
+    def _margin(self, risk: Estimand) -> float:
+        return critical_value(np.inf) * risk.linearised().baseline_error
 
     @cached_property
     def _shifts(self) -> dict[LeaveOneOut, Array]:
@@ -367,9 +368,11 @@ def curves_of(intervals: Intervals, start: float, apart: str | None = None) -> C
 
 
 @np.errstate(all="ignore")
-def over_time(curves: Curves, chosen: Array, mixture: Mixture, what: OverTime) -> Estimand:
+def over_time(
+    curves: Curves, chosen: Array, mixture: Mixture, what: OverTime
+) -> tuple[Estimand, bool]:
     """NaN beyond the follow-up of a stratum, or of a level that is set. A median that lies there is
-    infinite."""
+    infinite. The flag says that it has no upper limit."""
     model, standard = curves.fitted.model, curves.standard(chosen, mixture)
     levels = (
         (model.frame[column] == value).to_numpy()
@@ -381,4 +384,5 @@ def over_time(curves: Curves, chosen: Array, mixture: Mixture, what: OverTime) -
     end = min([curves.end(standard), *ends])
     if what.kind == "median":
         return curves.median(standard, end)
-    return curves.summary(standard, what).map(lambda x: x * (1 if what.horizon <= end else np.nan))
+    known = 1 if what.horizon <= end else np.nan
+    return curves.summary(standard, what).map(lambda value: known * value), False

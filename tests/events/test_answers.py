@@ -1,5 +1,6 @@
 """Answers about event times, against R's survival package and against each other."""
 
+import html
 from dataclasses import replace
 
 import numpy as np
@@ -155,6 +156,13 @@ def test_a_median_beyond_follow_up_is_not_reached():
     assert (answer.estimate, answer.reason.values) == (None, {"why": "not_reached"})
 
 
+def test_a_median_near_the_end_of_follow_up_leaves_a_limit_open():
+    ended = VETERAN.status * (VETERAN.time < 105)
+    short = VETERAN.assign(time=VETERAN.time.clip(upper=105), status=ended)
+    ((_, (answer,)),) = asked(short, PLAIN, "cox", {"effect": "trt", "scale": "median"})
+    assert answer.estimate < 0 < answer.upper < np.inf == -answer.lower
+
+
 def test_under_late_entry_a_risk_counts_from_when_enough_are_at_risk():
     late = VETERAN.assign(start=VETERAN.time * np.random.default_rng(0).uniform(0, 0.5, 137))
     question, _ = chosen(late, "Surv(start, time, status) ~ trt", "cox")["trt"]
@@ -232,6 +240,6 @@ def test_models_of_hazards_and_of_times_agree_and_page_one_is_worded(tmp_path):
             for each in (*model.effects, *(c for c in model.coefficients if c.columns))
         } == {"holds"}
     report.write(tmp_path / "out", formats=["html"])
-    page = " ".join((tmp_path / "out/report.html").read_text().split())
+    page = " ".join(html.unescape((tmp_path / "out/report.html").read_text()).split())
     for words in "The hazard of death was", "The risk of death by 18 months", "needed to treat":
         assert words in page

@@ -98,6 +98,12 @@ def _measured(
         function = estimates.function_of(changes, quantity, measure.name)
     elif not as_ratio and any(has_few_events(estimates.intervals, c.averages) for c in known):
         quantity = estimates.with_few_events(changes, quantity)
+    sides = weights[:, None] * [-1, 1] * [each.open_above for each in known]
+    if sides.any():
+        model, robust = quantity.model, quantity.robust
+        quantity = replace(
+            quantity, model=_opened(model, sides), robust=robust and _opened(robust, sides)
+        )
     error = total.wald_error(estimates.intervals)
     return Measured(quantity, error, quantity.model.p_value, function=function)
 
@@ -113,6 +119,14 @@ def _drawn_in(quantity: Quantity, plain: Quantity) -> Quantity:
 
     robust = quantity.robust and nearer(quantity.robust, plain.robust)
     return replace(quantity, model=nearer(quantity.model, plain.model), robust=robust)
+
+
+def _opened(interval: Interval, sides: Array) -> Interval:
+    """With no limit on any of these `sides`, which are signs."""
+    lower = -np.inf if sides.min() < 0 else interval.lower
+    upper = np.inf if sides.max() > 0 else interval.upper
+    is_lost = lower <= 0 <= upper and not interval.lower <= 0 <= interval.upper
+    return replace(interval, lower=lower, upper=upper, p_value=1.0 if is_lost else interval.p_value)
 
 
 def _size(estimand: Estimand) -> float:

@@ -216,7 +216,8 @@ class Question:
     Of censored values they may also be `true_values` (of the `rows`, so many lay `below`, `above`
     or `between` limits), `no_curve` (`why` no risk is given), `other_events` (the status has other
     values, which count as censored), `spread_differs` (so no one time ratio holds) and
-    `not_proportional` (the effect changes over time, in this `direction`).
+    `not_proportional` (the effect changes over time, in this `direction`: its hazard ratio is
+    raised to the first of two `powers` up to the time `split`, and to the second after that).
     """
 
     name: str
