@@ -80,6 +80,13 @@ def test_a_batchs_detection_limit_applies_to_all_its_rows(rng):
     assert replicates.exact.mean() == pytest.approx(stats.norm.sf(limits, mu, sd).mean(), abs=0.01)
 
 
+@pytest.mark.parametrize("status", ["y > 0", "seen"])
+def test_a_value_that_rounds_to_its_limit_is_censored_only_if_the_datas_are(rng, status):
+    data = designs.detected(rng, limit=0, step=0.5)
+    replicates = drawn(data, f'Surv(y, {status}, type = "left") ~ x', "gaussian")[1]
+    assert replicates.values[replicates.exact].min() == (0 if status == "seen" else 0.5)
+
+
 def test_a_range_that_cannot_be_measured_stays_so(rng):
     y = rng.lognormal(size=200)
     low = np.select([y < 0.5, y < 1], [np.nan, 0.5], y)

@@ -1,6 +1,7 @@
 """A finding quotes the statistic that fired, and claims only what holds for the model."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -22,6 +23,7 @@ QUOTE = re.compile(
     rf"where this model expects about ({NUMBER})"
     rf" \((?:95% of [a-z ]+: ({NUMBER})(?: to ({NUMBER}))?|(\d+) of \d+ [a-z ]+)\)"
 )
+REFERENCE = Path(__file__).parents[1] / "reference" / "data"
 AS_TYPED = str.maketrans("−⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "--0123456789", ",")
 
 
@@ -68,8 +70,8 @@ def faulty(folder):
     t = np.arange(300) % 2
     ranks = np.digitize(rng.logistic(size=300) * (1 + t), [-1.5, -0.5, 0.5, 1.5])
     yield analysed({"t": t, "y": ranks}, "y ~ t", "ordinal")
-    yield analysed("veteran.csv", "Surv(time, status) ~ karno + celltype", "cox")
-    yield analysed("lung.csv", "Surv(time, status) ~ sex", "exponential")
+    yield analysed(REFERENCE / "veteran.csv", "Surv(time, status) ~ karno + celltype", "cox")
+    yield analysed(REFERENCE / "lung.csv", "Surv(time, status) ~ sex", "exponential")
 
 
 def assert_quotes_what_fired(results, check):

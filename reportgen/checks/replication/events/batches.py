@@ -61,6 +61,11 @@ class LimitedBatch(FittedBatch):
         return np.maximum(-self.derivatives["mm"], 0)
 
     @cached_property
+    def total_weight(self) -> Array:
+        """Never quite zero, though a replicate may have no event."""
+        return np.maximum(self.weight.sum(axis=-1), 1e-150)
+
+    @cached_property
     def squared_score(self) -> Array:
         return self.score**2 / self.fit_weight
 

@@ -91,6 +91,7 @@ class CensoredValues(Sampler):
         once = np.where(np.isinf(upper), lower, upper), np.where(np.isinf(lower), upper, lower)
         self._ceilings = UpperLimits(model, once[0], above, self._entry)
         self._floors = UpperLimits(model, -once[1], below)
+        self._seen_at_floor = np.isin(upper[exact], upper[below]).any()
         self._inspections = Inspections(lower, upper, ~exact) if between.any() else None
         # Intervals that hold no measured value, such as one from a limit of detection to a limit of
         # quantification, are a range in which nothing is measured. Otherwise the row decides.
@@ -126,8 +127,10 @@ class CensoredValues(Sampler):
         values = self._values(predictors, generators)
         randoms = _exponentials(generators, 5 if self._inspections else 2, values.shape[-1])
         ceilings, floors = self._ceilings.draw(randoms[0]), -self._floors.draw(randoms[1])
-        below, above = values <= floors, values > ceilings
         rounded = np.clip(self._rounded(values), floors, ceilings)
+        # A value that rounds to its detection limit is censored, unless the data show otherwise.
+        below = (values if self._seen_at_floor else np.minimum(values, rounded)) <= floors
+        above = values > ceilings
         lower, upper = np.where(below, -np.inf, rounded), np.where(below, floors, rounded)
         if self._inspections:
             before, after = self._inspections.around(values, randoms[2:4])
