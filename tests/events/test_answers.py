@@ -219,6 +219,8 @@ def test_the_figure_has_the_numbers_at_risk_and_no_subjects_time():
     tied = respondent(VETERAN, PLAIN, "cox").judgement.model
     survival = kaplan_meier(tied, np.ones(137, bool), 0, np.array([100]))
     assert survival == approx(IN_R.estimate["kaplan_meier", "survival"])
+    at_once = respondent(VETERAN.assign(time=VETERAN.time - 1), PLAIN, "cox").judgement.model
+    assert kaplan_meier(at_once, np.ones(137, bool), 0, np.array([99])) == approx(survival)
 
 
 def test_models_of_hazards_and_of_times_agree_and_page_one_is_worded(tmp_path):

@@ -85,7 +85,7 @@ def test_every_note_has_a_sentence():
     source = "".join(path.read_text() for path in Path(reportgen.__file__).parent.rglob("*.py"))
     codes = set(re.findall(r'(?:Note|NotApplicable)\(\s*"(\w+)"', source))
     pages = "notes", "recommendations", "conclusions", "claims", "effect_notes", "answers"
-    pages += ("separation",)
+    pages += "separation", "event_answers"
     files = [*(BUILT_IN / f"{page}.html" for page in pages), *BUILT_IN.glob("checks/*")]
     wording = "".join(file.read_text() for file in files)
     assert len(codes) > 20

@@ -42,12 +42,13 @@ class FollowUp:
         return cls(np.sort(entries), np.sort(exits))
 
     def at_risk(self, times: Array, start: float = 0.0) -> Array:
-        """Just before each time, but at the `start` just after it."""
+        """Just before each time, but at the `start` just after it. An event at time zero counts."""
         before, after = (
             np.searchsorted(self.entries, times, side) - np.searchsorted(self.exits, times, side)
             for side in ("left", "right")
         )
-        return np.where(times <= start, np.maximum(before, after), before)
+        first = np.count_nonzero(self.entries == self.entries[0]) * (times == self.entries[0])
+        return np.where(times <= start, np.max([before, after, first], axis=0), before)
 
     def end(self, start: float) -> float:
         """The first time from `start` after which nobody is at risk."""
