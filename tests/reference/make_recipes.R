@@ -41,7 +41,8 @@ ratios <- function(question, ...) {
 }
 ratios("overall")
 m <- glm(pancreatitis ~ arm * sex + risk, binomial, d)
-ratios("difference", by = "sex", hypothesis = "b2 - b1 = 0")
+everyone <- datagrid(model = m, sex = levels(d$sex), grid_type = "counterfactual")
+ratios("difference", newdata = everyone, by = "sex", hypothesis = "b2 - b1 = 0")
 ratios("by_sex", by = "sex")
 
 d <- read("moths.csv")

@@ -129,11 +129,13 @@ class ReferenceGrid:
     def is_date(self, column: str) -> bool:
         return self.fitted.model.frame[column].dtype.kind == "M"
 
-    def text(self, column: str, value: float) -> str:
+    def text(self, column: str, value: float, *, alone: bool = False) -> str:
+        """A number that stands `alone` needs no digits to tell it from its neighbours."""
         if column in self.levels:
             return self.levels[column].names[int(value)]
         if not self.is_date(column):
-            return written_value(value, (0, float(self.numbers[column].std())), False)
+            spread = max(float(self.numbers[column].std()), min(abs(value), 10) * alone)
+            return written_value(value, (0, spread), False)
         ends = self.numbers[column].min(), self.numbers[column].max()
         date, *both = self._column(column, np.array([value, *ends]))
         return written_value(date, both, True)

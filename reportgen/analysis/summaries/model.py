@@ -96,7 +96,11 @@ def _with_means(
     designs = [design for part, design in model.designs.items() if part != "d"]
     used = {c for term in model.ties.terms for c in model.ties.free(term.variables)}
     exposures = {c for d in designs for offset in d.offsets for c in offset.variables} - used
-    held = {c: grid.text(c, value) for c, value in grid.held.items() if c in used | exposures}
+    held = {
+        c: grid.text(c, value, alone=True)
+        for c, value in grid.held.items()
+        if c in used | exposures
+    }
     held |= {
         c: f"within each level of {config.labels.get(f, f)}"
         for c, (f, _) in grid.held_by_level.items()
