@@ -174,7 +174,7 @@ class Respondent:
         spec, turn = plan.spec, turn_note(answering)
         answers = self._in_doubt_of_shape(plan, answering.answers(), turn)
         first = plan.measures[0].predicted
-        is_beyond_the_term = isinstance(first, OverTime) and (first.apart or first.kind == "median")
+        is_beyond_the_term = isinstance(first, OverTime) and first.apart
         conclusion, reason, test = _as_a_whole(
             answering, answers, None if is_beyond_the_term else tally
         )
