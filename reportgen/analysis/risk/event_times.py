@@ -216,6 +216,7 @@ def _figures(groups: list[RiskGroup]) -> list[Figure]:
         return []
     x, y, lower, upper = numbers = np.array(shown, dtype=float).T
     diagonal, known = np.array([np.nanmin(numbers), np.nanmax(numbers)]), np.isfinite(lower)
-    layers = Line(diagonal, diagonal, "guide"), Ranges(x[known], lower[known], upper[known])
-    axes = Axis("Predicted risk"), Axis("Observed risk (Kaplan-Meier)")
-    return [Figure("calibration_curve", [Panel(*axes, [*layers, Points(x, y)])])]
+    ranges = Ranges(x[known], lower[known], upper[known], role="summary")
+    layers = Line(diagonal, diagonal, "guide"), ranges, Points(x, y)
+    axes = Axis("Predicted risk"), Axis("Observed risk")
+    return [Figure("calibration_curve", [Panel(*axes, list(layers))])]
