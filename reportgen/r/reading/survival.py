@@ -11,12 +11,12 @@ from reportgen.r.reading.calls import is_literal, shown, unfollowed
 from reportgen.r.reading.expressions import Reading, learns, substituted
 from reportgen.r.reading.frames import CATEGORIES, Frame, RColumn, Type
 from reportgen.r.reading.tokens import Code, refusal, text_of, word_of
-from reportgen.r.survreg_families import SURVREG_FAMILIES
+from reportgen.r.survreg_families import SURVREG_FAMILIES, SYNONYMS
 
 
 def distribution_of(code: Code) -> str:
     """The family for survreg()'s `dist`."""
-    name = word_of(code).replace("loggaussian", "lognormal")
+    name = SYNONYMS.get(word_of(code), word_of(code))
     if name not in SURVREG_FAMILIES:
         fix = f"Those that can are {listing(SURVREG_FAMILIES, 9)}."
         raise refusal(f"{shown(code, 'dist')} cannot be fitted.", fix)
