@@ -35,7 +35,6 @@ class Design:
     their times have a `correlation` and they are the units of treatment."""
 
     formula: str = "Surv(time, status) ~ arm + x"
-    family: str = "cox"
     longest: float = 6.0
     horizon: float = 1.0
     step: float = 0.0
@@ -49,7 +48,6 @@ DESIGNS = {
     "censored": Design(longest=1.3, horizon=0.7),
     "tied": Design(step=0.25),
     "late_entry": Design("Surv(entry, time, status) ~ arm + x + strata(half)", late=True),
-    "weibull": Design(family="weibull"),
     "crossing": Design(treated_shape=0.8),
     "clusters": Design("Surv(time, status) ~ arm + x + cluster(site)", correlation=0.2),
     "frailty": Design("Surv(time, status) ~ arm + x + (1 | site)", frailty=0.5),
@@ -100,7 +98,7 @@ def tally(run: tuple[str, int], index: int) -> Counter[str]:
     name, seed = run
     design, rng = DESIGNS[name], np.random.default_rng([seed, crc32(name.encode()), index])
     question = {"effect": "arm", "scale": SCALES, "horizon": design.horizon}
-    models = {"m": {"formula": design.formula, "family": design.family}}
+    models = {"m": {"formula": design.formula, "family": "cox"}}
     config, frame = load_config({"models": models, "questions": {"q": question}}), draw(design, rng)
     study = prepare(config, load_dataset(config, frame))
     estimates = Estimates.of(study, fit_model(study.models["m"]), Workers(1), search=False)

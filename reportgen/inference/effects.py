@@ -35,7 +35,7 @@ from reportgen.inference.intervals import Intervals
 from reportgen.inference.jackknife import Linearised
 from reportgen.inference.new_rows import OverTime, Predicted, relative_quantity
 from reportgen.inference.overlap import outruns_smooth
-from reportgen.inference.survival_curves import curves_of, over_time
+from reportgen.inference.survival_curves import Summary, curves_of, over_time
 from reportgen.inputs.config import Config
 from reportgen.inputs.formula import FormulaError
 
@@ -62,12 +62,13 @@ class Contrast:
     """The `averages` of the response before and after a change. Its errors are `widening` times
     those that these give. It is `cramped` if the other predictors all but determine the one that
     moves, so that no row could take both values. A median is `open_above` if follow-up ends before
-    its interval does."""
+    its interval does. Medians that move `in_steps` need not differ where the hazards do."""
 
     averages: Estimand
     widening: float = 1.0
     cramped: bool = False
     open_above: tuple[bool, ...] = (False, False)
+    in_steps: bool = False
 
     @property
     def means(self) -> Array:
@@ -144,19 +145,24 @@ def _averaged(
         curves = curves_of(intervals, wanted.start, wanted.apart)
     except FitError:
         return {}
-    summaries, is_open = {}, {}
-    for end, each in averages.items():
-        summary, is_open[end] = over_time(curves, rows, mixtures[end], wanted)
-        summaries[end] = replace(summary, guide=each.estimand.map(np.log).jacobian)
+    summaries = {end: over_time(curves, rows, mixtures[end], wanted) for end in averages}
     return {
-        change: replace(
-            contrast,
-            averages=Estimand.stack([summaries[end] for end in change.ends]),
-            open_above=tuple(is_open[end] for end in change.ends),
-        )
+        change: _over_time(intervals, contrast, [summaries[end] for end in change.ends])
         for change, contrast in by_change.items()
-        if contrast and not any(np.isnan(summaries[end].values[0]) for end in change.ends)
+        if contrast and not any(np.isnan(summaries[e].estimand.values[0]) for e in change.ends)
     }
+
+
+def _over_time(intervals: Intervals, relative: Contrast, ends: Sequence[Summary]) -> Contrast:
+    """A median of tied times is rounded up to a step, and so is the true one. Each rounding has a
+    variance of a twelfth of the step's square."""
+    guide, widening = relative.averages.map(np.log).jacobian, relative.widening
+    averages = replace(Estimand.stack([end.estimand for end in ends]), guide=guide)
+    rounding = sum(end.step**2 for end in ends) / 6
+    if rounding and (error := averages.map(_difference).wald_error(intervals)) > 0:
+        widening *= float(np.sqrt(1 + rounding / error**2))
+    open_above = tuple(end.is_open for end in ends)
+    return Contrast(averages, widening, relative.cramped, open_above, in_steps=rounding > 0)
 
 
 def can_predict(model: Model, predicted: Predicted) -> bool:

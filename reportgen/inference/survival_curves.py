@@ -55,6 +55,16 @@ class Standard:
     strata: Array
 
 
+@dataclass(frozen=True)
+class Summary:
+    """Of one curve. A median `is_open` if follow-up ends before its interval does. Where events are
+    tied at it, it could move only by a whole `step`."""
+
+    estimand: Estimand
+    is_open: bool = False
+    step: float = 0.0
+
+
 class Curves:
     """Of one fit, from the time `start`. This one is for a family that has a distribution."""
 
@@ -93,18 +103,22 @@ class Curves:
             gradient += prediction.gradient_of_sum(each.weights)
         return Estimand(np.array([value]), gradient[None], {})
 
-    def median(self, standard: Sequence[Standard], end: float) -> tuple[Estimand, bool]:
+    def median(self, standard: Sequence[Standard], end: float) -> Summary:
         """Infinite if the risk is still under a half at the `end`. Its errors are those of the risk
-        at that time, over the curve's slope. The flag says that its upper limit is not reached."""
+        at that time, over the curve's slope."""
         (last,) = self.risks(standard, np.array([end]))
         if not last >= 0.5:
             risk = self.summary(standard, OverTime("risk", end, self.start))
-            return risk.map(lambda value: value + np.inf), True
+            return Summary(risk.map(lambda value: value + np.inf))
         time = self._time_of_half(standard, end)
         risk = self.summary(standard, OverTime("risk", time, self.start))
         slope = self._slope(standard, time, risk, end)
-        is_open = bool(risk.baseline) and last < 0.5 + self._margin(risk)
-        return risk.map(lambda value: time - (value - risk.values[0]) / slope), bool(is_open)
+        is_open = risk.baseline and last < 0.5 + self._margin(risk)
+        median = risk.map(lambda value: time - (value - risk.values[0]) / slope)
+        return Summary(median, bool(is_open), self._step_to(time))
+
+    def _step_to(self, time: float) -> float:
+        return 0.0
 
     def _margin(self, risk: Estimand) -> float:
         return critical_value(np.inf) * risk.wald_error(self.intervals)
@@ -237,6 +251,11 @@ class CoxCurves(Curves):
         part = -np.bincount(cells, influence) / (1 - np.nan_to_num(shares))
         return np.bincount(units, np.where(shares > FULL_LEVERAGE, whole, part))
 
+    def _step_to(self, time: float) -> float:
+        times = self._times[np.concatenate(self._events)]
+        is_tied = np.count_nonzero(times == time) > 1
+        return float(time - times[times < time].max(initial=self.start)) * bool(is_tied)
+
     def _steps(self, standard: Sequence[Standard], end: float) -> tuple[Array, Array]:
         times = np.unique(self._times[np.concatenate(self._events)])
         return times[times <= end], self.risks(standard, times[times <= end])
@@ -368,11 +387,9 @@ def curves_of(intervals: Intervals, start: float, apart: str | None = None) -> C
 
 
 @np.errstate(all="ignore")
-def over_time(
-    curves: Curves, chosen: Array, mixture: Mixture, what: OverTime
-) -> tuple[Estimand, bool]:
+def over_time(curves: Curves, chosen: Array, mixture: Mixture, what: OverTime) -> Summary:
     """NaN beyond the follow-up of a stratum, or of a level that is set. A median that lies there is
-    infinite. The flag says that it has no upper limit."""
+    infinite."""
     model, standard = curves.fitted.model, curves.standard(chosen, mixture)
     levels = (
         (model.frame[column] == value).to_numpy()
@@ -385,4 +402,4 @@ def over_time(
     if what.kind == "median":
         return curves.median(standard, end)
     known = 1 if what.horizon <= end else np.nan
-    return curves.summary(standard, what).map(lambda value: known * value), False
+    return Summary(curves.summary(standard, what).map(lambda value: known * value))

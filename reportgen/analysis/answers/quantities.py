@@ -90,6 +90,7 @@ def _measured(
             quantity = _drawn_in(quantity, estimates.by_delta_method(*known[0].on_scale(False)))
     else:
         widening = widening_of(estimates.intervals, total)
+        widening = max([widening, *(each.widening for each in known if each.in_steps)])
         quantity = estimates.by_delta_method(float(total.values[0]), total.linearised(0, widening))
         if estimates.is_penalised:
             quantity = estimates.penalised(changes, quantity, measure.name)
