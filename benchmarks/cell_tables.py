@@ -35,6 +35,4 @@ def is_clear(kind: str, seed: int) -> bool:
 if __name__ == "__main__":
     tables = int(sys.argv[1])
     for kind in SIZES:
-        print(
-            kind, sum(is_clear(kind, seed) for seed in range(tables)), "of", tables, flush=True
-        )
+        print(kind, sum(is_clear(kind, seed) for seed in range(tables)), "of", tables, flush=True)

@@ -55,7 +55,8 @@ def main(count: int) -> None:
             model = PUBLISHED if kind == "published" else _frozen(kind, cohort([k, 0]))
             config = load_config({"models": {"m": model}, "replicates": 99, "seed": k})
             study = plan(config, cohort([k, 1]))
-            checked = check(study, Inferences({}, {}, {}, {}), (), Workers(1), Progress()).models["m"]
+            checks = check(study, Inferences({}, {}, {}, {}), (), Workers(1), Progress())
+            checked = checks.models["m"]
             flags += checked.diagnosis.verdict != "pass"
             measures = checked.risk.observed_over_expected, checked.risk.slope
             misses += [not measure.lower < 1 < measure.upper for measure in measures]

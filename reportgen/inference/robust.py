@@ -176,7 +176,7 @@ def _floor_of_clumps(fitted: Fitted) -> Array | None:
     structure, model = fitted.structure, fitted.model
     plain = structure.random is None and model.designs.keys() == {"m"} and not fitted.fit.flat.size
     spare = structure.rows - structure.size
-    if not (plain and spare > 0 and (model.family.name, model.spec.link) == ("poisson", "log")):
+    if not (plain and spare > 0 and model.family.spec.canonical_link == model.spec.link == "log"):
         return None
     residuals = pearson_residuals(fitted, fitted.predictors)
     # Clumps add no more than the events that share an event's row. A lone event in a moment of

@@ -151,8 +151,9 @@ def measures_of(spec: QuestionSpec, model: Model, config: Config) -> list[Measur
 def _asks_for_a_coefficient(spec: QuestionSpec, model: Model) -> bool:
     """As a paper's odds ratio for a number does, and its ratio of odds ratios. Between average
     risks, those would depend on how widely the rows' risks are spread."""
-    is_beta = model.family.spec.name == "beta" and model.spec.link == "logit"
-    is_logistic = has_log_odds(model) or (is_beta and not model.zero_part)
+    family, has_one_part = model.family, not (model.zero_part or model.family.point_masses)
+    is_share = family.support == (0, 1) and model.spec.link == "logit" and has_one_part
+    is_logistic = has_log_odds(model) or is_share
     of_levels = model.ties.is_categorical(spec.column) and not spec.per
     return is_logistic and bool(spec.across or not of_levels)
 

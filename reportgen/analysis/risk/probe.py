@@ -140,7 +140,7 @@ def _has_alike_logs(model: Model) -> bool:
     """Then a response's expected logarithm is that of its mean, plus one constant."""
     intercepts = all(term.names == ("(Intercept)",) for term in model.designs["m"].random)
     plain = not (model.zero_part or model.spec.weights or "d" in model.designs)
-    return model.spec.family in ("lognormal", "gamma") and plain and intercepts
+    return model.family.mean_is_scale and plain and intercepts
 
 
 def risk_probes(fitted: Fitted, *, frozen: bool = False) -> dict[str, RiskProbe]:

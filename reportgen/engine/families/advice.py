@@ -29,6 +29,7 @@ ALTERNATIVES = {
     "compois": Alternatives(other_variance="negative_binomial"),
     "student_t": Alternatives(skewed="lognormal"),
     "lognormal": Alternatives(other_variance="inverse_gaussian"),
+    "exponential": Alternatives(wider=("weibull",)),
     "inverse_gaussian": Alternatives(other_variance="gamma"),
 }
 

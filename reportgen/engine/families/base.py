@@ -74,6 +74,8 @@ class Family(ABC):
     on_log_scale: ClassVar[bool] = False
     # Whether they are the location and the scale of y, or of log(y), and nothing else is estimated.
     location_scale: ClassVar[bool] = False
+    # Whether the response over its mean has one distribution, whatever that mean.
+    mean_is_scale: ClassVar[bool] = False
     # Whether some rows may be known only by their limits. See `with_censoring`.
     censored = False
     discrete: ClassVar[bool] = False

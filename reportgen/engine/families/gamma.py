@@ -16,6 +16,7 @@ class Gamma(Family):
     spec = FAMILY_SPECS["gamma"]
     exponential_family = True
     support = (0, np.inf)
+    mean_is_scale = True
     pearson_scale = True
 
     def derivatives(

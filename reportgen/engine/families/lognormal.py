@@ -17,6 +17,7 @@ class Lognormal(Family):
     spec = FAMILY_SPECS["lognormal"]
     exponential_family = True
     support = (0, np.inf)
+    mean_is_scale = True
     on_log_scale = True
     quadratic = True
     location_scale = True

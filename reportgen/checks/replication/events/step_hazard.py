@@ -3,7 +3,7 @@
 import numpy as np
 
 from reportgen.core.arrays import Array
-from reportgen.engine.families import FAMILIES
+from reportgen.engine.families.cox import Cox
 from reportgen.engine.families.responses import Responses
 from reportgen.engine.fitting.partial.cox import CoxLikelihood
 
@@ -11,7 +11,7 @@ _WIDEST_LOG_RISK = 15.0  # further out, one row's steps would swamp the digits o
 
 
 def cox_likelihood(strata: Array) -> CoxLikelihood:
-    return CoxLikelihood(FAMILIES["cox"].with_censoring(), "log", None, np.ones(1), strata=strata)
+    return CoxLikelihood(Cox().with_censoring(), "log", None, np.ones(1), strata=strata)
 
 
 def right_censored(times: Array, events: Array, entry: Array | None) -> Responses:
