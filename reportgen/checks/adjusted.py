@@ -53,10 +53,16 @@ def p_value_for(level: float, finding: Finding, replicates: int) -> float:
     assert adjusted is not None and finding.p_value is not None
     if can_reach(level, replicates) or adjusted * (replicates + 1) > 1.5 or finding.p_value >= 0.5:
         return adjusted
-    # The tail's scale is itself estimated. Averaged over that error, it falls as a power (Lomax).
-    shape, depth = replicates * _INFORMATION_IN_A_REPLICATE, -math.log(2 * tail_p_value(finding))
-    tail: float = 0.5 * (1 + depth / shape) ** -shape
-    return min(adjusted, tail / (finding.weight or 1))
+    return min(adjusted, cautious_tail(finding, replicates) / (finding.weight or 1))
+
+
+def cautious_tail(finding: Finding, replicates: int) -> float:
+    """The scale of the tail in `tail_p_value` is itself estimated, and roughly from few
+    `replicates`. Averaged over that error, the tail falls as a power (Lomax)."""
+    if (tail := tail_p_value(finding)) >= 0.5 or not replicates:
+        return tail
+    shape = replicates * _INFORMATION_IN_A_REPLICATE
+    return float(0.5 * (1 - math.log(2 * tail) / shape) ** -shape)
 
 
 def adjusted_flags(model: ModelResult, level: float) -> list[str]:

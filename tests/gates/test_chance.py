@@ -10,7 +10,7 @@ from reportgen.monitoring.gates.estimates import Estimate
 from reportgen.monitoring.gates.fingerprint import Overlap
 from reportgen.monitoring.gates.moves import variance_of_move
 from reportgen.monitoring.gates.new_flags import Seen, new_flags, remembered
-from reportgen.monitoring.gates.snapshot import Evidence
+from reportgen.monitoring.gates.snapshot import Evidence, strength
 
 
 @pytest.mark.parametrize(
@@ -94,3 +94,24 @@ def test_beside_a_known_fault_a_cause_alarms_more_readily_than_a_symptom():
     model = flagged_by(checks, 39)
     now = dict.fromkeys(checks, Evidence(True, 6))
     assert list(new_flags(model, now, {"old": Seen(6, True, 0)}, 0.02)) == ["cause"]
+
+
+def test_few_replicates_do_not_make_an_old_fault_seem_stronger():
+    """One middling fault, measured against 99 replicates and then against 19. Its score has a
+    chi-squared distribution, whose tail so few replicates often make out to be too short."""
+    rng, alarms = np.random.default_rng(0), 0
+
+    def measured(replicates):
+        null, observed = rng.chisquare(1, replicates), rng.normal(2.5) ** 2
+        extreme = int(np.sum(null >= observed))
+        interval = tuple(np.quantile(null, [0.025, 0.975]))
+        p = (extreme + 1) / (replicates + 1)
+        decisive = Decisive("", observed, np.median(null), interval, extreme)
+        return Finding("flag", p, p, weight=1, decisive=decisive)
+
+    for _ in range(1000):
+        before, now = Seen(strength(measured(99), 99)), measured(19)
+        evidence = {"trend": Evidence(True, strength(now, 19))}
+        model = flagged_by({"trend": now}, 19)
+        alarms += bool(list(new_flags(model, evidence, {"trend": before}, 0.0125)))
+    assert alarms <= 0.0125 * 1000

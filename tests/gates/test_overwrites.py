@@ -5,6 +5,7 @@ import pytest
 from reportgen.analysis.planning import plan
 from reportgen.inputs.config import load_config
 from reportgen.monitoring.gates.change import raised_alarms, row_hashes
+from reportgen.monitoring.gates.overwrites import overwrites
 from reportgen.monitoring.gates.values import ValueTests
 
 X = np.random.default_rng(0).normal(size=1200)
@@ -54,3 +55,15 @@ def test_two_outcomes_and_a_column_that_may_change():
 def test_fresh_responses_on_a_fixed_design_are_not_overwritten(family, slope):
     nights = [table(seed, family, slope) for seed in range(1, 5)]
     assert not any(blamed(nights[0], night, family) for night in nights[1:])
+
+
+@pytest.mark.parametrize(("share", "most"), [(0.1, False), (0.49, False), (1, True)])
+def test_most_rows_are_said_to_differ_only_where_they_do(share, most):
+    config, before = (
+        load_config({"models": {"m": {"formula": "y ~ x + f", "family": "poisson"}}}),
+        table(1),
+    )
+    now = before.assign(x=before.x + (before.index < share * len(before)))
+    old, new = (row_hashes(plan(config, frame))[""]["m"] for frame in (before, now))
+    (edit,) = overwrites(old.profile.placement, new.cells)
+    assert edit.is_of_most == most

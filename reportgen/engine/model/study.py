@@ -20,6 +20,7 @@ from reportgen.inputs.attachments.store import Attachments
 from reportgen.inputs.config import Config, FrozenModelSpec, ModelSpec, PhylogeneticOptions
 from reportgen.inputs.config.suggest import quote, suggest
 from reportgen.inputs.data import Dataset
+from reportgen.inputs.formula import parse_expression
 
 
 @dataclass(frozen=True)
@@ -104,6 +105,8 @@ def roundings_of(study: Study) -> Roundings:
 
 def _unknown_ignored(config: Config, dataset: Dataset) -> Iterator[Problem]:
     used = [*(column.name for column in dataset.summary.columns), *filter(None, [config.by])]
+    filters = (spec.filter for spec in (config.data, *config.models.values()) if spec)
+    used += [name for text in filters if text for name in parse_expression(text).variables]
     for name in (name for name in config.change.ignore if name not in used):
         message = f"`ignore` names {quote(name)}, which no model or check uses."
         yield Problem(message, config.place("change", "ignore"), suggest(name, used, "columns"))

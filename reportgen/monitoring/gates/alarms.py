@@ -8,6 +8,7 @@ from typing import Any, Literal
 Kind = Literal[
     "missing",
     "unscored",
+    "dropped",
     "group_gone",
     "group_new",
     "rows",
@@ -26,12 +27,13 @@ Kind = Literal[
     "estimate",
     "flag",
 ]
+LOSSES = ("missing", "unscored", "dropped")
 Family = Literal["data", "references", "values", "repeats", "levels", "estimates", "answers"]
 
 
 @dataclass(frozen=True)
 class Alarm:
-    """`subject` is the column or estimate. `group` is None for the table as a whole."""
+    """`subject` is the column, estimate or reason. `group` is None for the table as a whole."""
 
     kind: Kind
     group: str | None = None

@@ -7,12 +7,11 @@ from reportgen.core.privacy import FEWEST_SHARING
 from reportgen.inputs.config.change_spec import ChangeSpec
 from reportgen.monitoring.gates.alarms import Alarm, ChangeTest
 from reportgen.monitoring.gates.chance import at_most, counts_differ, shares_differ
+from reportgen.monitoring.gates.dropped import COLLAPSE, Lost, loss_test
 from reportgen.monitoring.gates.fingerprint import Overlap
 from reportgen.monitoring.gates.snapshot import ColumnState, GroupState, ModelState, Snapshot
 
-# A level has all but gone when its share of the rows falls by this factor.
-COLLAPSE = 10
-# Its share has changed greatly when it moves by `values`, and it or the rest by this factor.
+# A share has changed greatly when it moves by `values`, and it or the rest by this factor.
 _GREAT_MOVE = 2
 CLEAR_RISE = 0.001
 _SEVERAL = 3
@@ -32,8 +31,9 @@ def table_tests(
     yield _size_test(Alarm("rows"), old, new, grown, limits)
     if now.by in limits.ignore:
         return
-    counts = (before.ungrouped, old + before.ungrouped, now.ungrouped, new + now.ungrouped)
-    yield _missing_test(Alarm("missing", subject=now.by), counts, limits)
+    lost = Lost(before.ungrouped, old + before.ungrouped, now.ungrouped, new + now.ungrouped)
+    overlap = Overlap(old, new, old if grown else 0)
+    yield loss_test(Alarm("missing", subject=now.by), lost, overlap, limits)
     for name in {**sizes[0], **sizes[1]}:
         was, is_now = (rows.get(name, 0) for rows in sizes)
         alarm = Alarm("group_new" if is_now else "group_gone", name, values={"rows": was + is_now})
@@ -49,14 +49,8 @@ def group_tests(
     for name, new in now.columns.items():
         if (old := before.columns.get(name)) is None or name in limits.ignore:
             continue
-        alarm, added = Alarm("missing", group, subject=name), now.rows - before.rows
-        if overlap.kept_all and 0 < new.missing - old.missing <= added:
-            # Among all the rows of a long file, one empty batch would hardly show.
-            alarm = Alarm("missing", group, subject=name, values={"added": True})
-            counts = (old.missing, before.rows, new.missing - old.missing, added)
-        else:
-            counts = (old.missing, before.rows, new.missing, now.rows)
-        yield _missing_test(alarm, counts, limits)
+        lost = Lost(old.missing, before.rows, new.missing, now.rows)
+        yield loss_test(Alarm("missing", group, subject=name), lost, overlap, limits)
         if old.kind != new.kind:
             alarm = Alarm("type", group, None, name, {"before": old.kind, "now": new.kind})
             yield ChangeTest(alarm, True, 0)
@@ -82,7 +76,7 @@ def model_tests(
     if now.unscored:
         counts = (n for run in (before, now) for n in (run.unscored, run.unscored + run.rows))
         alarm = Alarm("unscored", group, name, values={"columns": list(now.unseen)})
-        yield _missing_test(alarm, tuple(counts), limits)
+        yield loss_test(alarm, Lost(*counts), overlap, limits)
 
 
 def with_more_gaps(columns: Sequence[str], before: GroupState, now: GroupState) -> Sequence[str]:
@@ -119,14 +113,6 @@ def _rows_test(
     shared = min(overlap.shared, before, now)
     test = _size_test(alarm, before, now, overlap.kept_all, limits)
     return replace(test, p_value=counts_differ(before - shared, now - shared))
-
-
-def _missing_test(alarm: Alarm, counts: Sequence[int], limits: ChangeSpec) -> ChangeTest:
-    before, rows_before, now, rows = counts
-    rise = now / max(rows, 1) - before / max(rows_before, 1)
-    alarm = _with(alarm, before=before, rows_before=rows_before, now=now, rows=rows)
-    large = rise > 0 and rise >= limits.missing
-    return ChangeTest(alarm, large, at_most(before, rows_before, now, rows) if large else 1)
 
 
 def _level_tests(

@@ -19,6 +19,7 @@ from reportgen.monitoring.gates.counted import (
     counted_table_tests,
     is_recounted,
 )
+from reportgen.monitoring.gates.dropped import route_tests, without_retold_losses
 from reportgen.monitoring.gates.fingerprint import Overlap
 from reportgen.monitoring.gates.losses import LeftOut, traced_to_losses
 from reportgen.monitoring.gates.moves import (
@@ -137,6 +138,7 @@ def find_changes(
     alarms, undone = pair.alarms(), list[Alarm]()
     if quiet:
         alarms, undone = _against_both(alarms, _Pair(quiet, now, rows, config).alarms(), last)
+    alarms, undone = without_retold_losses(alarms), without_retold_losses(undone)
 
     flags = list(pair.flag_alarms(results, seen))
     checks = pair.remember(seen, flags)
@@ -237,7 +239,10 @@ class _Pair:
         """The same file, or the same rows in another, such as one with a later time stamp."""
         if self._before.sha256 and self._before.sha256 == self._now.sha256:
             return True
-        sizes = [{n: g.rows for n, g in run.groups.items()} for run in (self._before, self._now)]
+        sizes = [
+            ({n: g.rows for n, g in run.groups.items()}, {a.read for a in run.accounts.values()})
+            for run in (self._before, self._now)
+        ]
         overlaps = [overlap for overlap in self._overlaps.values() if overlap.now]
         same = (overlap.shared == overlap.before == overlap.now for overlap in overlaps)
         return bool(overlaps) and sizes[0] == sizes[1] and all(same)
@@ -340,6 +345,8 @@ class _Pair:
             yield from counted_table_tests(before, now, grown, limits)
             if grown and now.by not in limits.ignore:
                 yield from self._stopped_groups()
+        if before.by == now.by:
+            yield from self._route_tests()
         for group, new in now.groups.items():
             old, label = before.groups.get(group, GroupState()), self._label(group)
             if old.rows is None:
@@ -365,6 +372,31 @@ class _Pair:
                     yield from move_tests(
                         label, name, was, model, overlap, limits, rows, swayed=swayed
                     )
+
+    def _route_tests(self) -> Iterator[ChangeTest]:
+        """Over the whole table, and in each group."""
+        before, now, limits = self._before, self._now, self._config.change
+        for name in (name for name in now.accounts if name in before.accounts):
+            pairs = {
+                group: (was, model)
+                for group in now.groups
+                if (was := before.model(group, name)) and (model := now.model(group, name))
+                if was.rows and model.rows
+            }
+            if any(is_redefined(*pair) for pair in pairs.values() if not pair[1].failed):
+                continue
+            overlaps = [self._overlaps[group, name] for group in pairs]
+            pooled = Overlap(
+                sum(model.rows for _, each, model in _models(before) if each == name),
+                sum(model.rows for _, each, model in _models(now) if each == name),
+                shared=sum(overlap.shared for overlap in overlaps),
+                repeated=any(overlap.repeated for overlap in overlaps),
+            )
+            table = before.accounts[name], now.accounts[name]
+            yield from route_tests(None, name, table, table, pooled, limits)
+            for group, overlap in zip(pairs, overlaps, strict=True) if now.by else ():
+                accounts = before.groups[group].accounts[name], now.groups[group].accounts[name]
+                yield from route_tests(group, name, accounts, table, overlap, limits)
 
     def _stopped_groups(self) -> Iterator[ChangeTest]:
         for name in self._config.models:

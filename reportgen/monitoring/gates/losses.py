@@ -11,12 +11,11 @@ import pandas as pd
 from reportgen.core.arrays import Array
 from reportgen.inputs.formula import factor_codes
 from reportgen.inputs.formula.values import from_series
-from reportgen.monitoring.gates.alarms import Alarm, ChangeTest
+from reportgen.monitoring.gates.alarms import LOSSES, Alarm, ChangeTest
 from reportgen.monitoring.gates.breaks import CLEAR_RISE
 from reportgen.monitoring.gates.chance import at_most
 from reportgen.monitoring.gates.rows import ModelRows
 
-_LOSSES = ("missing", "unscored")
 _MAY_FOLLOW = ("range", "swap", "unrelated", "level", "clusters", "answer", "estimate")
 
 
@@ -48,8 +47,8 @@ def traced_to_losses(
 ) -> list[Alarm]:
     """A move in a share that the lost rows account for gives way to that loss, even one too small
     to raise an alarm. Whatever else may follow from a loss is marked as of the `remaining` rows."""
-    possible = {test.alarm.key: test.alarm for test in tests if test.alarm.kind in _LOSSES}
-    raised = {alarm.key: alarm for alarm in alarms if alarm.kind in _LOSSES}
+    possible = {test.alarm.key: test.alarm for test in tests if test.alarm.kind in LOSSES}
+    raised = {alarm.key: alarm for alarm in alarms if alarm.kind in LOSSES}
     losses, others = dict(raised), []
     for alarm in (alarm for alarm in alarms if alarm.key not in raised):
         lost = left_out.get((alarm.group, alarm.subject, bool(alarm.values.get("added"))))
@@ -71,6 +70,7 @@ def traced_to_losses(
             and not _is_new_value(alarm)
             and any(
                 loss.group == alarm.group
+                and not loss.values.get("fewer")
                 and (None in (loss.model, alarm.model) or loss.model == alarm.model)
                 and alarm.subject not in loss.values.get("columns", ())
                 for loss in losses.values()

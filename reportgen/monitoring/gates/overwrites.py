@@ -59,6 +59,11 @@ class Overwrite:
     outcome: Array
     part: slice
 
+    @property
+    def is_of_most(self) -> bool:
+        """`rows` is too rough to be shown, but can tell that much."""
+        return 2 * self.rows > _UNDERCOUNT * len(self.outcome)
+
     def p_value(self, net: int, effect: float) -> float:
         """For fresh responses at the same predictors. At some value, `net` more rows crossed one
         way than the other, which is a sign test under a design `effect`."""

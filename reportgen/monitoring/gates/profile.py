@@ -77,7 +77,8 @@ class ColumnSpread:
         coarse = Coarsening(shared, centre, nearer, whole, low >= 0 or high <= 0)
         bounds = coarse.outward(low, high)
         middle = bounds if median is None else coarse.outward(median, median)
-        if whole and high - low == 1 and summary.get("mean") is not None:
+        has_mean = summary.get("mean") is not None and "mean" not in column.rounded
+        if whole and high - low == 1 and has_mean:  # a rounded mean would give a false count
             return cls(
                 rows, low, high, middle, whole, [low], [round((high - summary["mean"]) * rows)]
             )

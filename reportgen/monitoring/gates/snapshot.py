@@ -10,7 +10,7 @@ from typing import Any
 
 from scipy import special
 
-from reportgen.checks.adjusted import tail_p_value
+from reportgen.checks.adjusted import cautious_tail
 from reportgen.checks.diagnostics import CHECKS
 from reportgen.core.results import (
     ColumnSummary,
@@ -21,6 +21,7 @@ from reportgen.core.results import (
     Results,
 )
 from reportgen.core.results.comparable_estimates import TermMix
+from reportgen.monitoring.gates.accounts import Account, group_accounts, table_accounts
 from reportgen.monitoring.gates.answers import StatedAnswer, stated_answers
 from reportgen.monitoring.gates.estimates import LEVEL, Estimate, coefficient_key, estimates_in
 from reportgen.monitoring.gates.fingerprint import Fingerprint
@@ -92,6 +93,7 @@ class GroupState:
     rows: int | None = None
     columns: Mapping[str, ColumnState] = field(default_factory=dict)
     models: Mapping[str, ModelState] = field(default_factory=dict)
+    accounts: Mapping[str, Account] = field(default_factory=dict)  # by model
 
 
 @dataclass(frozen=True)
@@ -104,6 +106,7 @@ class Snapshot:
     method_revision: int | None = None
     by: str | None = None
     ungrouped: int = 0
+    accounts: Mapping[str, Account] = field(default_factory=dict)  # by model, over all groups
 
     def model(self, group: str, name: str) -> ModelState | None:
         return self.groups.get(group, GroupState()).models.get(name)
@@ -156,7 +159,8 @@ def snapshot(
     if (first := first_part(results)) is None:
         return Snapshot(groups, by=by)
     revision = first.provenance.method_revision
-    return Snapshot(groups, first.data.sha256, revision, by, _incomplete(first).get(by, 0))
+    ungrouped = _incomplete(first).get(by, 0)
+    return Snapshot(groups, first.data.sha256, revision, by, ungrouped, table_accounts(results))
 
 
 def _incomplete(results: Results) -> dict[str | None, int]:
@@ -190,7 +194,8 @@ def _group(
         )
         for name, model in results.models.items()
     }
-    return GroupState(data.rows_used + incomplete, columns, models)
+    accounts = group_accounts(results, by) if by else {}
+    return GroupState(data.rows_used + incomplete, columns, models, accounts)
 
 
 def _column(
@@ -210,8 +215,9 @@ def _column(
 
 
 def _model(model: ModelResult, fingerprint: Fingerprint | None) -> ModelState:
+    replicates = model.replicates.used if model.replicates else 0
     checks = {
-        name: Evidence(finding.status == "flag", strength(finding))
+        name: Evidence(finding.status == "flag", strength(finding, replicates))
         for name, finding in model.checks.items()
         if finding.p_value is not None or (name in CHECKS and CHECKS[name].certain)
     }
@@ -265,7 +271,8 @@ def _without_subjects(model: ModelState, subjects: Collection[str]) -> ModelStat
     return replace(model, estimates=estimates, references=references, landmarks=design)
 
 
-def strength(finding: Finding) -> float:
+def strength(finding: Finding, replicates: int) -> float:
     if finding.p_value is None:
         return 0.0
-    return max(-float(special.ndtri(tail_p_value(finding))), 0.0)
+    p_value = min(finding.p_value, cautious_tail(finding, replicates))
+    return max(-float(special.ndtri(p_value)), 0.0)

@@ -10,8 +10,8 @@ from reportgen.inputs.config.change_spec import ChangeSpec
 from reportgen.inputs.formula import factor_codes
 from reportgen.monitoring.gates.alarms import Alarm, ChangeTest, Kind
 from reportgen.monitoring.gates.arrivals import stopped
-from reportgen.monitoring.gates.breaks import COLLAPSE
 from reportgen.monitoring.gates.chance import ranks, shares_differ
+from reportgen.monitoring.gates.dropped import COLLAPSE
 from reportgen.monitoring.gates.fingerprint import Overlap
 from reportgen.monitoring.gates.hazards import moved_hazard
 from reportgen.monitoring.gates.overwrites import OUTCOME, overwrites
@@ -179,8 +179,7 @@ class ValueTests:
             crossings, effect = self._crossings(edit.part)
             p_value = edit.p_value(max(crossings, default=0), effect)
             columns = [column or response for column in edit.columns]
-            values = {"columns": columns, "about": int(float(f"{edit.rows:.1g}"))}
-            values["rows_before"] = before.rows
+            values = {"columns": columns, "rows_before": before.rows, "most": edit.is_of_most}
             alarm = Alarm("overwritten", self._group, None, columns[-1], values)
             yield ChangeTest(alarm, True, min(p_value * max(len(crossings), 1), 1), "values")
 
