@@ -54,8 +54,8 @@ def shortlisted(*model, **options):
         ((SERIES.assign(month=MONTHS),), ["month by []"]),
         ((SERIES.assign(t=np.arange(96) % 2),), []),
         ((SERIES.assign(month=201001 + SERIES.month // 12 * 100 + SERIES.month % 12),), []),
-        ((independent(rng(), 1),), ["site"]),
-        ((independent(rng(), 1, binary=True),), ["site"]),
+        ((independent(rng(), 1),), ["site", "code8", "code12"]),
+        ((independent(rng(), 1, binary=True),), ["site", "code8", "code12"]),
         ((from_the_response(rng()),), ["site"]),
         ((person_periods(rng()), "y ~ t + period", "binomial"), []),
     ],
@@ -66,11 +66,26 @@ def test_the_shortlist(model, expected):
 
 def test_the_config_adds_to_the_shortlist_and_strikes_from_it():
     coded = SITES.rename(columns={"site": "who"}).assign(t=rng().normal(size=240))
+    coded["who"] = coded.who.factorize()[0]
     assert shortlisted(coded) == []
     assert shortlisted(coded, reading={"id": "who"}) == ["who"]
     assert shortlisted(SITES, design={"units": "rows"}) == []
     derived = {"derived": {"plot": "round(3 * y + t)"}}
     assert shortlisted(SITES.assign(t=3 * coded.t), reading=derived) == ["site"]
+
+
+@pytest.mark.parametrize(
+    ("codes", "expected"),
+    [
+        (lambda y: np.arange(240) % 8, ["Strip"]),
+        (lambda y: np.arange(240) % 7, []),
+        (lambda y: np.argsort(np.argsort(y)) // 24, []),
+        (lambda y: np.argsort(np.argsort(y + np.tile([-0.5, 0.5], 120))) // 24, []),
+    ],
+)
+def test_eight_repeated_labels_are_tried_whatever_their_name(codes, expected):
+    y, t = rng().normal(size=(2, 240))
+    assert shortlisted({"y": y, "t": t, "Strip": [f"S{k}" for k in codes(y)]}) == expected
 
 
 def test_the_shortlist_does_not_follow_the_response():

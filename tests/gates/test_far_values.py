@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from reportgen.analysis.answers.steps import usual_step
 from reportgen.core.privacy import Coarsening
 from reportgen.inference.notes import design_notes
+from reportgen.inference.steps import usual_step
 from reportgen.inputs.config.change_spec import ChangeSpec
 from reportgen.monitoring.gates.profile import ColumnSpread
 from reportgen.monitoring.gates.ranges import Tonight, departure

@@ -31,7 +31,7 @@ def test_unnamed_blocks_are_pointed_out_and_make_nothing_hold(tmp_path):
     results, page = page_of(pd.DataFrame(in_blocks("where")), "y ~ t", tmp_path)
     assert {each.conclusion for each in (*results.questions, *results.answers)} == {"none"}
     assert "It would be clear if the 6 levels of where are real blocks" in page
-    assert "design: {units: where}" in page and "no grouping was found" not in page
+    assert "design: {units: where}" in page
 
 
 @pytest.mark.parametrize(

@@ -228,3 +228,10 @@ def test_labels_do_not_hide_an_interaction_among_many_pairs(rng):
     labels = {name: f"Predictor {name}" for name in "abcdefgh"}
     result = remedied(data, "y ~ " + " + ".join("abcdefgh"), labels=labels)
     assert result.remedies[0].steps[0].subject == "g:h"
+
+
+def test_a_curve_comes_before_a_random_intercept_on_the_predictors_own_values(rng):
+    x = np.repeat([0.05, 0.2, 0.4, 0.8, 1.5, 3, 6, 12], 15)
+    data = {"x": x, "y": 2 * x / (3 + x) + rng.normal(0, 0.04, len(x))}
+    result = remedied(data, "y ~ x + I(x^2)", "gaussian")
+    assert "clustering" in result.leading and kinds(result)[0] == "curve"

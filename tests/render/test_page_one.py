@@ -187,12 +187,101 @@ def test_a_frozen_score_leads_with_its_calibration_and_auc():
     assert f"the ratio of observed to expected is {ratio:.2f}" in first and "The AUC is" in first
 
 
-def test_many_questions_still_fit_on_one_page():
-    questions = {f"q{age}": {"effect": "arm", "at": {"age": age}} for age in range(25, 70, 4)}
-    results = analysed(trial(), "event ~ arm * age", "binomial", questions=questions)
+def page_one(results):
+    page = render(results).files["report.html"]
+    return visible(page.partition(b'<section class="summary">')[2].partition(b"</section>")[0])
+
+
+def test_no_question_that_was_asked_is_left_off_page_one():
+    ages = range(25, 70, 4)
+    questions = {f"q{age}": {"effect": "arm", "at": {"age": age}} for age in ages}
+    text = page_one(analysed(trial(), "event ~ arm * age", "binomial", questions=questions))
+    assert all(f"With age set to {age}," in text for age in ages)
+
+
+def test_unclear_answers_that_nobody_asked_for_give_way_to_fit_on_one_page():
+    rng = np.random.default_rng(0)
+    data = {name: rng.choice(["low", "middling", "high", "highest"], 200) for name in "abcd"}
+    data["x"] = rng.normal(size=200)
+    data["y"] = data["x"] + rng.normal(size=200)
+    results = analysed(data, "y ~ a + b + c + d + x", "gaussian")
     pdf = printed(results, sections=["summary"])["report.pdf"]
     text = " ".join(PdfReader(io.BytesIO(pdf)).pages[0].extract_text().split())
     assert "also has the results for" in text and "What to do next" in text
+    assert "higher for each rise of" in text
+
+
+@pytest.mark.parametrize("is_wrong", [True, False])
+def test_a_size_that_the_mended_mean_rules_out_is_said_not_to_hold(is_wrong):
+    x = np.repeat([0.05, 0.2, 0.4, 0.8, 1.5, 3, 6, 12], 15)
+    curve = 2 * x / (3 + x) if is_wrong else 0.3 * x - 0.01 * x**2
+    data = {"x": x, "y": curve + np.random.default_rng(0).normal(0, 0.04, len(x))}
+    results = results_of(data, {"m": {"formula": "y ~ x + I(x^2)", "family": "gaussian"}}, 99)
+    text = page_one(results)
+    assert ("This result holds in direction, but not in size." in text) == is_wrong
+    if is_wrong:
+        ends = [float(end) for end in results.answers[0].step.ends]
+        (size,) = np.diff(np.polyval(np.polyfit(x, data["y"], 4), ends))
+        assert f"was {size:.3f} (95% CI" in text
+
+
+def test_a_rates_figure_says_what_its_exposure_was_set_to():
+    questions = {"q": {"effect": "arm", "at": {"hours": 100}}}
+    results = analysed(trial(), "count ~ arm + offset(log(hours))", "poisson", questions=questions)
+    assert results.questions[0].figures[0].panels[0].y.label == "count, at hours 100"
+    assert "one level, with hours at 100, and leaves their other values as" in page_one(results)
+
+
+def test_the_widths_that_are_compared_are_those_of_every_scale_that_is_printed():
+    rng = np.random.default_rng(0)
+    arm, site = np.tile(["drug", "placebo"], 13), np.repeat([*"abcdefghijklm"], 2)
+    risks = np.repeat(rng.lognormal(-4, 1, 13), 2) * rng.lognormal(0.5 * (arm != "drug"), 0.5)
+    data = {"arm": arm, "site": site, "k": rng.binomial(3000, risks)}
+    model = {"formula": "cbind(k, 3000 - k) ~ arm + (1 | site)", "family": "binomial"}
+    results = results_of(data, {"m": model}, 39)
+    difference, ratio = results.answers
+    low, high = sorted(
+        [
+            difference.robust.width / (difference.upper - difference.lower),
+            np.log(ratio.robust.upper / ratio.robust.lower) / np.log(ratio.upper / ratio.lower),
+        ]
+    )
+    assert f"are {low:.1f} to {high:.1f} times as wide" in page_one(results)
+
+
+def test_series_of_unequal_length_are_not_called_dropout():
+    who, age = np.array([(k, age) for k in range(30) for age in range(3 + k % 3)]).T
+    rng = np.random.default_rng(0)
+    data = {"who": who, "age": age, "y": rng.normal(size=30)[who] + rng.normal(size=len(who))}
+    text = page_one(analysed(data, "y ~ age + (1 | who)", "gaussian"))
+    assert "end at different points in age. If that" in text and "dropout" not in text
+
+
+def test_an_unclear_step_names_its_ends_in_the_order_of_their_averages():
+    data = {"x": np.repeat([0, 6, 12], 4), "y": np.tile([1, 5, 2, 8], 3) + np.repeat([0, 1, 2], 4)}
+    questions = {"q": {"effect": "x", "from": 0, "to": 12}}
+    text = said(analysed(data, "y ~ x", "gaussian", questions=questions))
+    assert "for 12 against 0 in x: 6.00 against 4.00" in text
+
+
+def three_groups(rise):
+    """The cells' means are exactly 0, but for group b's `rise`."""
+    group = np.repeat(["control", "a", "b"], 12)
+    phase = np.tile(np.repeat(["before", "after"], 6), 3)
+    y = np.tile([-1.5, -1, -0.5, 0.5, 1, 1.5], 6) + rise * (group == "b") * (phase == "after")
+    return analysed({"y": y, "group": group, "phase": phase}, "y ~ group * phase", "gaussian")
+
+
+def test_a_before_after_study_of_three_groups_gives_the_differences_in_change():
+    text = said(three_groups(4))
+    assert "4.00 for b against control from before to after (95% CI" in text
+
+
+def test_the_table_says_why_a_row_holds_where_the_whole_is_unclear():
+    results = three_groups(2.13)
+    assert results.questions[0].conclusion == "none" and results.answers[1].conclusion != "none"
+    text = visible(render(results).files["report.html"])
+    assert "As a whole, the result for group × phase is unclear, by its joint test" in text
 
 
 def test_a_flag_on_the_variance_puts_the_robust_interval_first():

@@ -48,6 +48,7 @@ def choose_questions(model: Model, config: Config, tallies: Sequence[Tally]) -> 
             choices.append(Choice(column, _spec(effect=column), tally, leads))
     leading = sorted((c for c in choices if c.leads), key=lambda c: _precedence(c, choices, config))
     chosen = {choice.name for choice in leading[:_MOST_LEADING]}
+    chosen |= {choice.name for choice in leading if choice.name in config.effects}
     return [replace(choice, leads=choice.name in chosen) for choice in choices]
 
 

@@ -68,10 +68,12 @@ def _averages(question: Question, answers: Sequence[Answer]) -> Panel | None:
         return None
     along = question.response if answers[0].category else grouping or question.predictor
     label = {"risk": "Risk", "category": "Probability"}.get(question.outcome)
+    exposures = [each for each in question.held if each.column in question.exposure]
+    at = "".join(f", at {each.column.label} {each.value.label}" for each in exposures)
     as_ratio = question.scales[0] == "ratio" and question.across is not None
     axes = (
         Axis(along.label, categories=places),
-        Axis(label or question.response.label, log=as_ratio),
+        Axis((label or question.response.label) + at, log=as_ratio),
     )
     return Panel(*axes, _layers(series, horizontal=False, log=as_ratio))
 

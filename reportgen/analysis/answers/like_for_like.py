@@ -10,7 +10,6 @@ import pandas as pd
 
 from reportgen.analysis.answers.measures import is_on_link
 from reportgen.analysis.answers.plans import Comparison, Plan
-from reportgen.analysis.answers.steps import is_straight, shift_of
 from reportgen.analysis.conclusions.judgement import averaged_over
 from reportgen.core.results import Note
 from reportgen.engine.model import Model
@@ -21,6 +20,7 @@ from reportgen.inference.changes import (
     lacking_overlap,
     rows_of,
 )
+from reportgen.inference.steps import is_straight, shift_of
 from reportgen.inputs.config.fields import SpecError
 from reportgen.inputs.config.suggest import quote
 

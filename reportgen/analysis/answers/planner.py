@@ -17,14 +17,6 @@ from reportgen.analysis.answers.event_words import limit_note
 from reportgen.analysis.answers.like_for_like import on_the_same_rows
 from reportgen.analysis.answers.measures import Measure, is_on_link, is_share, measures_of
 from reportgen.analysis.answers.plans import Comparison, Part, Plan, is_number, named
-from reportgen.analysis.answers.steps import (
-    is_straight,
-    round_quantiles,
-    shift_of,
-    slid_inside,
-    step_of,
-    usual_step,
-)
 from reportgen.analysis.answers.support import check_rows_exist, notes_on
 from reportgen.analysis.conclusions.judgement import averaged_over
 from reportgen.analysis.conclusions.scale import Scale
@@ -46,6 +38,14 @@ from reportgen.inference.changes import (
 )
 from reportgen.inference.effects import has_ratios
 from reportgen.inference.levels import Level, levels_of, reference_level
+from reportgen.inference.steps import (
+    is_straight,
+    round_quantiles,
+    shift_of,
+    slid_inside,
+    step_of,
+    usual_step,
+)
 from reportgen.inputs.config import Config, QuestionSpec
 from reportgen.inputs.config.fields import Keys, SpecError
 from reportgen.inputs.config.suggest import listing, quote, suggest
@@ -79,11 +79,18 @@ class Planner:
     over_time: Mapping[str, Note] = field(default_factory=dict)
 
     def plan(
-        self, name: str, spec: QuestionSpec, *, stated: bool = True, as_detail: bool = False
+        self,
+        name: str,
+        spec: QuestionSpec,
+        *,
+        stated: bool = True,
+        as_detail: bool = False,
+        knots: Sequence[Any] = (),
     ) -> Plan:
         """Raises SpecError where this model cannot answer. A question that is not `stated` may
         be within or across a number, which it then takes at two round values. One that is asked
-        `as_detail` of an interaction has its groups compared as the interaction's are."""
+        `as_detail` of an interaction has its groups compared as the interaction's are. A curve
+        with no stated step goes between the `knots`, or else between round quantiles."""
         for key, column in spec.columns:
             self._check_column(key, column, stated)
         measures, notes = self._measures(spec)
@@ -92,7 +99,7 @@ class Planner:
         if spec.solve:
             comparisons = list(self._ranges(spec, base))
         else:
-            grouped = self._grouped(spec, list(self._compared(spec, base)))
+            grouped = self._grouped(spec, list(self._compared(spec, base, knots)))
             comparisons = list(islice(grouped, _MOST_COMPARISONS + 1))
         if len(comparisons) > _MOST_COMPARISONS:
             message = f"This asks for more than the limit of {_MOST_COMPARISONS} comparisons."
@@ -200,7 +207,9 @@ class Planner:
         ends = [series.min(), series.max()]
         return Level(value, written_value(value, ends, series.dtype.kind == "M"))
 
-    def _compared(self, spec: QuestionSpec, base: Change) -> Iterator[Comparison]:
+    def _compared(
+        self, spec: QuestionSpec, base: Change, knots: Sequence[Any]
+    ) -> Iterator[Comparison]:
         column, series = spec.column, self.model.frame[spec.column]
         has_levels = self.model.ties.is_categorical(column)
         if spec.contrast and not has_levels:
@@ -226,16 +235,11 @@ class Planner:
             groups = filter(
                 self.model.ties.is_categorical, filter(None, (spec.within, spec.across))
             )
-            knots = self._round_values(column, [0.1, 0.5, 0.9], list(groups))
-            yield from (self._between(base, *ends) for ends in pairwise(knots))
+            values = knots or round_quantiles(self.model, column, [0.1, 0.5, 0.9], list(groups))
+            places = (self._level_at(column, value) for value in values)
+            yield from (self._between(base, *ends) for ends in pairwise(places))
         else:
             yield self._stepped(base, usual_step(self.model, column))
-
-    def _round_values(
-        self, column: str, shares: list[float], factors: Sequence[str] = ()
-    ) -> list[Level]:
-        values = round_quantiles(self.model, column, shares, factors)
-        return [self._level_at(column, value) for value in values]
 
     def _of_levels(self, spec: QuestionSpec, base: Change) -> Iterator[Comparison]:
         levels = levels_of(self.model, spec.column)
@@ -338,7 +342,8 @@ class Planner:
         if column is None:
             return [Group()]
         if not self.model.ties.is_categorical(column):
-            values = self._round_values(column, [0.25, 0.75])
+            quartiles = round_quantiles(self.model, column, [0.25, 0.75])
+            values = [self._level_at(column, value) for value in quartiles]
             return [Group(self._named(column, v), held=((column, v.value),)) for v in values]
         reference = reference_level(self.model, column)
         levels = sorted(levels_of(self.model, column), key=lambda level: level != reference)

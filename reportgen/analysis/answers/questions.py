@@ -21,7 +21,6 @@ from reportgen.analysis.answers.planner import Planner
 from reportgen.analysis.answers.plans import Plan, named
 from reportgen.analysis.answers.quantities import Measured, contrasts_of, measured
 from reportgen.analysis.answers.solving import Solution
-from reportgen.analysis.answers.steps import is_straight
 from reportgen.analysis.answers.turns import turn_note
 from reportgen.analysis.conclusions.judgement import Judgement, averaged_over
 from reportgen.analysis.conclusions.rule import Vote, judge_whole
@@ -36,6 +35,8 @@ from reportgen.inference.estimates import Estimates
 from reportgen.inference.joint_tests import with_baselines
 from reportgen.inference.new_rows import RELATIVE, OverTime
 from reportgen.inference.profiled_effects import profile_test
+from reportgen.inference.steps import is_straight
+from reportgen.inference.turns import turn_of
 from reportgen.inputs.config import Config, QuestionSpec
 from reportgen.inputs.config.fields import SpecError
 
@@ -67,7 +68,7 @@ class Respondent:
 
     def stated(self, name: str, spec: QuestionSpec) -> Answered:
         """Raises SpecError if this model cannot answer."""
-        plan = self.planner.plan(name, spec)
+        plan = self._through_its_turn(self.planner.plan(name, spec), stated=True)
         if self.judgement.estimates.conditional:
             plan = _in_odds(plan)
         return self._answered(
@@ -95,9 +96,17 @@ class Respondent:
                 choice.name, choice.spec, stated=False, as_detail=choice.detail_of is not None
             )
             if plan and len(plan.comparisons) <= MOST_EFFECTS:
+                plan = self._through_its_turn(plan, stated=False)
                 conditional = choice.conditional or self.judgement.estimates.conditional
                 return _in_odds(plan) if conditional else plan
         return None
+
+    def _through_its_turn(self, plan: Plan, *, stated: bool) -> Plan:
+        """Steps between fixed quantiles can jump over a peak, and so show nothing."""
+        is_one_curve = plan.kind == "curve" and not (plan.spec.within or plan.spec.across)
+        if is_one_curve and (turn := turn_of(self.judgement.estimates, plan.changes[0])):
+            return self.planner.plan(plan.name, plan.spec, stated=stated, knots=turn.knots)
+        return plan
 
     def _tally_for(self, plan: Plan) -> Tally | None:
         """The conclusion on a term, if the question asks just what that term's test does."""

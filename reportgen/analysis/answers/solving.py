@@ -12,7 +12,6 @@ from functools import cache, partial
 import numpy as np
 
 from reportgen.analysis.answers.measures import is_share, on_link
-from reportgen.analysis.answers.steps import is_logged
 from reportgen.analysis.conclusions.alternatives import Alternative
 from reportgen.analysis.conclusions.scale import Scale
 from reportgen.core.arrays import Array
@@ -24,6 +23,7 @@ from reportgen.inference.delta_method import Estimand
 from reportgen.inference.effects import has_ratios, mixture_of
 from reportgen.inference.estimates import Estimates
 from reportgen.inference.intervals import Intervals
+from reportgen.inference.steps import is_logged
 
 _POINTS_ON_A_LINE, _POINTS_ON_A_CURVE = 5, 41
 _TOLERANCE = 1e-7  # as a share of the range

@@ -5,7 +5,6 @@ from itertools import pairwise, product
 
 import numpy as np
 
-from reportgen.analysis.answers.steps import round_quantiles
 from reportgen.core.arrays import Array
 from reportgen.core.errors import FitError
 from reportgen.core.privacy import FEWEST_SHARING
@@ -17,6 +16,7 @@ from reportgen.engine.model.identifiers import coarsening
 from reportgen.inference.changes import written_value
 from reportgen.inference.intervals import Intervals
 from reportgen.inference.levels import levels_of, reference_level
+from reportgen.inference.steps import round_quantiles
 from reportgen.inference.survival_curves import curves_of
 from reportgen.inputs.config import Config
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -38,6 +39,7 @@ from reportgen.inference.intervals import critical_value
 from reportgen.inference.new_rows import relative_quantity, rises_with_time
 from reportgen.inference.separation import Bound
 from reportgen.inference.strata import MODEST, SMALL, small_strata
+from reportgen.inference.turns import turn_of
 from reportgen.inputs.config import Config
 
 # The normal quantile for a power of 80%.
@@ -95,13 +97,13 @@ class Judgement:
         for change, contrast in contrasts.items():
             if contrast is not None:
                 ours = self.estimates.of_change(change, contrast, self._scale.of_ratios)
-                votes, elsewhere = self._elsewhere(change, ours)
+                votes, elsewhere = self._elsewhere(change, ours, self.changes)
                 effects[change] = self._effect(change, contrast, votes, elsewhere)
                 if carrier := self.estimates.carrier(change):
                     flip = np.sign(contrast.on_scale(False)[0] * (carrier.estimate or 0))
                     carried[carrier.term] = [replace(r, sign=int(r.sign * flip)) for r in votes]
             elif bound := self.estimates.separated_effect(change):
-                votes = self._elsewhere(change, Quantity.of(bound))[0]
+                votes = self._elsewhere(change, Quantity.of(bound), self.changes)[0]
                 effects[change] = self._separated(change, bound, votes)
         coefficients = [
             self._coefficient(c, carried.get(c.term) if c.part == "mean" else None)
@@ -120,7 +122,7 @@ class Judgement:
         coefficients = tallies.standing_alone(coefficients, shown, missing)
         return ModelConclusions(
             coefficients=coefficients,
-            tallies=list(tallies.of(shown, coefficients)),
+            tallies=[self._by_its_turn(each) for each in tallies.of(shown, coefficients)],
             effects=list(shown.values()),
             effects_unavailable=[change.label for change in missing],
             effect_notes=list(
@@ -131,6 +133,22 @@ class Judgement:
             notes=list(self._bias_notes()),
             judgement=self,
         )
+
+    def _by_its_turn(self, tally: Tally) -> Tally:
+        """A curve holds if the step to its turn or from it does, whatever its other steps show."""
+        change = next((c for c in self.changes if c.column == tally.columns[0]), None)
+        is_in_doubt = tally.partial == "curve" and tally.conclusion != "holds"
+        if not (is_in_doubt and change and (turn := turn_of(self.estimates, change))):
+            return tally
+        steps = [replace(change, before=a, after=b) for a, b in pairwise(turn.knots)]
+        for step, contrast in (self.estimates.contrasts(steps) or {}).items():
+            if contrast and not contrast.cramped:
+                ours = self.estimates.of_change(step, contrast, self._scale.of_ratios)
+                votes, _ = self._elsewhere(step, ours, steps)
+                conclusion, reason = self.verdict([step], ours, votes, self._scale)
+                if conclusion == "holds":
+                    return replace(tally, conclusion=conclusion, reason=reason)
+        return tally
 
     def _bias_notes(self) -> Iterator[Note]:
         shifts = {
@@ -165,12 +183,15 @@ class Judgement:
         mended = (other.model for other in self.others if other.mended)
         return self.unmended or any(beyond_the_data(model, change) for model in mended)
 
-    def _elsewhere(self, change: Change, ours: Quantity) -> tuple[list[Vote], list[OtherEstimate]]:
-        """The votes on an effect, and the other estimates that are on its scale."""
+    def _elsewhere(
+        self, change: Change, ours: Quantity, among: Sequence[Change]
+    ) -> tuple[list[Vote], list[OtherEstimate]]:
+        """The votes on an effect, and the other estimates that are on its scale. The changes
+        that it is `among` are worked out together."""
         sign = sign_of(ours.to_confirm)
         votes, elsewhere, as_ratio = [], [], self._scale.of_ratios
         for other in self.others:
-            contrast = (other.estimates.contrasts(self.changes) or {}).get(change)
+            contrast = (other.estimates.contrasts(among) or {}).get(change)
             asked = contrast is None and other.has_say
             if asked and (bound := other.estimates.separated_effect(change)):
                 votes.append(other.vote(Quantity.of(bound), direction(self.model, other.model)))

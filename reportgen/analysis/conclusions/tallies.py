@@ -118,7 +118,7 @@ class Tallies:
             whole = self._judged(tally)
             if whole and whole.conclusion == "holds":
                 return whole
-        tally = self._with_curve_test(tally) if tally.partial == "curve" else tally
+        tally = self._with_curve_test(tally, members) if tally.partial == "curve" else tally
         doubts = [each.reason for each in members if each.conclusion == "fragile" and each.reason]
         if doubts and all(doubt.code == "other_shape" for doubt in doubts):
             return replace(tally, conclusion="holds", reason=Note("other_shape", doubts[0].values))
@@ -164,8 +164,8 @@ class Tallies:
         numbers = self._model.ties.numbers
         return len(changes) > 1 and any(c.windows or numbers.keys() & dict(c.held) for c in changes)
 
-    def _with_curve_test(self, tally: Tally) -> Tally:
-        """Of all its terms together, which decides where it is clear though neither step is. A
+    def _with_curve_test(self, tally: Tally, members: Sequence[Effect | Coefficient]) -> Tally:
+        """Of all its terms together, which decides where it is clear though neither step holds. A
         smooth has a test of its own."""
         smoothed = any(tally.columns[0] in d.smoothed for d in self._model.designs.values())
         whole = None if smoothed else whole_of(self.estimates, tally.columns, {})
@@ -173,6 +173,10 @@ class Tallies:
             return tally
         if tally.conclusion == "none" and is_clear(whole.test.to_confirm):
             return self._judged(tally) or tally
+        if tally.conclusion == "fragile" and not _is_contradicted(members):
+            judged = self._judged(tally)
+            if judged and judged.conclusion == "holds":
+                return judged
         return replace(tally, test=whole.test)
 
     def _judged(self, tally: Tally) -> Tally | None:
@@ -255,6 +259,12 @@ class Tallies:
             {outer} for i, outers in ties.nested.items() if {i} in present for outer in outers
         )
         return columns in [*present, *absorbed]
+
+
+def _is_contradicted(members: Sequence[Effect | Coefficient]) -> bool:
+    """Whether a step is in doubt for a reason that no joint test can see."""
+    reasons = {each.reason.code for each in members if each.reason}
+    return not reasons.isdisjoint({"overturned", "biased", "smoothing", "unmended", "other_shape"})
 
 
 def _unless_overturned(

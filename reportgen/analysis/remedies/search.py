@@ -110,6 +110,8 @@ class StepwiseSearch:
             # A change that leaves an effect without an answer is the last resort.
             sound = [candidate for candidate in candidates if not candidate.move.extrapolates]
             step = self._best(current, sound, flagged, bool(path))
+            if step and (curves := _curves_before(step.move, sound, steps)):
+                step = self._best(current, curves, flagged, bool(path)) or step
             if step is None and (path or not steps):
                 others = [candidate for candidate in candidates if candidate.move.extrapolates]
                 step = self._best(current, others, flagged, bool(path))
@@ -205,6 +207,20 @@ class StepwiseSearch:
             if not (changed := move.applied_to(keys)):
                 return
             yield (keys := changed)
+
+
+def _curves_before(
+    move: Move, candidates: Sequence[CandidateMove], steps: Sequence[Step]
+) -> list[CandidateMove]:
+    """A random intercept on a predictor's own values takes up any wrong curve in it as if that were
+    chance, and so passes the checks with the wrong effect. So a curve in it comes first."""
+
+    def bends(other: Move) -> bool:
+        return other.kind in ("curve", "larger_basis") and {*other.columns} == {*move.columns}
+
+    if move.kind != "random_intercept" or any(bends(step.move) for step in steps):
+        return []
+    return [candidate for candidate in candidates if bends(candidate.move)]
 
 
 def _ranking(shared: tuple[CandidateFits, FullFit], keys: Keys | None) -> Ranking | None:

@@ -1,8 +1,9 @@
 """The groupings, series and map that the checks should try, chosen from the design alone.
 
 A wrong unit only widens an interval, but a column that was made from the response would flag any
-model. So a column must show a design that no response could have given it. Residuals have no say,
-and the response can only strike a column off.
+model. So a column must show a design that no response could have given it, or hold more labels
+than a response is usually graded in. Residuals have no say, and the response can only strike a
+column off.
 """
 
 from collections.abc import Iterator, Sequence
@@ -33,6 +34,7 @@ from reportgen.inference.unit_search.signs import (
     Nesting,
     counts_off_response,
     cuts_response,
+    grades_response,
     is_set_by_the_analysis,
     plots_of,
 )
@@ -67,7 +69,8 @@ class Shortlist:
         candidates = Candidates.of(model, dataset, config)
         design = _Design(fitted, config, candidates, stated)
         series = design.series()
-        groupings = [] if stated else [*design.groupings(), *design.plots(series)][:_MOST_GROUPINGS]
+        groupings = [] if stated else [*design.groupings(), *design.plots(series), *design.labels()]
+        groupings = groupings[:_MOST_GROUPINGS]
         names = {name for columns in groupings for name in columns}
         names.update([series.time, *series.by] if series else ())
         if area := design.map():
@@ -84,6 +87,11 @@ def ends_at_an_event(model: Model, grouping: Grouping) -> bool:
         return False
     events = model.response.values
     return any(grouping.sum(y).max() <= 1 for y in (events, np.abs(model.trials - events)))
+
+
+def _may_be_k_means(column: GroupingColumn) -> bool:
+    """A cluster may be what was sampled, or what k-means made of the outcomes."""
+    return "cluster" in column.columns[-1].casefold()
 
 
 @dataclass(frozen=True)
@@ -158,6 +166,22 @@ class _Design:
                 for predictor in (p for p in simple if plots_of(self._model, p, column)):
                     yield column.name, *predictor.columns
 
+    def labels(self) -> Iterator[tuple[str, ...]]:
+        """Any other text with several repeated labels, unless it may be made from the response."""
+        model = self._model
+        for column in sorted(self.candidates.groupings, key=lambda column: column.count):
+            is_text = column.numbers is None and not column.is_time
+            if not is_text or column.count < SEVERAL or column in self._units:
+                continue
+            if column.columns[-1] in self._modelled | self._from_response:
+                continue
+            if is_set_by_the_analysis(model, column) or ends_at_an_event(model, column.grouping):
+                continue
+            if _may_be_k_means(column) or grades_response(model, column):
+                continue
+            if not any(nesting.cuts_response for nesting in self._constant_in(column)):
+                yield column.columns
+
     def map(self) -> SpatialOptions | None:
         """Coordinates that could not be degrees are taken as a plane's."""
         order = next((o for o in self.candidates.orders if not o.is_time and o.can_be_cut), None)
@@ -186,8 +210,7 @@ class _Design:
         constant = self._constant_in(column)
         if not constant and counts_off_response(model, column, self.candidates.series):
             return False
-        # A cluster may be what was sampled, or what k-means made of the outcomes.
-        if column.declared and "cluster" not in name.casefold():
+        if column.declared and not _may_be_k_means(column):
             return column.count >= SEVERAL or bool(constant)
         if column.count < (FEW if column.declared else SEVERAL) or is_set_by_the_analysis(
             model, column

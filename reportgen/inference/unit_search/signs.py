@@ -127,6 +127,16 @@ def ranks_response(model: Model, column: GroupingColumn, strata: Grouping) -> bo
     return column.count >= MANY and bool(abs(correlation) >= _NEARLY_SORTED)
 
 
+def grades_response(model: Model, column: GroupingColumn) -> bool:
+    """Whether its labels, by their last numbers or else by the alphabet, are in the order of their
+    mean responses, as grades of something like the response are."""
+    labels = column.values.astype(str).reset_index(drop=True)
+    numbers = labels.str.extract(r"(\d+)\D*$")[0].astype(float)
+    order = (labels if numbers.hasnans or numbers.nunique() < FEW else numbers).rank()
+    means = column.grouping.sum(model.response.values / model.trials) / column.grouping.counts
+    return bool(np.ptp(means) and abs(order.corr(pd.Series(means).rank())) >= _NEARLY_SORTED)
+
+
 def counts_off_response(
     model: Model, column: GroupingColumn, others: Sequence[GroupingColumn]
 ) -> bool:

@@ -15,7 +15,7 @@ from reportgen.core.results.risk import RiskResult
 Row = Mapping[str, Any]
 
 # A robust interval's width, over the model's.
-_WIDER, _ABOUT_AS_WIDE = 1.1, (0.87, 1.15)
+_ABOUT_AS_WIDE = 0.87, 1.15
 _FEWEST_UNITS = 6
 _FEWEST_SPARE_ROWS = 20
 _NOTABLE_VARIANCE_RATIO = 1.15
@@ -77,10 +77,6 @@ def unseen_variance(model: ModelResult) -> float | None:
 def short_of_rows(model: ModelResult) -> bool:
     """Whether its parameters leave the checks few rows in which to see a fault."""
     return model.n is not None and model.n - (model.parameters or 0) < _FEWEST_SPARE_ROWS
-
-
-def notably_wider(width_ratio: float) -> bool:
-    return width_ratio >= _WIDER
 
 
 def about_as_wide(width_ratios: Iterable[float]) -> bool:
@@ -178,7 +174,6 @@ TESTS = _by_name(
         detected,
         large_df,
         named_by_row,
-        notably_wider,
         on_a_rejected_variance,
         on_few_replicates,
         on_sampled_knots,

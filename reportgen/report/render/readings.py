@@ -122,9 +122,10 @@ def beyond_its_comparisons(question: Question, results: Results) -> bool:
 
 
 def detail(question: Question, results: Results) -> Question | None:
-    """The question whose answers lie behind an interaction, unless its four averages say that."""
+    """The question whose answers lie behind an interaction. Those of a before-after study are the
+    differences in change themselves, or its four averages."""
     first, *rest = comparisons(question, results)
-    if not rest and first["before_and_after"] and len(first["answer"].averages) == 4:
+    if first["before_and_after"] and (rest or len(first["answer"].averages) == 4):
         return None
     key = question.model, question.name
     return next((each for each in results.questions if (each.model, each.detail_of) == key), None)
@@ -205,12 +206,39 @@ def new_notes(question: Question, results: Results) -> list[Note]:
 
 def quoted_answers(questions: Iterable[Question], results: Results) -> list[Answer]:
     """Those whose intervals the questions' sentences print."""
-    answers = []
+    answers: list[Answer] = []
     for question in questions:
         behind = question.across and comparisons(question, results) and detail(question, results)
         for asked in (question, behind) if behind else (question,):
-            answers += [each["answer"] for each in quoted(asked, results)]
+            by_sentence = len(comparisons(asked, results)) == 1 or one_by_one(asked, results)
+            for each in quoted(asked, results):
+                answers += each["scales"] if by_sentence else [each["answer"]]
     return answers
+
+
+def other_sizes(question: Question, results: Results) -> list[Record]:
+    """Where a question holds, each `answer` that holds but whose interval leaves out the `other`
+    estimate, of the mended model or of a remedy that passes."""
+    if question.conclusion != "holds" or question.kind == "solve":
+        return []
+    remedies = [r.name for r in results.models[question.model].remedies[:1] if r.verdict == "pass"]
+    compared = comparisons(question, results)
+    if compared and question.across and (behind := detail(question, results)):
+        compared += quoted(behind, results)
+    sizes = []
+    for answer in (each["answer"] for each in compared if each["answer"].conclusion == "holds"):
+        leading = (question.leads_with_robust and answer.robust) or answer
+        others = (each for each in answer.others if each.mended or each.model in remedies)
+        if finite(leading.lower) and finite(leading.upper):
+            outside = [o for o in others if not leading.lower <= o.estimate <= leading.upper]
+            for other in outside[:1]:
+                as_answer = Record(vars(other) | {"scale": answer.scale, "robust": None})
+                sizes.append(Record({"answer": answer, "other": as_answer}))
+    return sizes
+
+
+def resized(question: Question, results: Results) -> bool:
+    return bool(other_sizes(question, results))
 
 
 def coefficients_doubt(model: ModelResult, columns: Iterable[str]) -> Note | None:
@@ -418,6 +446,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "observations_lost": observations_lost,
     "margin_verdict": margin_verdict,
     "new_notes": new_notes,
+    "other_sizes": other_sizes,
     "percent_change": percent_change,
     "quoted": quoted,
     "quoted_answers": quoted_answers,
@@ -435,6 +464,7 @@ TESTS: dict[str, Callable[..., Any]] = {
     "of_ratios": of_ratios,
     "of_times": of_times,
     "one_by_one": one_by_one,
+    "resized": resized,
     "telling": telling,
     "the_clock": the_clock,
     "with_margin": with_margin,

@@ -51,7 +51,8 @@ def _curves(current: CurrentModel, findings: Findings) -> Iterator[Move]:
     )
     for predictor in islice(numeric, _MOST_CURVED):
         distinct = current.model.frame[predictor.column].nunique()
-        if predictor.is_straight and distinct > 2:
+        is_written_out = len(predictor.nodes) == predictor.values.shape[1]  # as x + I(x^2) is
+        if is_written_out and distinct > len(predictor.nodes) + 1:
             yield from _bends(predictor, distinct)
         if predictor.column not in suspects[:_MOST_SMOOTHED]:  # large bases are slow to fit
             continue
@@ -70,9 +71,11 @@ def _curves(current: CurrentModel, findings: Findings) -> Iterator[Move]:
 
 def _bends(predictor: MainEffect, distinct: int) -> Iterator[Move]:
     values, base = predictor.values[:, 0], _centred(predictor)
-    yield adding("curve", f"I({base}^2)", "trend")
-    if 3 < distinct < _VALUES_FOR_A_SMOOTH:
-        yield adding("curve", f"I({base}^2) + I({base}^3)", "trend")
+    power = len(predictor.nodes) + 1
+    if predictor.is_straight or predictor.nodes[0].kind == "name":
+        yield adding("curve", f"I({base}^{power})", "trend")
+        if power + 1 < distinct < _VALUES_FOR_A_SMOOTH:
+            yield adding("curve", f"I({base}^{power}) + I({base}^{power + 1})", "trend")
     # Over a narrower range, a logarithm bends as a square does.
     if predictor.nodes[0].kind == "name" and 0 < 5 * values.min() < values.max():
         yield adding("curve", f"log({predictor.text})", "trend")
@@ -80,7 +83,7 @@ def _bends(predictor: MainEffect, distinct: int) -> Iterator[Move]:
 
 def _centred(predictor: MainEffect) -> str:
     """The square of a column that is far from zero would be all but collinear with it."""
-    centre, spread = predictor.values.mean(), predictor.values.std()
+    centre, spread = predictor.values[:, 0].mean(), predictor.values[:, 0].std()
     if abs(centre) <= spread:
         return predictor.text
     rounded = round(abs(centre), -int(np.floor(np.log10(spread))))
