@@ -42,3 +42,14 @@ def test_the_default_steps_go_to_a_peak_and_from_it():
     assert (up.estimate, down.estimate) == pytest.approx((4, -4), abs=0.3)
     assert {each.conclusion for each in (question, up, down, *model.tallies)} == {"holds"}
     assert all(effect.conclusion != "holds" for effect in model.judgement.conclusions(()).effects)
+
+
+def test_a_curve_whose_test_is_clear_holds_though_its_steps_are_fragile():
+    rng, x, tallies = np.random.default_rng(0), np.linspace(0, 1, 60), []
+    for _ in range(25):
+        y = x + rng.normal(0, 0.3 + 2 * np.abs(x - 0.5) ** 2 + 0.3 * x)
+        tallies += respondent({"x": x, "y": y}, "y ~ x + I(x^2)").tallies
+    in_doubt = [each for each in tallies if each.fragile and not each.holds]
+    are_clear = [max(t.test.model.p_value, t.test.robust.p_value) < 0.05 for t in in_doubt]
+    assert any(are_clear)
+    assert [each.conclusion == "holds" for each in in_doubt] == are_clear
