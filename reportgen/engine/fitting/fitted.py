@@ -256,7 +256,8 @@ def build_structure(model: Model, unit: float | None = None) -> Structure:
         bases["m"] = bases["m"].scaled(unit or _residual_unit(model, likelihood, bases["m"]))
     random = RandomEffects(designs, bases["m"].unit) if latent else None
     structure = Structure(likelihood, bases, random, len(model.frame))
-    if random and random.follows_rows and not (family.discrete or family.point_masses):
+    has_noise = "d" in bases and not (family.discrete or family.point_masses)
+    if random and random.follows_rows and has_noise:
         start = cold_starts(structure, model.response.values)[0, structure.places["d"]]
         return replace(structure, noise=Noise.of(family, start @ bases["d"].columns))
     return structure
