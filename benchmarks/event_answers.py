@@ -25,7 +25,7 @@ from reportgen.inference.estimates import Estimates
 from reportgen.inputs.config import load_config
 from reportgen.inputs.data import load_dataset
 
-SUBJECTS, SITES, LOG_RATIO, SHAPE = 200, 20, -0.5, 1.5
+SUBJECTS, LOG_RATIO, SHAPE = 200, -0.5, 1.5
 SCALES = ["hazard_ratio", "difference", "ratio", "restricted_mean", "median"]
 
 
@@ -42,6 +42,7 @@ class Design:
     treated_shape: float = SHAPE
     frailty: float = 0.0
     correlation: float = 0.0
+    sites: int = 20
 
 
 DESIGNS = {
@@ -51,17 +52,18 @@ DESIGNS = {
     "crossing": Design(treated_shape=0.8),
     "clusters": Design("Surv(time, status) ~ arm + x + cluster(site)", correlation=0.2),
     "frailty": Design("Surv(time, status) ~ arm + x + (1 | site)", frailty=0.5),
+    "pairs": Design("Surv(time, status) ~ arm + x + (1 | site)", frailty=1.0, sites=100),
 }
 
 
 def draw(design: Design, rng: np.random.Generator) -> pd.DataFrame:
-    site = np.arange(SUBJECTS) % SITES
+    site = np.arange(SUBJECTS) % design.sites
     arm = site % 2 if design.correlation else rng.permutation(SUBJECTS) % 2
     x, share = rng.normal(0.4 * arm - 0.2), design.correlation
-    scores = share**0.5 * rng.normal(size=SITES)[site] + (1 - share) ** 0.5 * rng.normal(
+    scores = share**0.5 * rng.normal(size=design.sites)[site] + (1 - share) ** 0.5 * rng.normal(
         size=len(x)
     )
-    rates = np.exp(LOG_RATIO * arm + 0.6 * x + design.frailty * rng.normal(size=SITES)[site])
+    rates = np.exp(LOG_RATIO * arm + 0.6 * x + design.frailty * rng.normal(size=design.sites)[site])
     entry = design.late * rng.uniform(-0.5, 0.8, SUBJECTS).clip(0)
     shapes = np.where(arm, design.treated_shape, SHAPE)
     times = (entry**shapes - special.log_ndtr(scores) / rates) ** (1 / shapes)

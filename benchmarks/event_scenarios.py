@@ -36,15 +36,17 @@ def times(
     step: float = 0.0,
     rounding: Callable[[Array], Array] = np.ceil,
     cluster_sd: float = 0.0,
+    cluster_size: int = 6,
     strata: int = 1,
+    rows: int = ROWS,
 ) -> Columns:
-    columns, eta = _predictors(rng)
-    g, stratum = np.arange(ROWS) // 6, np.arange(ROWS) * strata // ROWS
+    columns, eta = _predictors(rng, rows)
+    g, stratum = np.arange(rows) // cluster_size, np.arange(rows) * strata // rows
     eta += rng.normal(0, cluster_sd, g.max() + 1)[g] + rng.normal(0, 0.4, strata)[stratum] * (
         strata > 1
     )
-    time = np.exp(eta + _ERRORS[error](rng, ROWS))
-    limit = rng.uniform(0, _FOLLOW_UP[censored], ROWS)
+    time = np.exp(eta + _ERRORS[error](rng, rows))
+    limit = rng.uniform(0, _FOLLOW_UP[censored], rows)
     if dependent:
         limit *= np.exp(-0.8 * columns["x"] + columns["arm"] - 0.5)
     seen = np.minimum(time, limit)
@@ -197,6 +199,15 @@ EVENT_SCENARIOS = {
     "frailty_cox": _timed("25 clusters, 20% censored", "cox", _FRAILTY, cluster_sd=0.4),
     "frailty_cox_ties": _timed(
         "70% censored, with ties", "cox", _FRAILTY, cluster_sd=0.4, censored=0.7, step=0.15
+    ),
+    "frailty_pairs": _timed(
+        "400 pairs, 70% censored",
+        "cox",
+        _FRAILTY,
+        censored=0.7,
+        cluster_sd=0.7,
+        cluster_size=2,
+        rows=800,
     ),
     "frailty_weibull": _timed(
         "censoring follows two predictors", "weibull", _FRAILTY, cluster_sd=0.4, dependent=True

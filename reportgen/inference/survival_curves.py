@@ -2,6 +2,7 @@
 
 A Cox model's baseline is Breslow's, with Efron's rule for ties. It moves with the coefficients, and
 has an error of its own, which under the model is independent of theirs (Tsiatis 1981).
+Under random terms, each subject's curve is averaged over what its cluster's effects may be.
 """
 
 from collections.abc import Iterator, Sequence
@@ -25,6 +26,7 @@ from reportgen.engine.model.ties import Mixture
 from reportgen.inference.averages import AverageResponse
 from reportgen.inference.covariance import estimate_count
 from reportgen.inference.delta_method import Estimand
+from reportgen.inference.frailties import frailties_of
 from reportgen.inference.intervals import Intervals, critical_value
 from reportgen.inference.jackknife import BaselineError, LeaveOneOut
 from reportgen.inference.leverage import FULL_LEVERAGE, leverages
@@ -65,18 +67,27 @@ class Summary:
     step: float = 0.0
 
 
+def _shifted(rows: PredictionRows, added: Array) -> PredictionRows:
+    mean = rows.linear["m"]
+    return replace(rows, linear={**rows.linear, "m": replace(mean, offset=mean.offset + added)})
+
+
 class Curves:
     """Of one fit, from the time `start`. This one is for a family that has a distribution."""
 
     def __init__(self, intervals: Intervals, start: float) -> None:
         self.intervals, self.fitted, self.start = intervals, intervals.fitted, start
-        self._estimates = point_estimates(self.fitted)
+        self._estimates, self._frailties = point_estimates(self.fitted), frailties_of(self.fitted)
 
     def standard(self, chosen: Array, mixture: Mixture) -> list[Standard]:
         """The `chosen` rows' subjects, with some columns set."""
         average = AverageResponse(Intervals(self.fitted), chosen, OverTime("risk"))
         strata = strata_codes(self.fitted.model.designs["m"])[average.chosen]
-        return [Standard(weights, rows, strata) for weights, rows in average.weighted_rows(mixture)]
+        return [
+            Standard(share * weights, _shifted(rows, added[average.chosen]), strata)
+            for weights, rows in average.weighted_rows(mixture)
+            for share, added in self._frailties.points()
+        ]
 
     def end(self, standard: Sequence[Standard]) -> float:
         """Of the follow-up of their shortest stratum."""
@@ -144,7 +155,7 @@ class CoxCurves(Curves):
         fitted, censoring = self.fitted, censoring_of(self.fitted.model)
         self._times, self._strata = censoring.lower, strata_codes(fitted.model.designs["m"])
         own = in_own_clusters(fitted, np.arange(fitted.structure.rows))
-        self._origins = average_rows(fitted)
+        own, self._origins = _shifted(own, self._frailties.log_mean), average_rows(fitted)
         self._own = measured_from(own, self._origins[self._strata]).linear["m"]
         likelihood = fitted.structure.likelihood
         assert isinstance(likelihood, CoxLikelihood)

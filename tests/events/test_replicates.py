@@ -9,7 +9,7 @@ from scipy import stats
 
 from benchmarks import event_scenarios as designs
 from reportgen.checks.replication.events.samplers import PersonTime, Uncensored
-from reportgen.checks.replication.sources import Refit
+from reportgen.checks.replication.sources import Conditional, Refit
 from reportgen.checks.replication.streams import Purpose
 from reportgen.checks.statistics.product_limit import turnbull
 from reportgen.engine.families.responses import Responses
@@ -154,3 +154,11 @@ def test_turnbulls_estimate_of_single_inspections_is_the_share_without_the_event
     lower, upper = np.where(came, -np.inf, looks), np.where(came, looks, np.inf)
     curve = turnbull(Responses(looks[None], None, lower[None], upper[None]), np.array([1.0, 2, 3]))
     assert curve[0] == pytest.approx([0.8, 0.5, 0.4], abs=0.005)
+
+
+def test_new_pairs_have_as_many_events_as_the_data(rng):
+    data = designs.times(rng, censored=0.7, cluster_sd=1.0, cluster_size=2, rows=800)
+    fitted, replicates = drawn(data, f"{RIGHT} + (1 | g)", "cox")
+    assert replicates.exact.mean() == pytest.approx(data["status"].mean(), rel=0.03)
+    held = Conditional(fitted, 200, 1).draw(np.arange(1, 201), Purpose.CONDITIONAL, False)[0]
+    assert held.exact.mean() == pytest.approx(data["status"].mean(), rel=0.05)

@@ -9,6 +9,10 @@ Beside slopes, an intercept depends on where zero lies and on the reference leve
 "(Average)" effects over all rows are checked in its place, and each level of a factor is set
 against that average.
 
+Under a partial likelihood, Laplace's approximation gives small clusters too low an SD. So the
+replicates' is lower than the data's, and the shape of their modes differs with it. Each is moved
+to the data's scale, along the regression of shape on scale over all the data sets.
+
 Source: after the normal plots of Lange and Ryan (1989), with replicates as the reference.
 """
 
@@ -95,6 +99,11 @@ def _scale(modes: Array) -> Array:
     return np.maximum(np.sqrt(np.mean(modes**2, axis=-1, keepdims=True)), 1e-150)
 
 
+def _at_first_scale(ordered: Array, scales: Array) -> Array:
+    slopes = np.linalg.lstsq(scales - scales.mean(), ordered)[0]
+    return np.asarray(ordered - (scales - scales[0]) * slopes)
+
+
 @dataclass(frozen=True)
 class ClusterMode:
     group: str
@@ -133,6 +142,7 @@ class RandomEffectShapes(Check):
             raise NotApplicable("only_processes")
         if not (subject.refits or subject.frozen):
             raise NotApplicable("needs_refit")
+        self._is_partial = fitted.structure.is_partial
         self.effects = [
             CheckedEffect(
                 block,
@@ -149,33 +159,34 @@ class RandomEffectShapes(Check):
             raise NotApplicable("no_modes_to_compare", fewest_levels=_FEWEST_LEVELS)
 
     def measure(self, batch: Batch) -> Measures:
-        modes = [effect.modes(batch) for effect in self.effects]
-        return {
-            ("modes", index): np.sort(of_effect / _scale(of_effect), axis=-1)[
-                :, self.effects[index].ranks
-            ]
-            for index, of_effect in enumerate(modes)
-        }
+        measures: Measures = {}
+        for index, effect in enumerate(self.effects):
+            modes = effect.modes(batch)
+            measures["scale", index] = scale = _scale(modes)
+            measures["modes", index] = np.sort(modes / scale, axis=-1)[:, effect.ranks]
+        return measures
+
+    def _ordered(self, measures: Measures) -> list[Array]:
+        pairs = [(measures["modes", k], measures["scale", k]) for k in range(len(self.effects))]
+        return [_at_first_scale(*pair) if self._is_partial else pair[0] for pair in pairs]
 
     def _by_effect(self, measures: Measures) -> list[Array]:
         return [
             surprise(
                 strongest([surprise(statistic) for statistic in _statistics(ordered).values()])
             )
-            for ordered in measures.values()
+            for ordered in self._ordered(measures)
         ]
 
     def evidence(self, measures: Measures) -> Array:
         return strongest(self._by_effect(measures))
 
     def describe(self, measures: Measures) -> Description[RandomEffectsValues]:
-        by_effect = self._by_effect(measures)
+        by_effect, all_ordered = self._by_effect(measures), self._ordered(measures)
         rows: list[EffectRow] = []
         unusual: list[ClusterMode] = []
         panels = []
-        for effect, ordered, evidence in zip(
-            self.effects, measures.values(), by_effect, strict=True
-        ):
+        for effect, ordered, evidence in zip(self.effects, all_ordered, by_effect, strict=True):
             term, part = effect.block.term, PART_NAMES[effect.block.part]
             levels = self.subject.shown_levels(term.levels, term.codes)
             modes = effect.modes(self.subject.observed)[0]
@@ -202,11 +213,12 @@ class RandomEffectShapes(Check):
             )
         strengths = [evidence[0] for evidence in by_effect]
         worst = int(np.argmax(strengths))
-        ordered = measures["modes", worst]
+        ordered = all_ordered[worst]
         gap = np.sqrt(np.mean((ordered[0] - ordered[1:].mean(axis=0)) ** 2))
         statistics = _statistics(ordered)
         tested = max(statistics, key=lambda name: surprise(statistics[name])[0])
-        if rows[worst].unusual:  # a wild cluster bends the shape too, and says more
+        # A wild cluster bends the shape too, and says more, if it is as rare.
+        if rows[worst].unusual and p_value(statistics["largest"]) <= p_value(statistics["shape"]):
             tested = "largest"
         return Description(
             RandomEffectsValues(rows[worst], unusual),

@@ -20,6 +20,7 @@ from reportgen.engine.fitting.fitted import total_offset
 from reportgen.engine.fitting.partial.matched import MatchedLikelihood
 from reportgen.engine.model.censored import strata_codes
 from reportgen.engine.model.exposures import looks_unlogged, person_time_columns
+from reportgen.inference.frailties import frailties_of
 from reportgen.inputs.formula.design import Censoring
 
 Generators = Sequence[np.random.Generator]
@@ -49,13 +50,16 @@ class Uncensored(Sampler):
 class CoxTimes(Sampler):
     """Events come at the data's own event times, and are tied where the data's were. A start-stop
     row is at risk over its own span whatever befell its subject's earlier rows, since nothing is
-    known of the predictors that a subject would have had after its event."""
+    known of the predictors that a subject would have had after its event.
+
+    A baseline that suited the clusters' modes would be too high for new ones, which vary more."""
 
     def __init__(self, fitted: Fitted) -> None:
         model, observed = fitted.model, fitted.responses
         times, events = observed.values[0], observed.exact[0]
         self._entry = entry = None if observed.entry is None else observed.entry[0]
-        hazard = StepHazard(strata_codes(model.designs["m"]), observed, fitted.predictors.m)
+        eta = fitted.predictors.m + frailties_of(fitted).log_mean
+        hazard = StepHazard(strata_codes(model.designs["m"]), observed, eta)
         self._hazard, self._limits = hazard, UpperLimits(model, times, ~events, entry)
         self._first = hazard.first_after(np.full(len(times), -np.inf) if entry is None else entry)
         # Rows that draw a lone event's step are spread out before it, and after all other times.
