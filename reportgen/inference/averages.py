@@ -18,7 +18,7 @@ from reportgen.engine.fitting import Fitted
 from reportgen.engine.model.censored import strata_codes
 from reportgen.engine.model.follow_up import counted_rows
 from reportgen.engine.model.ties import Mixture
-from reportgen.inference.changes import Shift, has_rates, terms_with
+from reportgen.inference.changes import Shift, has_rates, only_modifies, terms_with
 from reportgen.inference.clusters import ClusterPosterior
 from reportgen.inference.delta_method import Estimand
 from reportgen.inference.intervals import Intervals
@@ -96,6 +96,7 @@ class AverageResponse:
         for share, values in mixture:
             columns = setter.columns_at(values)
             weights, rows = self._weighted(setter, columns, share)
+            rows = self._in_strata_like(values, rows)
             row_shares += weights
             prediction = linearise(estimates, rows)
             by_row += weights * prediction.values
@@ -112,6 +113,16 @@ class AverageResponse:
             np.bincount(setter.patterns, row_shares),
             self._rows.linear["m"].to_coefficients[moved],
         )
+
+    def _in_strata_like(self, values: Mapping[str, Any], rows: PredictionRows) -> PredictionRows:
+        """A column that was matched on is set for the whole stratum, and so for its average row."""
+        model = self._rows.fitted.model
+        matched = {name: value for name, value in values.items() if only_modifies(model, name)}
+        if self._origins is None or not 0 < len(matched) < len(values):
+            return rows
+        setter = self._setter(matched)
+        moved = setter.weighted_rows(setter.columns_at(matched), 1)[1].linear["m"].columns
+        return measured_from(rows, moved - self._rows.linear["m"].columns)
 
     def weighted_rows(self, mixture: Mixture) -> list[tuple[Array, PredictionRows]]:
         """What `at` averages, with each row's weight, to be predicted at other parameters."""

@@ -196,10 +196,19 @@ def is_settable(model: Model, column: str) -> bool:
     """Whether a predictor can be given two values in turn, with the rest of the row possible."""
     ties = model.ties
     unknown = not ties.can_move([column])
-    strata = model.designs["m"].strata
-    if strata and column in strata.variables:  # its levels' baselines are not compared
+    if only_modifies(model, column):
         return False
     return not (column in ties.nested or column in ties.reference_dummies or unknown)
+
+
+def only_modifies(model: Model, column: str) -> bool:
+    """Whether the strata's baselines take in its own effect, so that it can only change another's.
+    It is in strata(), or it interacts and was matched on."""
+    if (strata := model.designs["m"].strata) is None or column not in model.frame:
+        return False
+    return column in strata.variables or bool(
+        partners(model, column) and model.frame[column].groupby(strata.codes).nunique().max() == 1
+    )
 
 
 class PredictorColumns:

@@ -125,7 +125,7 @@ def test_the_reason_tells_opposite_models_from_unclear_ones():
         ([0.1, -0.1, 0.1, -0.1, 0.1, -0.1], "robust_wider", None),
         ([0.01, 0.01, -0.25, 0.01, 0.01, 0.01], "carried", "s2"),
         ([0.01, 0.01, -0.15, 0.01, 0.01, 0.01], "robust_wider", None),  # too small a share
-        ([0.01, 0.01, 0.25, 0.01, 0.01, 0.01], "robust_wider", None),  # it holds the effect back
+        ([0.01, 0.01, 0.25, 0.01, 0.01, 0.01], "robust_wider", "s2"),  # it holds the effect back
         ([0.2, -0.2, -0.25, 0.2, 0.01, 0.01], "robust_wider", None),  # one among several
     ],
 )

@@ -245,3 +245,9 @@ def test_models_of_hazards_and_of_times_agree_and_page_one_is_worded(tmp_path):
     page = " ".join(html.unescape((tmp_path / "out/report.html").read_text()).split())
     for words in "The hazard of death was", "The risk of death by 18 months", "needed to treat":
         assert words in page
+
+
+def test_two_rows_of_one_subject_are_not_called_subjects():
+    for data, are_rows in (VETERAN, False), (VETERAN.assign(id=VETERAN.index // 2), True):
+        ((question, _),) = asked(data, PLAIN, "cox", {"effect": "trt"})
+        assert [level.are_rows for level in question.event_times.levels] == [are_rows] * 2

@@ -22,6 +22,7 @@ from reportgen.engine.model.follow_up import (
     usual_horizon,
     why_no_curve,
 )
+from reportgen.inference.changes import only_modifies
 from reportgen.inference.effects import can_predict
 from reportgen.inference.new_rows import OverTime, Relative, relative_quantity
 from reportgen.inference.survival_curves import can_be_separated
@@ -67,6 +68,8 @@ class EventMeasures:
         ratios = [name for name, of in _RATIOS.items() if can_predict(model, of)]
         suits = model.ties.is_categorical(spec.column) and not (spec.across or self._obstacle)
         suits &= not has_other_events(model) and (self._apart is not None or not self.varying)
+        if spec.within and only_modifies(model, spec.within):  # a round value has no baseline
+            suits &= model.ties.is_categorical(spec.within)
         if ratios and not (suits or spec.horizon):
             return ratios
         if self._apart:

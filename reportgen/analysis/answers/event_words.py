@@ -68,10 +68,11 @@ def _level_events(model: Model, plan: Plan) -> Iterator[LevelEvents]:
     compared = [each.level for each in plan.comparisons] + [c.reference for c in plan.comparisons]
     levels = {level.name: level.value for level in levels_of(model, spec.column)}
     shown = [level for level in dict.fromkeys(compared) if level and level.name in levels]
+    are_rows = bool(first_rows(model).sum() > model.subjects.count)
     for level in shown if len(shown) <= _MOST_LEVELS else ():
         rows = (model.frame[spec.column] == levels[level.name]).to_numpy()
         subjects = None if why_no_curve(model) else int(first_rows(model)[rows].sum())
-        yield LevelEvents(level, int(events[rows].sum()), subjects)
+        yield LevelEvents(level, int(events[rows].sum()), subjects, are_rows)
 
 
 def limit_note(model: Model) -> Iterator[Note]:

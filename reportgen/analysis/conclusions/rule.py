@@ -7,7 +7,8 @@ fragile  rests_on_one {kind, grouping, level}: without that unit there is no est
          carried {kind, grouping, level, without}: one unit makes most of the robust variance.
          missing_units {kind, grouping, count}: it is not clear over units that the model lacks.
          few_units {kind, grouping, count}, few_carry {kind, grouping, df} and robust_wider {ratio}:
-         only the model's interval is clear.
+         only the model's interval is clear. The last also has {kind, grouping, level} where one
+         unit holds the effect back, and so makes most of the robust variance.
          smoothing: it is clear only if the penalty of a smooth beside it is right.
          robust_only: only the robust interval is clear.
          rivals_differ {unclear, opposite, mended} and rivals_only {models, mended}.
@@ -148,11 +149,14 @@ def _why_not_robust(estimates: Estimates, quantity: Quantity) -> Note:
     shifts = clustering.changes(linearised)
     worst = int(np.argmax(np.abs(shifts).astype(np.float32)))
     dominant = shifts[worst] ** 2 > _SHARE_OF_VARIANCE * (shifts @ shifts)
-    large = -shifts[worst] / quantity.estimate > _SHARE_OF_ESTIMATE
-    if dominant and large and not clustering.in_sets:
-        without = {"without": quantity.estimate + float(shifts[worst])}
-        return Note("carried", _unit(estimates, clustering, worst) | without)
-    return Note("robust_wider", {"ratio": quantity.robust.width / quantity.model.width})
+    share = -shifts[worst] / quantity.estimate
+    wider = {"ratio": quantity.robust.width / quantity.model.width}
+    if not dominant or clustering.in_sets or abs(share) <= _SHARE_OF_ESTIMATE:
+        return Note("robust_wider", wider)
+    unit = _unit(estimates, clustering, worst)
+    if share < 0:
+        return Note("robust_wider", wider | unit)
+    return Note("carried", unit | {"without": quantity.estimate + float(shifts[worst])})
 
 
 def _unit(estimates: Estimates, clustering: LeaveOneOut, unit: int | None) -> dict[str, Any]:

@@ -27,7 +27,10 @@ def with_bearings(
 
 def _bearings(question: Question, answers: Sequence[Answer], remedy: str) -> Iterator[Bearing]:
     answers = [a for a in answers if (a.question, a.model) == (question.name, question.model)]
-    yield from (bearing_on(answer, remedy, question.leads_with_robust) for answer in answers)
+    bearings = [bearing_on(answer, remedy, question.leads_with_robust) for answer in answers]
+    # A remedy can lack one of an answer's scales, as a lognormal model lacks a hazard ratio.
+    compared = {each.label for each in bearings if each.kind != "not_compared"}
+    yield from (b for b in bearings if b.kind != "not_compared" or b.label not in compared)
     if not answers:
         yield Bearing(question.predictor.label, "not_compared")
 

@@ -152,11 +152,13 @@ class Answer:
 
 @dataclass(frozen=True)
 class LevelEvents:
-    """Over all of follow-up. `subjects` is None where one can be in several levels, or recur."""
+    """Over all of follow-up. `subjects` is None where one can be in several levels, or recur. They
+    `are_rows` where one subject can have several at risk side by side, as two eyes are."""
 
     level: Named
     events: int
     subjects: int | None
+    are_rows: bool = False
 
 
 @dataclass(frozen=True)
