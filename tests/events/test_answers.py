@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
+from statsmodels.discrete.conditional_models import ConditionalLogit
 
 import reportgen
 from reportgen.analysis.answers.survival_figure import kaplan_meier, survival_figure
@@ -251,3 +252,29 @@ def test_two_rows_of_one_subject_are_not_called_subjects():
     for data, are_rows in (VETERAN, False), (VETERAN.assign(id=VETERAN.index // 2), True):
         ((question, _),) = asked(data, PLAIN, "cox", {"effect": "trt"})
         assert [level.are_rows for level in question.event_times.levels] == [are_rows] * 2
+
+
+@pytest.mark.parametrize("terms", ["trt * strata(prior)", "strata(prior) * trt"])
+def test_an_effect_that_differs_between_strata_is_given_in_each(terms):
+    found = chosen(VETERAN, f"Surv(time, status) ~ {terms}", "cox")
+    apart = [
+        asked(rows, "Surv(time, status) ~ trt", "cox", {"effect": "trt"})[0][1][0].estimate
+        for _, rows in VETERAN.groupby("prior")
+    ]
+    within = [a.estimate for a in found["trt_within_prior"][1] if a.scale == "hazard_ratio"]
+    assert within == approx(apart, rel=1e-4)
+    assert found["trt_across_prior"][1][0].estimate == approx(apart[1] / apart[0], rel=1e-4)
+
+
+@pytest.mark.parametrize("terms", ["exposed * age", "exposed + exposed:age"])
+def test_a_number_that_was_matched_on_can_modify_an_effect(terms):
+    rng, rows = np.random.default_rng(0), np.arange(300)
+    age, case = rng.integers(30, 70, 100)[rows // 3], 1 * (rows % 3 == 0)
+    exposed = np.where(rng.random(300) < 0.3 + case * (age - 30) / 70, "yes", "no")
+    data = pd.DataFrame({"case": case, "age": age, "exposed": exposed, "set": rows // 3})
+    found = chosen(data, f"case ~ {terms} + strata(set)", "conditional_logistic")
+    columns = np.column_stack([exposed == "yes", (exposed == "yes") * age])
+    main, slope = ConditionalLogit(case, 1.0 * columns, groups=rows // 3).fit(disp=0).params
+    answers = found["exposed_within_age"][1]
+    expected = [np.exp(main + slope * float(answer.group)) for answer in answers]
+    assert len(answers) == 2 and [a.estimate for a in answers] == approx(expected, rel=1e-3)

@@ -12,7 +12,13 @@ from typing import Any
 from reportgen.analysis.answers.measures import has_log_odds
 from reportgen.core.results import Tally
 from reportgen.engine.model import Model
-from reportgen.inference.changes import is_curved, lacking_overlap, partners, terms_with
+from reportgen.inference.changes import (
+    is_curved,
+    lacking_overlap,
+    only_modifies,
+    partners,
+    terms_with,
+)
 from reportgen.inference.levels import is_before_and_after, named_control
 from reportgen.inputs.config import Config, QuestionSpec
 
@@ -98,10 +104,12 @@ def _of_interaction(model: Model, config: Config, tally: Tally) -> Iterator[Choi
     effect, other, *more = sorted(tally.columns, key=lambda c: _fitness(model, config, c))
     if tally.kind == "within" and not more:
         with_own_term = [ties.free(term.variables) for term in ties.terms]
-        effect, other = sorted((effect, other), key=lambda column: (column,) in with_own_term)
+        effect, other = sorted(
+            (effect, other), key=lambda c: (c,) in with_own_term or only_modifies(model, c)
+        )
         yield Choice(f"{effect}_within_{other}", _spec(effect=effect, within=other), tally)
         return
-    if not more and _shifts_one_curve(model, effect, other):
+    if not (more or only_modifies(model, other)) and _shifts_one_curve(model, effect, other):
         effect, other = other, effect
     if len(more) > 1 or other not in partners(model, effect) or _is_an_index(model, tally):
         yield Choice(":".join(tally.columns), None, tally)
@@ -116,7 +124,8 @@ def _of_interaction(model: Model, config: Config, tally: Tally) -> Iterator[Choi
         return
     yield Choice(name, across, None if tally.kind == "term" else tally, conditional=conditional)
     pairs = [(effect, other)]
-    if other in config.effects and effect not in (*config.effects, *lacking_overlap(model, other)):
+    is_asked = other in config.effects and not only_modifies(model, other)
+    if is_asked and effect not in (*config.effects, *lacking_overlap(model, other)):
         pairs.append((other, effect))
     for column, group in pairs:
         spec, detail = _spec(effect=column, within=group, scale=scale), f"{column}_within_{group}"
@@ -134,11 +143,12 @@ def _shifts_one_curve(model: Model, number: str, factor: str) -> bool:
     return is_one_slope and is_curved(model, number) and not lacking_overlap(model, factor)
 
 
-def _fitness(model: Model, config: Config, column: str) -> tuple[bool, bool, bool, bool, int]:
+def _fitness(model: Model, config: Config, column: str) -> tuple[int, ...]:
     """To be the effect, with the least first: a slope is compared between groups, and a treatment
     between periods or among many subgroups."""
     has_levels, series = model.ties.is_categorical(column), model.frame[column]
     return (
+        only_modifies(model, column),
         has_levels,
         column not in config.effects,
         is_before_and_after(model, column),

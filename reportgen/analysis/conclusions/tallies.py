@@ -12,7 +12,7 @@ from reportgen.analysis.conclusions.rule import Vote, is_clear, judge_whole
 from reportgen.analysis.conclusions.wholes import whole_of
 from reportgen.core.results import Coefficient, Conclusion, Effect, Note, Tally
 from reportgen.engine.model import Model
-from reportgen.inference.changes import Change, apart_from, is_curved, partners
+from reportgen.inference.changes import Change, apart_from, is_curved, only_modifies, partners
 from reportgen.inference.coefficients import PART_NAMES
 from reportgen.inference.effects import Contrast
 from reportgen.inference.estimates import Estimates
@@ -252,13 +252,15 @@ class Tallies:
         return "interaction", crossed(columns)
 
     def _has_margin(self, columns: set[str]) -> bool:
-        """Whether the model has their term, or a factor that takes it in, as sites do a region."""
+        """Whether the model has their term, or a factor that takes it in, as sites do a region.
+        Strata take in the terms of their own columns."""
         ties = self._model.ties
         present = [set(ties.free(term.variables)) for term in ties.terms]
         absorbed = (
             {outer} for i, outers in ties.nested.items() if {i} in present for outer in outers
         )
-        return columns in [*present, *absorbed]
+        in_strata = bool(columns) and all(only_modifies(self._model, c) for c in columns)
+        return in_strata or columns in [*present, *absorbed]
 
 
 def _is_contradicted(members: Sequence[Effect | Coefficient]) -> bool:

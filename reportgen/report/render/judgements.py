@@ -100,6 +100,11 @@ def on_few_replicates(model: ModelResult, alpha: float) -> bool:
     return model.replicates is not None and not is_far_below(1 / (model.replicates.used + 1), alpha)
 
 
+def passes_widely(model: ModelResult, alpha: float) -> bool:
+    """Its verdict can still be borderline, where few replicates beat a check of little weight."""
+    return model.p_value is not None and is_far_below(alpha, model.p_value)
+
+
 def named_by_row(column: str, results: Results) -> bool:
     """Whether its levels are hidden, and each is called by its first row."""
     return any(each.name == column and each.by_row for each in results.data.columns)
@@ -176,6 +181,7 @@ TESTS = _by_name(
         named_by_row,
         on_a_rejected_variance,
         on_few_replicates,
+        passes_widely,
         on_sampled_knots,
         on_under_half_of,
         plausibly_chance,
