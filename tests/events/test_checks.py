@@ -175,8 +175,6 @@ def test_calibrate_draws_data_sets_that_can_be_analysed(rng, name):
 def test_a_remedy_that_has_no_hazard_ratio_is_compared_by_its_time_ratio(rng):
     data = designs.times(rng, "lognormal", rows=400)
     models = {"m": {"formula": "Surv(time, status) ~ x + arm", "family": "weibull"}}
-    (best, *_) = results_of(data, models, replicates=39).models["m"].remedies
-    assert {(each.scale, each.kind == "not_compared") for each in best.bearings} >= {
-        ("time_ratio", False)
-    }
-    assert "hazard_ratio" not in {each.scale for each in best.bearings}
+    (best, *_) = results_of(data, models, replicates=99, remedies=True).models["m"].remedies
+    assert [each.scale for each in best.bearings].count("time_ratio") == 2
+    assert "not_compared" not in {each.kind for each in best.bearings}
