@@ -77,8 +77,9 @@ def test_the_remedies_that_are_checked_with_the_best_first(verdicts, logged, ord
     """`verdicts` are those of the paths of one step, two steps and so on."""
     step = SimpleNamespace(move="move")
     monkeypatch.setattr(remedies, "offsets_logged", lambda fits: [step] * logged)
+    monkeypatch.setattr(remedies, "stratified", lambda fits, findings: [])
     searcher = SimpleNamespace(
-        flagged=None,
+        flagged=SimpleNamespace(checks={}),
         already_made=(),
         _budget=SimpleNamespace(share=lambda work: 0),
         _work=len,

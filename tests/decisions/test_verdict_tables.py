@@ -39,6 +39,7 @@ def judged(checks, rows=100, skipped=()):
         y=np.zeros(rows),
         has_spread=True,
         zero_part=False,
+        censored=False,
         fitted=None,
         observed=None,
         source=SimpleNamespace(target="refit"),

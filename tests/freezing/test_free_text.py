@@ -10,6 +10,7 @@ from tests.support import study_of
     [
         ("wilma.oakes@example.org", "gender", True),
         ("Mrs Oakes rang", "gender", True),
+        ("Mrs Oakes", "gender", True),
         ("oakes", "gender", True),
         ("0161 496 0123", "gender", True),
         ("Hilltop", "gender", False),

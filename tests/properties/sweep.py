@@ -28,7 +28,7 @@ _CHECKS = (
 )
 # What a number, or the lack of one, must never look like in a report.
 _BROKEN = re.compile(
-    r"\b(?:nan|NaN|None(?! (?:clear|of|is|was|has|passes))|-?inf|Undefined)\b|10³⁰⁴"
+    r"\b(?:nan|NaN|None(?! (?:clear|of|is|was|has|passes))|-?inf|Undefined)\b|10³⁰⁴|at 0x"
     r"|(?<!\w)\(\s*[,;)]|,\s*\)"
     r"|\bp [=<] (?!\d)|(?:CI|is|was|of|against|about|to|averages) –(?! ?\w)|– to |[a-z] [,;.](?!\w)"
 )

@@ -117,8 +117,9 @@ def stray_names(name: str, dataset: Dataset) -> set[str]:
 
 
 def _free_text(rare: pd.Index, regular: pd.Index) -> Iterator[str]:
-    """The `rare` levels that have words of their own, and a shape that no `regular` level has."""
-    shapes = set(map(_shape, regular))
+    """The `rare` levels that have words of their own, and a shape that no `regular` level has.
+    One or two capitalised words are a usual category, unless they are spelt as a name."""
+    shapes = {"Aa", "Aa Aa", *map(_shape, regular)}
     vocabulary = {word for text in regular for word in _TELLING.findall(text.lower())}
     for text in rare:
         words = _TELLING.findall(_COMMON_WORD.sub("", text).lower())
