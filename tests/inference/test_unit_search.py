@@ -382,3 +382,40 @@ def test_the_search_ends_though_a_time_is_offered_again():
         day = pd.Timestamp("2024-01-01") + pd.to_timedelta((10 * x).round(), unit="D")
         data = {"y": y, "x": x, "z": z, "f": np.array(["a", "b"])[f], "day": day}
         assert units_of(under(data, "y ~ x * z + f"), ("x",)) in ([], [("day", "time")])
+
+
+def nations(shared):
+    """Nine nations hold runs of the regions' numbers, and the predictor follows those numbers."""
+    rng = np.random.default_rng(0)
+    region = np.sort(rng.integers(10, 82, 360))
+    nation = (region - 10) // 8
+    t = region / 10 + rng.normal(0, 0.5, 360)
+    y = shared * rng.normal(size=9)[nation] + rng.normal(size=360)
+    labels = np.array(list("qcxafmzbk"))[nation]
+    return pd.DataFrame({"t": t, "y": y, "label": labels, "number": region})
+
+
+def test_overwhelming_evidence_needs_no_telling_name():
+    data = nations(shared=1.5)
+    plain, named = (
+        estimated(d, "y ~ t", "gaussian") for d in (data, data.rename(columns={"label": "site"}))
+    )
+    assert units_of(plain) == [("label", "alike")]
+    assert robust_of(plain) == pytest.approx(robust_of(named))
+    assert units_of(estimated(nations(shared=0), "y ~ t", "gaussian")) == []
+
+
+def test_a_score_that_follows_the_response_is_no_unit_in_a_large_table():
+    data = INDEPENDENT["strong"].draw(np.random.default_rng(0), 1, rows=3000)
+    assert (
+        units_of(estimated(data[["t", "y", "score", "band5", "tenth"]], "y ~ t", "gaussian")) == []
+    )
+
+
+def test_the_term_for_an_effect_that_varies_includes_the_levels_that_the_model_lacks():
+    rng = np.random.default_rng(0)
+    pair, arm = np.repeat(np.arange(14), 20), np.tile(np.repeat([0, 1], 10), 14)
+    y = 2 * rng.normal(size=(14, 2))[pair, arm] + rng.normal(size=280)
+    data = pd.DataFrame({"y": y, "t": np.array(["a", "b"])[arm], "pair": pair})
+    (units,) = missing_units(estimated(data, "y ~ t", "gaussian"))
+    assert units.term == "(1 | pair) + (1 | pair:t)"

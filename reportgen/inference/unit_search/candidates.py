@@ -48,7 +48,8 @@ class GroupingColumn:
     """A column with repeated values, or a nested factor with its outer `columns`.
 
     `numbers` are the groups' `values`, if those are numbers or dates. A `measure` is a
-    quantity, and no code. A `declared` one is the config's id, or is named as units are.
+    quantity, and no code. A `declared` one is the config's id, or is named as units are. Labels
+    count as a measure if they `may_be_bands` of one.
     """
 
     columns: tuple[str, ...]
@@ -60,6 +61,7 @@ class GroupingColumn:
     is_time: bool
     in_model: bool
     is_id: bool = False
+    may_be_bands: bool = False
 
     @property
     def name(self) -> str:
@@ -305,4 +307,4 @@ def _with_bands_marked(
             yield column
         elif not any(names_bands(column.name, name) for name in sources):
             means = column.grouping.sum(next(iter(sources.values()))) / column.grouping.counts
-            yield replace(column, numbers=means, measure=True)
+            yield replace(column, numbers=means, measure=True, may_be_bands=True)

@@ -48,7 +48,8 @@ class Discovery:
         if self.why == "varies":
             slope = ":".join(map(quote_name, predictor))
             if all(map(model.ties.is_categorical, predictor)):
-                return f"(1 | {group}:{slope})"
+                has_levels = is_fixed or any(term.group == group for term in design.random)
+                return ("" if has_levels else f"(1 | {group}) + ") + f"(1 | {group}:{slope})"
             return f"({int(not is_fixed)} + {slope} | {group})"
         is_number = self.why != "stated" and column in design.numerics
         if is_number and not ties_are_groups(column, as_numbers(model.frame[column])):

@@ -15,6 +15,9 @@ from reportgen.inference.units import pearson_residuals
 # In a large table, a smaller rise in the variance is soon beyond chance, and still does no harm.
 _NOTABLE_RATIO = 1.2
 _NO_NOISE = 1e12
+_OVERWHELMING = 1e-8
+# Along a line through eight codes, neighbours show a twelfth of the variance between the groups.
+_ROUGH_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,11 @@ class Evidence:
         `rough`, only differences between neighbouring codes count (von Neumann 1941), since a
         response may well follow a measurement along some curve."""
         return _upper_tail(*self._variance_ratio(column, clustering, rough))
+
+    def is_overwhelming(self, column: GroupingColumn, clustering: Clustering) -> bool:
+        """Whether the groups differ beyond all doubt, and not just along a curve in their codes."""
+        plain, rough = (self._variance_ratio(column, clustering, each) for each in (False, True))
+        return _upper_tail(*plain) < _OVERWHELMING and rough[0] >= _ROUGH_SHARE * plain[0]
 
     def shared_part(self, column: GroupingColumn, clustering: Clustering) -> float | None:
         """The residuals' correlation within the groups. None if the model fits each group's level,

@@ -33,6 +33,7 @@ from reportgen.inference.unit_search.signs import (
     STRONG,
     Nesting,
     counts_off_response,
+    grades_response,
     is_occasion,
     is_set_by_the_analysis,
     is_treatment,
@@ -48,6 +49,7 @@ from reportgen.inputs.formula.values import as_numbers
 _PLACES_IN_A_BLOCK = 4
 # A clustering's ratio is 0 where every group has the same values of the predictor.
 _MOSTLY_WITHIN, _WHOLLY_WITHIN = 0.5, 0.1
+_DOUBLED = 2.0
 CONSTANT_WITHIN = "constant", "unreplicated"
 _COMPLETE = 2 / 3  # of the pairings of a group with a value
 
@@ -118,6 +120,8 @@ class Grounds:
             return None
         if column.declared and may_number_rows(self.fitted.model, column):
             trusted = self._evidence.alike(column, clustering, rough=False) < SOME
+        if not trusted and self._is_beyond_doubt(predictor, column, clustering):
+            return Option(column, "alike", clustering.ratio, False)
         if column.measure and not (column.is_time or trusted):
             return None
         if not trusted and self._bands_of(predictor, column):
@@ -168,6 +172,22 @@ class Grounds:
         frame, ties = self.fitted.model.frame, self.fitted.model.ties
         numbers = (name for name in predictor.columns if not ties.is_categorical(name))
         return any(column.cuts(as_numbers(frame[name])) for name in numbers)
+
+    def _is_beyond_doubt(
+        self, predictor: Predictor, column: GroupingColumn, clustering: Clustering
+    ) -> bool:
+        """Whether the predictor and the residuals are so alike within its groups that it need not
+        look like units. Nations hold runs of their regions' numbers, as bands of a measure would,
+        and regions that are numbered across a map follow whatever changes across it."""
+        if column.in_model or column.count < SEVERAL:
+            return False
+        if column.measure and not column.may_be_bands:
+            return False
+        if clustering.ratio < _DOUBLED or clustering.z < 2 * BEYOND_CHANCE:
+            return False
+        return self._evidence.is_overwhelming(column, clustering) and not (
+            self._bands_of(predictor, column) or grades_response(self.fitted.model, column)
+        )
 
     def _if_alike(
         self, predictor: Predictor, column: GroupingColumn, clustering: Clustering, trusted: bool
