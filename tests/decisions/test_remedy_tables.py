@@ -92,7 +92,7 @@ def test_the_remedies_that_are_checked_with_the_best_first(verdicts, logged, ord
     assert [len(each.path) for each in found] == order
 
 
-def bearing(before, after):
+def bearing(before, after, leads_with_robust=False, flagged=False):
     """Each is an estimate, and the margins of its model and robust intervals."""
     estimate, margin, robust_margin, scale = (*before, "difference")[:4]
     others = []
@@ -105,7 +105,7 @@ def bearing(before, after):
     answer = SimpleNamespace(
         conclusion=None, label="x", scale=scale, estimate=estimate, others=others, **limits
     )
-    return bearing_on(answer, "remedy", leads_with_robust=False)
+    return bearing_on(answer, "remedy", leads_with_robust, flagged)
 
 
 @pytest.mark.parametrize(
@@ -136,3 +136,18 @@ def bearing(before, after):
 )
 def test_the_bearing_on_an_answer(before, after, kind):
     assert bearing(before, after).kind == kind
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "flagged", "kind"),
+    [
+        ((1, 0.3, 2), (1, 1.8, 1.8), False, "alike"),  # the interval that leads was never clear
+        ((1, 0.3, 0.9), (1, 1.2, 1.2), False, "lost"),
+        ((1, 0.3, 2), (1, 0.3, 2), False, "narrower"),
+        ((1, 0.3, 2), (1, 0.3, 2), True, "alike"),
+        ((1, 0.3, 2), (1, 0.3, 0.3), True, "alike"),
+        ((1, 0.3, 0.3), (1, 2, 2), True, "lost"),
+    ],
+)
+def test_the_bearing_where_the_robust_interval_leads(before, after, flagged, kind):
+    assert bearing(before, after, True, flagged).kind == kind

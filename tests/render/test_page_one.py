@@ -218,7 +218,7 @@ def test_a_size_that_the_mended_mean_rules_out_is_said_not_to_hold(is_wrong):
     data = {"x": x, "y": curve + np.random.default_rng(0).normal(0, 0.04, len(x))}
     results = results_of(data, {"m": {"formula": "y ~ x + I(x^2)", "family": "gaussian"}}, 99)
     text = page_one(results)
-    assert ("This result holds in direction, but not in size." in text) == is_wrong
+    assert ("holds in direction, but its size depends on the model." in text) == is_wrong
     if is_wrong:
         ends = [float(end) for end in results.answers[0].step.ends]
         (size,) = np.diff(np.polyval(np.polyfit(x, data["y"], 4), ends))
@@ -330,3 +330,39 @@ def test_a_ratio_as_a_change_in_percent(ratio, text):
 
 def test_a_level_that_is_only_a_code_needs_its_column():
     assert [telling(name) for name in ("yes", "0", "B", "placebo")] == [False, False, False, True]
+
+
+def with_robust_limits(results, conclusion, lower, upper):
+    doubt = {"conclusion": conclusion}
+    answers = [
+        replace(a, robust=replace(a.robust, lower=lower, upper=upper), **doubt)
+        for a in results.answers
+        if a.scale == "difference"
+    ]
+    return replace(results, questions=[replace(results.questions[0], **doubt)], answers=answers)
+
+
+@pytest.mark.parametrize("robust", [True, False])
+def test_a_fragile_answer_is_worded_by_the_interval_that_leads(treated, robust):
+    results = with_robust_limits(treated, "fragile", -0.4, 0.1)
+    questions = [replace(results.questions[0], leads_with_robust=robust)]
+    text = said(replace(results, questions=questions))
+    assert ("no clear difference" in text, "appeared" in text) == (robust, not robust)
+
+
+def test_a_detectable_size_quotes_the_wider_interval_that_it_rests_on(treated):
+    text = page_one(with_robust_limits(treated, "none", -0.4, 0.1))
+    assert "(going by its wider robust interval, −40.0 to 10.0)" in text
+
+
+def test_a_range_over_groups_opens_with_the_one_comparison_that_it_covers():
+    rng = np.random.default_rng(0)
+    data = {"f": np.tile(list("abc"), 40), "g": np.repeat(list("wxyz"), 30)}
+    data["y"] = rng.normal(size=120)
+    results = analysed(
+        data,
+        "y ~ f * g",
+        "gaussian",
+        questions={"q": {"effect": "f", "within": "g", "contrast": "pairs"}},
+    )
+    assert re.search(r"The difference for \w against \w ranged from", said(results))

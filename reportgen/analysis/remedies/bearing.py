@@ -8,7 +8,7 @@ import numpy as np
 from reportgen.analysis.comparison.agreement import differ_in_size
 from reportgen.core.results import ModelResult, OtherEstimate
 from reportgen.core.results.answers import RATIO_SCALES, Answer, Question
-from reportgen.core.results.remedies import Bearing, BearingKind
+from reportgen.core.results.remedies import Bearing, BearingKind, Remedy
 
 _MUCH_WIDER = 2.0
 
@@ -21,13 +21,14 @@ def with_bearings(
         return model
     best, *rest = model.remedies
     shown = (q for q in questions if q.model == name and (q.leads or q.detail_of))
-    bearings = [each for question in shown for each in _bearings(question, answers, best.name)]
+    bearings = [each for question in shown for each in _bearings(question, answers, best)]
     return replace(model, remedies=[replace(best, bearings=bearings), *rest])
 
 
-def _bearings(question: Question, answers: Sequence[Answer], remedy: str) -> Iterator[Bearing]:
+def _bearings(question: Question, answers: Sequence[Answer], remedy: Remedy) -> Iterator[Bearing]:
     answers = [a for a in answers if (a.question, a.model) == (question.name, question.model)]
-    bearings = [bearing_on(answer, remedy, question.leads_with_robust) for answer in answers]
+    robust, flagged = question.leads_with_robust, remedy.verdict == "flag"
+    bearings = [bearing_on(answer, remedy.name, robust, flagged) for answer in answers]
     # A remedy can lack one of an answer's scales, as a lognormal model lacks a hazard ratio.
     compared = {each.label for each in bearings if each.kind != "not_compared"}
     yield from (b for b in bearings if b.kind != "not_compared" or b.label not in compared)
@@ -35,7 +36,10 @@ def _bearings(question: Question, answers: Sequence[Answer], remedy: str) -> Ite
         yield Bearing(question.predictor.label, "not_compared")
 
 
-def bearing_on(answer: Answer, remedy: str, leads_with_robust: bool) -> Bearing:
+def bearing_on(
+    answer: Answer, remedy: str, leads_with_robust: bool, flagged: bool = False
+) -> Bearing:
+    """A `flagged` remedy may be overconfident, so it makes nothing clearer or more precise."""
     after = next((o for o in answer.others if o.model == remedy and not o.mended), None)
     if after is None or answer.estimate is None or answer.lower is None or answer.upper is None:
         return Bearing(answer.label, "not_compared", answer.scale, answer.estimate)
@@ -44,7 +48,7 @@ def bearing_on(answer: Answer, remedy: str, leads_with_robust: bool) -> Bearing:
         intervals["robust"] = answer.robust.lower, answer.robust.upper
     leading = intervals["robust" if leads_with_robust and answer.robust else "model"]
     outside = [name for name, (low, high) in intervals.items() if not low <= after.estimate <= high]
-    kind = _kind(answer, list(intervals.values()), leading, after)
+    kind = _kind(answer, list(intervals.values()), leading, after, flagged)
     return Bearing(
         answer.label,
         "resized" if outside and kind in ("alike", "wider", "narrower") else kind,
@@ -64,6 +68,7 @@ def _kind(
     intervals: Sequence[tuple[float, float]],
     leading: tuple[float, float],
     after: OtherEstimate,
+    flagged: bool,
 ) -> BearingKind:
     """The model's is the first of the `intervals`. A value that was solved for has no null, so it
     has neither a sign nor a size."""
@@ -79,13 +84,13 @@ def _kind(
         resized = differ_in_size(abs(new - old), max(abs(old), abs(new)), margin, bool(was or now))
         if old * new < 0 and resized:
             return "reversed"
-        if now < was:
+        if now < was and (was == 2 or old_ends[0] > 0 or old_ends[1] < 0):
             return "lost"
-        if was < now == 2:
+        if was < now == 2 and not flagged:
             return "gained"
         if resized:
             return "resized"
     widening = np.ptp(new_ends) / np.ptp(old_ends)
     if widening > _MUCH_WIDER:
         return "wider"
-    return "narrower" if widening < 1 / _MUCH_WIDER else "alike"
+    return "narrower" if widening < 1 / _MUCH_WIDER and not flagged else "alike"

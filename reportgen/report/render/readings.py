@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import takewhile
 from typing import Any
 
-from reportgen.core.results import Conclusion, ModelResult, Note, Results
+from reportgen.core.results import Conclusion, Interval, ModelResult, Note, Results
 from reportgen.core.results.answers import RATIO_SCALES, Answer, NumberNeeded, Question
 from reportgen.report.render.formatting import MISSING, evenly, fixed, short
 from reportgen.report.render.sandbox import Record
@@ -22,6 +22,7 @@ _TEST = re.compile(r"[<>=]|%in%")
 _OF_THE_MODEL = "no_curve", "other_events", "true_values"
 _LEVEL = 0.05
 _MOST_QUOTED = 6
+_MUCH_WIDER = 1.2
 _NOTABLE_LOSS = 0.05
 _MOST_WITHOUT_ANSWERS = 3
 
@@ -69,7 +70,9 @@ def _comparison(
     first, conclusion = scales[0], scales[0].conclusion
     if alone and not (first.category or question.test):
         conclusion = min(conclusion, question.conclusion, key=_WEAKEST_FIRST.index)
-    strength = conclusion if _shows_an_effect(first) else "none"
+    leading = (question.leads_with_robust and first.robust) or first
+    intervals = [leading] if conclusion == "fragile" else [first, first.robust or first]
+    strength = conclusion if _shows_an_effect(first, intervals) else "none"
     is_over_time = first.reference_group and earlier_period(first.reference_group.name)
     return Record(
         {
@@ -89,23 +92,22 @@ def _comparison(
     )
 
 
-def _shows_an_effect(answer: Answer) -> bool:
-    """Whether either of its intervals excludes none. A value that was solved for has no null."""
+def _shows_an_effect(answer: Answer, intervals: Iterable[Answer | Interval]) -> bool:
+    """Whether any of these intervals excludes none. A value that was solved for has no null."""
     null = answer.scale in RATIO_SCALES
-    intervals = [(each.lower, each.upper) for each in (answer, answer.robust) if each]
     return answer.scale == "value" or any(
         (lower is not None and lower > null) or (upper is not None and upper < null)
-        for lower, upper in intervals
+        for lower, upper in ((each.lower, each.upper) for each in intervals)
     )
 
 
 def strength(question: Question, results: Results) -> Conclusion:
-    """Its conclusion, unless it is fragile and none of its own numbers shows an effect."""
+    """Its conclusion, unless it is fragile and none of its leading numbers shows an effect."""
     if question.conclusion != "fragile":
         return question.conclusion
     compared, is_curve = comparisons(question, results), question.kind == "curve"
     if test := question.test:
-        shown = any(each and each.p_value < _LEVEL for each in (test.model, test.robust))
+        shown = ((question.leads_with_robust and test.robust) or test.model).p_value < _LEVEL
         shown |= is_curve and not question.across and any(c["strength"] != "none" for c in compared)
     elif compared:
         shown = any(each["strength"] != "none" for each in compared)
@@ -287,6 +289,12 @@ def exponent(ratio: float, times: float) -> float:
     return math.log(ratio) / math.log(times)
 
 
+def much_wider_if_robust(answer: Answer) -> bool:
+    if not answer.robust or answer.lower is None or answer.upper is None:
+        return False
+    return answer.robust.upper - answer.robust.lower > _MUCH_WIDER * (answer.upper - answer.lower)
+
+
 def nil(answer: Answer) -> bool:
     """Whether a difference is zero but for a float's last digits."""
     width = (answer.upper or 0) - (answer.lower or 0)
@@ -459,6 +467,7 @@ TESTS: dict[str, Callable[..., Any]] = {
     "beyond_its_comparisons": beyond_its_comparisons,
     "earlier_period": earlier_period,
     "finite": finite,
+    "much_wider_if_robust": much_wider_if_robust,
     "multiple": multiple,
     "nil": nil,
     "of_ratios": of_ratios,
