@@ -21,6 +21,7 @@ _UP = re.compile(r"\b(higher|rose|to rise|times as high)\b(?! category)")
 _DOWN = re.compile(r"\b(lower|fell|to fall)\b")
 _UNCLEAR = re.compile(r"no clear|not clearly|not (differ|vary) clearly")
 _DIFFERS = re.compile(r"\b(differed|varied|appeared to (differ|vary))\b")
+_SECOND_OPINION = re.compile(r"(, (model-based|robust) CI|; (model-based|robust) p)[^;)]*")
 _ASIDES = "needed to treat|The coefficient of|observed to expected|calibration slope"
 
 _TERMS = "f * x", "f * b + x", "b * x + f", "b * log(u) + x", "f + b + x", "b * poly(x, 2)"
@@ -124,6 +125,8 @@ def faults_of(sentence):
     claim, _, numbers = re.split(
         r"(\()(?=[^()]*(?:CI|p [=<]|[F²]\())", sentence + "(CI", maxsplit=1
     )
+    if _UNCLEAR.search(claim) or "appeared" in claim:  # these follow the evidence that leads
+        numbers = _SECOND_OPINION.sub("", numbers)
     first_scale = numbers.partition(";")[0]
     if limits := [tuple(map(_value, ends)) for ends in _INTERVAL.findall(first_scale)]:
         null = bool(

@@ -23,6 +23,8 @@ def test_the_words_of_random_answers_follow_from_their_numbers(seed):
     "sentence",
     [
         "The mean appeared to be 2 lower (difference −2, 95% CI −5 to 1, robust CI −6 to 2).",
+        "The mean appeared to be 2 lower (robust 95% CI −5 to 1, model-based CI −3 to −1).",
+        "The mean appeared to differ (robust F(2, 9) = 0.8, p = 0.48; model-based p = 0.03).",
         "The mean was 20% higher (ratio 0.8, 95% CI 0.7 to 0.9).",
         "There was no clear difference (ratio 1.2, 95% CI 1.1 to 1.3).",
         "The mean differed among the levels of f (χ²(2) = 1.2, p = 0.55).",
