@@ -19,6 +19,7 @@ from reportgen.engine.model import Model
 from reportgen.engine.model.censored import event_rows
 from reportgen.inference.coefficients import PART_NAMES
 from reportgen.inference.intervals import Intervals
+from reportgen.inference.levels import stray_levels
 from reportgen.inference.new_rows import LinearPredictor, point_estimates
 from reportgen.inference.predictor_mix import (
     as_numbers,
@@ -181,7 +182,8 @@ def _settings(model: Model, learnt: Sequence[str]) -> Iterator[_Step]:
 def _pairs(model: Model, column: str) -> list[tuple[_Value, _Value]]:
     """Steps of three lengths, so that one is shared with data over another range."""
     if column in model.designs["m"].factors:
-        first, *rest = named_levels(model.frame[column])
+        strays = stray_levels(model, column)
+        first, *rest = sorted(named_levels(model.frame[column]), key=lambda v: v[1] in strays)
         return [(first, level) for level in rest]
     return [
         pair for size in (2, 1, 0.5) for pair in pairwise(_round_values(model.frame[column], size))

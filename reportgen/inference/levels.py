@@ -18,6 +18,8 @@ _CUT_SHORT = re.compile(r"cont|contr|cntr?l|con")
 _OTHER_SENSE = re.compile(
     r"pro|lab(our)?|lib.*|incon.*|int|interm.*|disc.*|rot.*|org.*|ecc.*|dec.*"
 )
+_FEWEST_FOR_A_REFERENCE = 5
+_DWARFED = 5  # times as many observations, so that a small experiment has no stray levels
 
 
 @dataclass(frozen=True)
@@ -29,8 +31,8 @@ class Level:
 
 
 def levels_of(model: Model, column: str) -> list[Level]:
-    """In their own order, but for a control, which comes first."""
-    series, control = model.frame[column], control_level(model, column)
+    """In their own order, but for a named control, which comes first."""
+    series, control = model.frame[column], _named_among_full(model, column)
     codes, names = factor_codes(series)
     present, first = np.unique(codes, return_index=True)
     levels = map(Level, series.iloc[first].tolist(), (names[code] for code in present))
@@ -45,15 +47,40 @@ def reference_level(model: Model, column: str) -> Level:
 
 
 def control_level(model: Model, column: str) -> str | None:
-    """The `named_control`, unless the config, the file or the formula has chosen an order."""
+    """The `named_control`, or the first full level where a stray one sorts before it. None if the
+    config, the file or the formula has chosen an order."""
+    if (named := _named_among_full(model, column)) or not _has_no_chosen_order(model, column):
+        return named
+    strays, (codes, names) = stray_levels(model, column), factor_codes(model.frame[column])
+    present = [names[code] for code in np.unique(codes)]
+    return next(name for name in present if name not in strays) if present[0] in strays else None
+
+
+def _named_among_full(model: Model, column: str) -> str | None:
     series = model.frame[column]
-    if series.dtype != "category" or column in model.orders.listed:
+    if series.dtype != "category" or not _has_no_chosen_order(model, column):
         return None
+    return named_control(series[~series.isin([*stray_levels(model, column)])])
+
+
+def _has_no_chosen_order(model: Model, column: str) -> bool:
+    """False too for a column that is no factor."""
+    is_factor = any(column in design.factors for design in model.designs.values())
+    if not (is_factor or model.frame[column].dtype == "category") or column in model.orders.listed:
+        return False
     nodes = (node for term in model.ties.terms for node in term.nodes if column in node.columns)
     calls = (part for node in nodes for part in node.walk() if part.is_call("relevel", *FACTORS))
-    if any(len(call.children) > 1 for call in calls):
-        return None
-    return named_control(series)
+    return not any(len(call.children) > 1 or call.is_call("ordered") for call in calls)
+
+
+def stray_levels(model: Model, column: str) -> dict[str, float]:
+    """The observations at each level that has very few, beside two or more full levels."""
+    codes, names = factor_codes(model.frame[column])
+    sizes = pd.Series(model.ties.sizes).groupby(codes).sum()
+    if len(sizes) < 3:
+        return {}
+    few = sizes[(sizes < _FEWEST_FOR_A_REFERENCE) & (_DWARFED * sizes <= sizes.nlargest(2).min())]
+    return {names[code]: size for code, size in zip(few.index, few.tolist(), strict=True)}
 
 
 def named_control(factor: pd.Series) -> str | None:

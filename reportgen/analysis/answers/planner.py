@@ -29,6 +29,7 @@ from reportgen.inference.changes import (
     Setting,
     Shift,
     apart_from,
+    has_rates,
     is_curved,
     is_in_offset,
     is_settable,
@@ -37,7 +38,7 @@ from reportgen.inference.changes import (
     written_value,
 )
 from reportgen.inference.effects import has_ratios
-from reportgen.inference.levels import Level, levels_of, reference_level
+from reportgen.inference.levels import Level, levels_of, reference_level, stray_levels
 from reportgen.inference.steps import (
     is_straight,
     round_quantiles,
@@ -241,8 +242,17 @@ class Planner:
         else:
             yield self._stepped(base, usual_step(self.model, column))
 
+    def lone_levels(self, column: str) -> set[str]:
+        """The stray levels of one observation. They are compared only where a question names
+        them, or the config makes one the reference. One row of a rate may hold many."""
+        if has_rates(self.model) or not self.model.ties.is_categorical(column):
+            return set()
+        lone = {name for name, size in stray_levels(self.model, column).items() if size <= 1}
+        return lone and lone - {reference_level(self.model, column).name}
+
     def _of_levels(self, spec: QuestionSpec, base: Change) -> Iterator[Comparison]:
-        levels = levels_of(self.model, spec.column)
+        lone = self.lone_levels(spec.column)
+        levels = [level for level in levels_of(self.model, spec.column) if level.name not in lone]
         if isinstance(spec.contrast, Mapping):
             yield self._weighted(base, spec.contrast)
             return

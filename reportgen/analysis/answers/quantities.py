@@ -138,6 +138,11 @@ def _size(estimand: Estimand) -> float:
 def _within_reach(each: Measured) -> Measured:
     def cut(interval: Interval) -> Interval:
         lower, upper = np.clip([interval.lower, interval.upper], -each.reach, each.reach).tolist()
+        # Across zero, the other average would bound it far sooner. No limit was found there.
+        if each.separated and lower == -each.reach and each.quantity.estimate > 0:
+            lower = -np.inf
+        if each.separated and upper == each.reach and each.quantity.estimate < 0:
+            upper = np.inf
         return replace(interval, lower=lower, upper=upper)
 
     model, robust = each.quantity.model, each.quantity.robust

@@ -184,9 +184,9 @@ class Respondent:
         answers = self._in_doubt_of_shape(plan, answering.answers(), turn)
         first = plan.measures[0].predicted
         is_beyond_the_term = isinstance(first, OverTime) and first.apart
-        conclusion, reason, test = _as_a_whole(
-            answering, answers, None if is_beyond_the_term else tally
-        )
+        if is_beyond_the_term or (plan.kind == "levels" and self.planner.lone_levels(spec.column)):
+            tally = None  # the term's test asks something else
+        conclusion, reason, test = _as_a_whole(answering, answers, tally)
         if reason.code == "unbounded" and (unclear := self._unclear_term(spec, answers)):
             conclusion, reason, test = "none", Note("unclear"), unclear.test
             answers = [replace(answer, conclusion="none") for answer in answers]

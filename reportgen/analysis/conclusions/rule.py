@@ -20,6 +20,7 @@ fragile  rests_on_one {kind, grouping, level}: without that unit there is no est
          separated_units {kind, grouping, count}: its likelihood bound fails over those units.
          unbounded {partly}: it has no finite estimate, and no bound was found.
          robust_test, and no_robust_test: a joint test is clear under the model alone.
+         robust_test_of_part: so too, where the robust test leaves out what rests on one unit.
 """
 
 from collections.abc import Sequence
@@ -97,6 +98,8 @@ def judge_whole(
     if not is_clear(test.to_confirm):
         return _if_unclear(is_clear(test.robust), votes)
     if not is_clear(test.robust):
+        if test.robust_df:
+            return "fragile", Note("robust_test_of_part")
         return "fragile", Note("robust_test" if test.robust else "no_robust_test")
     return _if_clear(1, votes, unmended, alone=not is_clear(test.model))
 

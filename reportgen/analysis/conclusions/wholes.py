@@ -85,4 +85,5 @@ def joint_test(estimates: Estimates, values: Array, gradients: Array) -> WholeTe
     robust = robust_test(intervals, combined, kept) if len(kept) else None
     missing = bool(intervals.jackknife and intervals.jackknife.is_over_missing_units(gradients))
     model = corrected_test(intervals, values, gradients)
-    return WholeTest(len(values), model, robust, over_missing_units=missing)
+    fewer = len(kept) if robust and len(kept) < len(values) else None
+    return WholeTest(len(values), model, robust, over_missing_units=missing, robust_df=fewer)

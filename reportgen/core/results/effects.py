@@ -209,7 +209,8 @@ class WholeTest:
     """That a factor or an interaction has no effect at all, on `df` degrees of freedom. It is a
     type II test of the terms, unless it is `of_averages` at the factor's levels. A test `of_part`
     leaves out what has no finite estimate, and one `by_likelihood` ratio takes that in. The
-    robust test may be `over_missing_units`, which the model lacks."""
+    robust test may be `over_missing_units`, which the model lacks. It has a `robust_df` of its own
+    where it leaves out what rests on one unit."""
 
     df: int
     model: JointTest
@@ -218,6 +219,7 @@ class WholeTest:
     of_part: bool = False
     by_likelihood: bool = False
     over_missing_units: bool = False
+    robust_df: int | None = None
 
     @property
     def to_confirm(self) -> JointTest:

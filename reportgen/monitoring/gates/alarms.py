@@ -23,6 +23,7 @@ Kind = Literal[
     "clusters",
     "divisor",
     "failed",
+    "uncompared",
     "answer",
     "estimate",
     "flag",

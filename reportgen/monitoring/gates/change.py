@@ -7,6 +7,7 @@ from typing import get_args
 
 from reportgen.checks.adjusted import adjusted_level
 from reportgen.core.errors import InputError
+from reportgen.core.privacy import FEWEST_SHARING
 from reportgen.core.results import GroupedResults, ModelResult, Results
 from reportgen.engine.model.study import Study
 from reportgen.inputs.config import Config
@@ -25,6 +26,7 @@ from reportgen.monitoring.gates.losses import LeftOut, traced_to_losses
 from reportgen.monitoring.gates.moves import (
     changed_references,
     is_redefined,
+    lost_questions,
     move_tests,
     without_drifting_answers,
 )
@@ -99,6 +101,7 @@ class Compared:
     new_references: Sequence[str]
     flagged_quietly: bool
     fresh_flags: Sequence[str] = ()
+    lost_questions: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -137,7 +140,8 @@ def find_changes(
     last, quiet, seen = past.last, past.last_quiet, past.checks
     alarms, undone = pair.alarms(), list[Alarm]()
     if quiet:
-        alarms, undone = _against_both(alarms, _Pair(quiet, now, rows, config).alarms(), last)
+        from_quiet = _Pair(quiet, now, rows, config).alarms()
+        alarms, undone = _against_both(alarms, from_quiet, last, now)
     alarms, undone = without_retold_losses(alarms), without_retold_losses(undone)
 
     flags = list(pair.flag_alarms(results, seen))
@@ -165,7 +169,7 @@ def raised_alarms(tests: Sequence[ChangeTest], alpha: float) -> list[Alarm]:
 
 
 def _against_both(
-    from_last: Sequence[Alarm], from_quiet: Sequence[Alarm], last: Snapshot
+    from_last: Sequence[Alarm], from_quiet: Sequence[Alarm], last: Snapshot, now: Snapshot
 ) -> tuple[list[Alarm], list[Alarm]]:
     """After a break, a run is new only where it is unlike both the broken run and the one before.
     What the broken run could not analyse is set against the one before alone."""
@@ -176,6 +180,11 @@ def _against_both(
             return False
         group = last.groups.get(alarm.group or WHOLE, GroupState())
         model = group.models.get(alarm.model or "")
+        tonight = now.model(alarm.group or WHOLE, alarm.model or "")
+        if model and tonight and alarm.kind in ("estimate", "answer"):
+            return bool(
+                model.failed or changed_references(model, tonight) or lost_questions(model, tonight)
+            )
         return group.rows is None or bool(model and model.failed)
 
     new = [alarm for alarm in from_last if alarm.key in keys]
@@ -250,7 +259,26 @@ class _Pair:
     def alarms(self) -> list[Alarm]:
         alarms = raised_alarms(self._tests, self._config.alpha)
         alarms = without_drifting_answers(without_swapped_shares(alarms))
+        told = {(alarm.group, alarm.subject) for alarm in alarms}
+        alarms += [each for each in self._uncompared() if (each.group, each.subject) not in told]
         return traced_to_losses(alarms, self._tests, self._left_out)
+
+    def _uncompared(self) -> Iterator[Alarm]:
+        """A full level came or went as the reference, so a move in the others would pass unseen.
+        Where both runs have both levels, the config chose another."""
+        for group, name, model in _models(self._now):
+            if (old := self._before.model(group, name)) is None or is_redefined(old, model):
+                continue
+            for column in changed_references(old, model):
+                states = (
+                    run.groups[group].columns.get(column) for run in (self._before, self._now)
+                )
+                was, now = ((state and state.counts) or {} for state in states)
+                first, second = (each.codings[0].references[column] for each in (old, model))
+                are_full = min(was.get(first, 0), now.get(second, 0)) >= FEWEST_SHARING
+                are_shared = first in now and second in was
+                if are_full and not are_shared and column not in self._config.change.ignore:
+                    yield Alarm("uncompared", self._label(group), name, column)
 
     def with_far_rows(self, alarms: Sequence[Alarm]) -> list[Alarm]:
         """Far rows are named in any group that has an alarm, unless a flag names them already."""
@@ -321,6 +349,7 @@ class _Pair:
         alarmed = {(alarm.group, alarm.model) for alarm in flags}
         for group, name, model in _models(self._now):
             old, label = self._before.model(group, name), self._label(group)
+            lost = lost_questions(old, model) if old else []
             yield Compared(
                 label,
                 name,
@@ -332,6 +361,9 @@ class _Pair:
                 new_references=changed_references(old, model) if old else [],
                 flagged_quietly=model.flagged and (label, name) not in alarmed,
                 fresh_flags=_fresh_flags(old, model),
+                lost_questions=[
+                    question for question in lost if question in self._config.questions
+                ],
             )
 
     def _label(self, group: str) -> str | None:

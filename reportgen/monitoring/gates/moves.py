@@ -1,8 +1,9 @@
 """Whether a model's estimates moved by more than chance, given the rows that two runs share."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 from statistics import median
 
 from reportgen.core.results.comparable_estimates import TermMix
@@ -20,7 +21,7 @@ from reportgen.monitoring.gates.estimates import (
 from reportgen.monitoring.gates.fingerprint import Overlap
 from reportgen.monitoring.gates.refit import Refit
 from reportgen.monitoring.gates.rows import ModelRows
-from reportgen.monitoring.gates.snapshot import ModelState
+from reportgen.monitoring.gates.snapshot import Coding, ModelState
 
 # Under any other change to its definition, a model still estimates the same things.
 _DEFINING = {"formula", "family", "link", "zero_inflation", "hurdle", "dispersion", "truncated"}
@@ -31,6 +32,9 @@ _END_LEVERAGE = 3
 # For the estimates that have no robust error, since misfit can make their own too small.
 _LEAST_RATIO = 1.5
 _SEVERAL_ERRORS = 3
+_CLEAR = 1.96  # standard errors from zero
+_REMNANT = 0.25  # of an estimate that is wiped out
+_NEGLIGIBLE_SHARE = 0.02  # of the weight in the overall level
 _INTERCEPT = coefficient_key("mean", "(Intercept)")
 _NOISE = 1e-9
 
@@ -64,6 +68,7 @@ def move_tests(
     for old, new in _pairs(before, now, rows.refit if rows else None):
         apart = replace(overlap, shared=0) if new.part == "spread" else overlap
         move = new.value - old.value
+        wiped_out = swayed and is_wiped_out(old, new)
         if swayed and new.part != "spread" and abs(move) >= _SEVERAL_ERRORS * old.error:
             # Such a row widens the robust error by as much as it moves the estimate.
             steady = old.error * math.sqrt(before.rows / now.rows)
@@ -77,12 +82,20 @@ def move_tests(
             "link": link,
             "ratio": math.exp(move) if link == "log" and abs(move) < 700 else None,
         }
-        p_value = _p_value(old, new, apart)
+        p_value = 0.0 if wiped_out else _p_value(old, new, apart)
         alarm = Alarm("estimate", group, name, new.label, values)
         overall = new.part in (LEVEL, CALIBRATION, "gap")
-        yield ChangeTest(
-            alarm, is_large(move, new, limits), p_value, "levels" if overall else "estimates"
-        )
+        large = wiped_out or is_large(move, new, limits)
+        yield ChangeTest(alarm, large, p_value, "levels" if overall else "estimates")
+
+
+def is_wiped_out(old: Estimate, new: Estimate) -> bool:
+    """A clear estimate is all but gone, in a fit that now hangs on very few rows. No test of the
+    move can show that: an estimate of three standard errors has only three to lose."""
+    was, widening = old.widening or 1, new.widening or 1
+    if new.part in (LEVEL, "spread") or abs(old.value) <= _CLEAR * old.error / was:
+        return False
+    return new.value / old.value < _REMNANT and widening >= _SEVERAL_ERRORS * was
 
 
 def _answer_tests(
@@ -138,7 +151,23 @@ def is_large(move: float, new: Estimate, limits: ChangeSpec) -> bool:
 
 
 def changed_references(before: ModelState, now: ModelState) -> list[str]:
-    return [c for c, level in now.references.items() if before.references.get(c, level) != level]
+    """The factors that have no reference level in common, under any coding of the two runs."""
+    return _recoded(*_closest_codings(before, now))
+
+
+def _recoded(old: Coding | ModelState, new: Coding | ModelState) -> list[str]:
+    return [c for c, level in new.references.items() if old.references.get(c, level) != level]
+
+
+def _closest_codings(before: ModelState, now: ModelState) -> tuple[Coding, Coding]:
+    """Those that are shown come first, since a stray level is the reference of neither."""
+    return min(product(before.codings, now.codings), key=lambda pair: len(_recoded(*pair)))
+
+
+def lost_questions(before: ModelState, now: ModelState) -> list[str]:
+    """Those that the earlier run answered, and of which no answer can be set beside it."""
+    matched = {answer.question for key, answer in before.answers.items() if key in now.answers}
+    return sorted({answer.question for answer in before.answers.values()} - matched)
 
 
 def _pairs(
@@ -148,16 +177,16 @@ def _pairs(
     depends on where each predictor has its zero."""
     if now.landmarks is None:
         return
-    recoded = changed_references(before, now)
-    level = None if recoded else _level(before, now, refit)
-    unsettled = {*recoded, *now.landmarks.learnt}
+    earlier, later = _closest_codings(before, now)
+    level = _level(before, now, refit)
+    unsettled = {*_recoded(earlier, later), *now.landmarks.learnt}
     # An interaction ties its main effects, and every term ties the intercept, to its own coding.
     tied = {
         part: [set(term) for term in terms if _involves(term, unsettled)]
         for part, terms in now.landmarks.terms.items()
     }
-    for key, new in now.estimates.items():
-        if (old := before.estimates.get(key)) is None or key == LEVEL:
+    for key, new in later.estimates.items():
+        if (old := earlier.estimates.get(key)) is None or key == LEVEL:
             continue
         if (level and key == _INTERCEPT) or (old.straight and new.straight):
             continue
@@ -184,16 +213,25 @@ def _level(
     assert now.landmarks is not None
     if (new := now.estimates.get(LEVEL)) is None:
         return None
+    recoded = _recoded(before, now)
     if before.landmarks is None:
-        old = _level_from_coefficients(before, now)
+        old = None if recoded else _level_from_coefficients(before, now)
         return (old, new) if old else None
     old, mixes = before.estimates.get(LEVEL), _earlier_mixes(before, now)
     if old is None or refit is None or mixes is None:
         return None
     was, centre, gaps = before.landmarks.centre, now.landmarks.centre, {}
+    for factor in recoded:
+        references = before.references[factor], now.references[factor]
+        columns = {column for term in now.landmarks.terms.get("mean", ()) for column in term}
+        # Columns are told by their names, which another predictor's must not resemble.
+        alike = any(column != factor and column.startswith(factor) for column in columns)
+        if alike or (moved := _recentred(was, centre, factor, *references)) is None:
+            return None
+        was = moved
     for term in {**was, **centre}:
         gap, key = was.get(term, 0) - centre.get(term, 0), coefficient_key("mean", term)
-        if key not in now.estimates and (slope := before.estimates.get(key)):
+        if not recoded and key not in now.estimates and (slope := before.estimates.get(key)):
             # Only the earlier fit knows this column, as of a level that is gone.
             error = math.hypot(old.error, gap * slope.error)
             old = replace(old, value=old.value - gap * slope.value, error=error)
@@ -203,6 +241,30 @@ def _level(
         return None
     error = math.hypot(new.error, carried[1] * (new.widening or 1))
     return old, replace(new, value=new.value + carried[0], error=error)
+
+
+def _recentred(
+    was: Mapping[str, float], centre: Mapping[str, float], factor: str, old: str, new: str
+) -> dict[str, float] | None:
+    """The earlier centre in the columns that a `new` reference gives. The `old` one has what the
+    other levels leave of each margin. If it is gone, it must have had next to no weight."""
+    terms = {tuple(term.split(":")): at for term, at in was.items()}
+    levels = {name for term in terms for name in term if name.startswith(factor)}
+    remainders: dict[tuple[str, ...], float] = {}
+    for term, at in terms.items():
+        if not levels.isdisjoint(term):
+            margin = tuple(name for name in term if name not in levels) or ("(Intercept)",)
+            if margin not in terms:
+                return None
+            of_old = tuple(factor + old if name in levels else name for name in term)
+            remainders[of_old] = remainders.get(of_old, terms[margin]) - at
+    if (share := remainders.get((factor + old,))) is None:
+        return None
+    if factor + old in centre:
+        terms |= remainders
+    elif share > _NEGLIGIBLE_SHARE:
+        return None
+    return {":".join(term): at for term, at in terms.items() if factor + new not in term}
 
 
 def _earlier_mixes(before: ModelState, now: ModelState) -> Sequence[TermMix] | None:

@@ -52,8 +52,17 @@ class DesignState:
 
 
 @dataclass(frozen=True)
+class Coding:
+    """A fit's `estimates` against these `references`."""
+
+    references: Mapping[str, str]
+    estimates: Mapping[str, Estimate]
+
+
+@dataclass(frozen=True)
 class ModelState:
-    """`landmarks` are None where the results have none, as for a model that has no fit."""
+    """`landmarks` are None where the results have none, as for a model that has no fit. The
+    estimates have R's coding, and the report may have `shown` another."""
 
     definition: Mapping[str, Any]
     response: str
@@ -72,6 +81,11 @@ class ModelState:
     unseen: Sequence[str] = ()  # the columns whose levels leave rows `unscored`
     observations: Observations | None = None
     answers: Mapping[str, StatedAnswer] = field(default_factory=dict)
+    shown: Coding | None = None
+
+    @property
+    def codings(self) -> list[Coding]:
+        return [*filter(None, [self.shown]), Coding(self.references, self.estimates)]
 
 
 @dataclass(frozen=True)
@@ -191,11 +205,19 @@ def _group(
         name: replace(
             _without_subjects(_model(model, fingerprints.get(name)), names.subjects),
             answers=stated_answers(results, name, names.subjects),
+            shown=_shown(model, names.subjects),
         )
         for name, model in results.models.items()
     }
     accounts = group_accounts(results, by) if by else {}
     return GroupState(data.rows_used + incomplete, columns, models, accounts)
+
+
+def _shown(model: ModelResult, subjects: Collection[str]) -> Coding | None:
+    if model.against_controls is None:
+        return None
+    state = _without_subjects(_model(model.as_shown(), None), subjects)
+    return Coding(state.references, state.estimates)
 
 
 def _column(
