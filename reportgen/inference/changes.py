@@ -447,5 +447,6 @@ def written_value(value: Any, both: Sequence[Any], date: bool) -> str:
     gap = abs(both[1] - both[0]) or 1
     places = 2 - int(np.floor(np.log10(gap)))
     if abs(value) > 1e-6 * gap:  # under a logarithm, a small value's own digits matter
-        places = max(places, 1 - int(np.floor(np.log10(abs(value)))))
+        figures = 3 if float(f"{value:.3g}") == value else 2  # a dose of 6.25 is written whole
+        places = max(places, figures - 1 - int(np.floor(np.log10(abs(value)))))
     return np.format_float_positional(round(value, places) + 0.0, trim="-")

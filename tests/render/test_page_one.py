@@ -9,6 +9,7 @@ import pytest
 from pypdf import PdfReader
 
 from reportgen.core.results import Note
+from reportgen.inference.changes import written_value
 from reportgen.report.render.readings import percent_change, telling
 from reportgen.report.render.report import answer_sentences, next_steps
 from tests.answers.asking import trial
@@ -366,3 +367,8 @@ def test_a_range_over_groups_opens_with_the_one_comparison_that_it_covers():
         questions={"q": {"effect": "f", "within": "g", "contrast": "pairs"}},
     )
     assert re.search(r"The difference for \w against \w ranged from", said(results))
+
+
+def test_a_short_dose_keeps_its_digits():
+    texts = [written_value(dose, (0, 200), False) for dose in (6.25, 12.5, 50, 6.2831)]
+    assert texts == ["6.25", "12.5", "50", "6.3"]
