@@ -47,8 +47,11 @@ def reference_level(model: Model, column: str) -> Level:
 
 
 def control_level(model: Model, column: str) -> str | None:
-    """The `named_control`, or the first full level where a stray one sorts before it. None if the
-    config, the file or the formula has chosen an order."""
+    """The level that the questions start from. Failing that, the `named_control`, or the first
+    full level where a stray one sorts before it, unless an order has been chosen."""
+    series, stated = model.frame[column], model.orders.controls.get(column)
+    if stated and series.dtype == "category" and (series == stated).any():
+        return stated
     if (named := _named_among_full(model, column)) or not _has_no_chosen_order(model, column):
         return named
     strays, (codes, names) = stray_levels(model, column), factor_codes(model.frame[column])

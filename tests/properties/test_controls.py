@@ -129,3 +129,16 @@ def test_an_untitled_report_is_headed_by_its_response(formula, options, heading)
     assert re.search("<h1[^>]*>(.*?)</h1>", page)[1] == heading
     stored = options.get("title", "Model diagnostics")
     assert results.title == results.provenance.config["title"] == stored
+
+
+def test_the_level_that_a_question_starts_from_is_the_control():
+    frame, model = (
+        trial(3, ["drug", "radiation", "surgery"]),
+        {"formula": "y ~ arm", "family": "gaussian"},
+    )
+    questions = {"q": {"effect": "arm", "from": "surgery", "to": "drug"}}
+    results = results_of(frame, {"m": model}, replicates=39, questions=questions)
+    shown = {c.term: c.estimate for c in results.models["m"].against_controls.coefficients}
+    means = frame.groupby("arm").y.mean()
+    assert shown["armdrug"] == pytest.approx(means["drug"] - means["surgery"])
+    assert shown["armdrug"] == pytest.approx(results.answers[0].estimate)

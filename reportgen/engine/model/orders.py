@@ -1,5 +1,7 @@
 """Which of a model's factors have an order that someone chose."""
 
+from collections import Counter
+
 from reportgen.inputs.config import Config
 from reportgen.inputs.data import Dataset
 from reportgen.inputs.data.table import fold
@@ -19,4 +21,11 @@ def orders_of(config: Config, dataset: Dataset) -> Orders:
             listed[name] = column.levels
         elif chosen:
             listed[name] = column.stored_levels or column.levels
-    return Orders(listed, frozenset(name for name, column in factors.items() if column.ordered))
+    ranked = frozenset(name for name, column in factors.items() if column.ordered)
+    return Orders(listed, ranked, _stated_controls(config))
+
+
+def _stated_controls(config: Config) -> dict[str, str]:
+    starts = {(q.column, q.from_) for q in config.questions.values() if q.from_ is not None}
+    counts = Counter(column for column, _ in starts)
+    return {column: level for column, level in starts if counts[column] == 1}
