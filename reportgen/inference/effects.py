@@ -43,6 +43,7 @@ MOST_EFFECTS = 30
 # Where a change makes the outcome certain, its interval treats that as known. One empty cell among
 # many does little harm, but beyond this share of the data the interval would be false.
 _MOST_UNBOUNDED = 0.25
+_STEPS_APART = 2.5  # more than two, whatever a float's last digits
 _MOST_CRAMPED = 7  # the root of a variance inflation factor
 
 
@@ -62,13 +63,15 @@ class Contrast:
     """The `averages` of the response before and after a change. Its errors are `widening` times
     those that these give. It is `cramped` if the other predictors all but determine the one that
     moves, so that no row could take both values. A median is `open_above` if follow-up ends before
-    its interval does. Medians that move `in_steps` need not differ where the hazards do."""
+    its interval does. Medians that move `in_steps`, and lie within two steps of each other,
+    `may_tie` even where the hazards differ."""
 
     averages: Estimand
     widening: float = 1.0
     cramped: bool = False
     open_above: tuple[bool, ...] = (False, False)
     in_steps: bool = False
+    may_tie: bool = False
 
     @property
     def means(self) -> Array:
@@ -162,7 +165,9 @@ def _over_time(intervals: Intervals, relative: Contrast, ends: Sequence[Summary]
     if rounding and (error := averages.map(_difference).wald_error(intervals)) > 0:
         widening *= float(np.sqrt(1 + rounding / error**2))
     open_above = tuple(end.is_open for end in ends)
-    return Contrast(averages, widening, relative.cramped, open_above, in_steps=rounding > 0)
+    gap = abs(float(averages.values[1]) - float(averages.values[0]))
+    may_tie = rounding > 0 and gap <= _STEPS_APART * max(end.step for end in ends)
+    return Contrast(averages, widening, relative.cramped, open_above, rounding > 0, may_tie)
 
 
 def can_predict(model: Model, predicted: Predicted) -> bool:

@@ -364,7 +364,7 @@ class Estimates:
         to exclude no effect exactly when that coefficient's do."""
         own = self.by_delta_method(*contrast.on_scale(as_ratio))
         carrier = self.carrier(change)
-        if not carrier or contrast.in_steps or not (base := self.of_coefficient(carrier)):
+        if not carrier or contrast.may_tie or not (base := self.of_coefficient(carrier)):
             return own
         return self._carried(own, base, is_bounded=(carrier.part, carrier.term) in self._bounds)
 

@@ -2,6 +2,7 @@
 
 import html
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -10,12 +11,14 @@ from pytest import approx
 from statsmodels.discrete.conditional_models import ConditionalLogit
 
 import reportgen
+from reportgen.analysis.answers.event_words import changes_over_time
 from reportgen.analysis.answers.survival_figure import kaplan_meier, survival_figure
 from reportgen.core.errors import InputError
 from reportgen.core.results import Note
 from reportgen.engine.model.follow_up import has_other_events, why_no_curve
 from reportgen.inference import survival_curves
 from tests.answers.asking import REFERENCE, asked, chosen, respondent
+from tests.render.samples import render, visible
 from tests.support import study_of
 
 VETERAN = pd.read_csv(REFERENCE / "data/veteran.csv")
@@ -23,6 +26,7 @@ IN_R = pd.read_csv(REFERENCE / "survival_answers.csv").set_index(["case", "quant
 OVER_TIME = ["difference", "restricted_mean", "median"]
 QUESTION = {"effect": "trt", "scale": OVER_TIME, "horizon": 100}
 PLAIN = "Surv(time, status) ~ trt + karno"
+EXACT = {"report": {"identifiers": "show"}}
 SPLIT = "Surv(start, time, status) ~ trt * karno"
 
 
@@ -51,7 +55,7 @@ def split(frame, at=50):
     ],
 )
 def test_standardised_curves_are_survivals(case, formula, family):
-    ((_, answers),) = asked(VETERAN, formula, family, QUESTION)
+    ((_, answers),) = asked(VETERAN, formula, family, QUESTION, **EXACT)
     expected = [IN_R.estimate[case, scale] for scale in OVER_TIME]
     assert [answer.estimate for answer in answers] == approx(expected, rel=1e-4, abs=1e-6)
 
@@ -64,6 +68,46 @@ def test_hazards_that_are_not_proportional_get_a_baseline_for_each_level():
     _, answers = not_proportional(VETERAN, "Surv(time, status) ~ trt", "trt", horizon=100)
     alone = IN_R.loc["apart_alone", "difference"]
     assert (answers[1].estimate, answers[1].std_error) == approx(tuple(alone), rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("family", "p_value", "code", "leads"),
+    [
+        ("cox", 0.01, "not_proportional", "restricted_mean"),
+        ("cox", 0.2, "not_proportional", "hazard_ratio"),
+        ("weibull", 0.01, "time_ratio_differs", "hazard_ratio"),
+    ],
+)
+def test_only_a_terms_own_test_of_hazards_changes_the_scale(family, p_value, code, leads):
+    term = SimpleNamespace(changes=True, variables=["trt"], df=2, p_value=p_value)
+    values = SimpleNamespace(terms=[term], shares=(0.25, 0.75) if family == "weibull" else None)
+    checks = {"proportional_hazards": SimpleNamespace(status="flag", values=values)}
+    model = respondent(VETERAN, PLAIN, family, questions={"q": {"effect": "trt"}})
+    notes = changes_over_time(SimpleNamespace(checks=checks), 0.05)
+    model = replace(model, planner=replace(model.planner, over_time=notes))
+    question, _ = model.stated("q", model.judgement.config.questions["q"])
+    assert (question.scales[0], [note.code for note in question.notes]) == (leads, [code])
+
+
+def test_a_cox_median_is_no_subjects_time():
+    data = VETERAN.assign(time=VETERAN.time + np.random.default_rng(0).uniform(0.1, 0.9, 137))
+    exact, shown = (
+        asked(data, PLAIN, "cox", {"effect": "trt", "scale": "median"}, **options)[0][1][0]
+        for options in (EXACT, {})
+    )
+    for before, after in zip(exact.averages, shown.averages, strict=True):
+        assert before.estimate in {*data.time} and after.estimate == approx(before.estimate, abs=5)
+        assert after.estimate % 1 == after.lower % 1 == after.upper % 1 == 0
+        assert after.lower <= before.lower < before.upper <= after.upper
+    assert shown.estimate % 1 == 0 and shown.p_value == exact.p_value
+
+
+def test_medians_many_ties_apart_have_the_hazard_ratios_test():
+    rng, trt = np.random.default_rng(0), np.arange(300) % 2
+    data = {"time": np.ceil(rng.exponential(20 + 15 * trt)), "status": 1, "trt": trt}
+    question = {"effect": "trt", "scale": ["median", "hazard_ratio"]}
+    ((_, (median, hazard)),) = asked(data, "Surv(time, status) ~ trt", "cox", question)
+    assert median.p_value == approx(hazard.p_value, rel=1e-3)
 
 
 def test_several_levels_with_their_own_baselines_are_tested_together():
@@ -89,18 +133,21 @@ def test_a_predicted_risk_has_the_error_of_the_baseline():
 @pytest.mark.parametrize("family", ["cox", "weibull"])
 def test_the_unit_of_time_the_reference_and_the_order_of_rows_change_nothing(family):
     question = QUESTION | {"scale": ["hazard_ratio", *OVER_TIME], "from": 1, "to": 2}
-    ((_, first),) = asked(VETERAN, "Surv(time, status) ~ factor(trt) + karno", family, question)
+    formula = "Surv(time, status) ~ factor(trt) + karno"
+    ((_, first),) = asked(VETERAN, formula, family, question, **EXACT)
     other = VETERAN.assign(time=VETERAN.time / 8).sample(frac=1, random_state=0)
     formula = 'Surv(time, status) ~ karno + relevel(factor(trt), "2")'
-    ((_, second),) = asked(other, formula, family, question | {"horizon": 12.5})
+    ((_, second),) = asked(other, formula, family, question | {"horizon": 12.5}, **EXACT)
     assert numbers(second) * np.c_[[1, 1, 8, 8]] == approx(numbers(first), rel=1e-3, abs=1e-6)
 
 
 @pytest.mark.parametrize("dropped", [[], ["id"]])
 def test_splitting_follow_up_changes_no_answer(dropped):
     question = QUESTION | {"scale": ["hazard_ratio", *OVER_TIME]}
-    ((whole, first),) = asked(VETERAN, SPLIT.replace("start, ", ""), "cox", question)
-    ((parts, second),) = asked(split(VETERAN).drop(columns=dropped), SPLIT, "cox", question)
+    ((whole, first),) = asked(VETERAN, SPLIT.replace("start, ", ""), "cox", question, **EXACT)
+    ((parts, second),) = asked(
+        split(VETERAN).drop(columns=dropped), SPLIT, "cox", question, **EXACT
+    )
     assert numbers(second)[:, :3] == approx(numbers(first)[:, :3], rel=1e-4)
     assert parts.event_times == whole.event_times
 
@@ -248,9 +295,26 @@ def test_models_of_hazards_and_of_times_agree_and_page_one_is_worded(tmp_path):
         assert words in page
 
 
+def test_page_one_names_each_scale_and_says_what_is_rounded_or_per_row():
+    asks = {"effect": "trt", "margin": 1.2, "better": "lower"}
+    questions = {
+        "hazard": asks | {"scale": "hazard_ratio"},
+        "risk": asks | {"scale": ["ratio", "median"], "horizon": 100},
+    }
+    models = {"m": {"formula": PLAIN, "family": "cox"}}
+    config = {"models": models, "questions": questions, "replicates": 39, "remedies": False}
+    data = VETERAN.assign(id=VETERAN.index // 2)
+    page = visible(
+        render(reportgen.analyse(config, data=data, jobs=1).results).files["report.html"]
+    )
+    for words in "” (hazard ratio)", "” (ratio of risks)", "per-row risk", "against about":
+        assert words in page
+
+
 def test_two_rows_of_one_subject_are_not_called_subjects():
     for data, are_rows in (VETERAN, False), (VETERAN.assign(id=VETERAN.index // 2), True):
-        ((question, _),) = asked(data, PLAIN, "cox", {"effect": "trt"})
+        ((question, (_, risk)),) = asked(data, PLAIN, "cox", {"effect": "trt"})
+        assert (Note("per_row") in question.notes) == (risk.number_needed is None) == are_rows
         assert [level.are_rows for level in question.event_times.levels] == [are_rows] * 2
 
 

@@ -58,6 +58,13 @@ def test_changing_effects_and_influence_match_survival():
     assert not {"uniformity", "dispersion", "zeros", "spread", "survival_curve"} & {*checks}
 
 
+@pytest.mark.parametrize(("terms", "offered"), [("celltype", False), ("celltype + trt", True)])
+def test_the_only_predictor_is_not_offered_as_strata(terms, offered):
+    checks = findings(VETERAN, f"Surv(time, status) ~ {terms}", "cox", 39)
+    values = checks["proportional_hazards"].values
+    assert values.can_be_strata == offered
+
+
 def test_a_time_ratio_that_changes_is_given_at_two_quantiles(rng):
     arm = np.arange(2000) % 2
     data = {"time": rng.weibull(1 + arm), "arm": arm}
@@ -74,12 +81,13 @@ def test_a_time_ratio_that_changes_is_given_at_two_quantiles(rng):
         (0.5, 1, "grows"),
         (1, -0.5, "reverses"),
         (-1, 0.5, "reverses"),
-        (1, -0.1, "fades"),
-        (-0.1, 1, "grows"),
+        (1, -0.1, "reverses"),
+        (-0.1, 1, "reverses"),
+        (1, 0, "fades"),
     ],
 )
-def test_an_effect_reverses_only_if_it_is_clear_both_ways(early, late, direction):
-    assert direction_of(early, late, 0.1, 0.1) == direction
+def test_an_effect_reverses_if_its_ratios_lie_either_side_of_one(early, late, direction):
+    assert direction_of(early, late) == direction
 
 
 @pytest.mark.parametrize("family", ["cox", "weibull"])

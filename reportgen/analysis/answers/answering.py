@@ -16,6 +16,7 @@ from reportgen.analysis.answers.measures import (
     outcome_in,
     usual_measure,
 )
+from reportgen.analysis.answers.medians import with_rounded_medians
 from reportgen.analysis.answers.plans import Comparison, Plan, depends_alike, in_own_groups
 from reportgen.analysis.answers.quantities import Measured, adjusted, contrasts_of, measured
 from reportgen.analysis.answers.solving import Solution, leading_interval, other_solutions, solve
@@ -28,6 +29,7 @@ from reportgen.analysis.conclusions.scale import Scale
 from reportgen.core.results import Conclusion, Interval, Note, OtherEstimate
 from reportgen.core.results.answers import Answer, AverageAt, Named, NumberNeeded, Outcome
 from reportgen.engine.model import Model
+from reportgen.engine.model.follow_up import has_parallel_rows
 from reportgen.inference.changes import is_of_one_row, partners, rows_of
 from reportgen.inference.effects import can_predict
 from reportgen.inference.estimates import Estimates, Quantity
@@ -83,7 +85,9 @@ class Answering:
         if self.plan.kind == "solve":
             return [self._solved(comparison) for comparison in self.plan.comparisons]
         return [
-            answer for each in self.plan.measures for answer in self.on(each, self._items(each))
+            with_rounded_medians(answer, each.predicted, self.model, self.judgement.config)
+            for each in self.plan.measures
+            for answer in self.on(each, self._items(each))
         ]
 
     def _items(self, measure: Measure) -> list[Item]:
@@ -321,6 +325,7 @@ class Answering:
             ratios = measure.scale.effects([estimate, leading.lower, leading.upper])
             return {"percent": [100 * (ratio - 1) for ratio in ratios]}
         is_risk = self.outcome == "risk" and measure.name == "difference"
+        is_risk &= not (self.model.has_event_times and has_parallel_rows(self.model))
         if not (is_risk and comparison.level and len(comparison.parts) == 1 and estimate):
             return {}
         lower, upper = None, None

@@ -17,6 +17,7 @@ from reportgen.engine.model.follow_up import (
     FollowUp,
     follow_ups,
     has_other_events,
+    has_parallel_rows,
     start_of,
     time_unit,
     usual_horizon,
@@ -40,12 +41,12 @@ _NO_CURVE = {
 
 @dataclass(frozen=True)
 class EventMeasures:
-    """`varying` says that the checks found the effect to change over time."""
+    """`varying` is the note of a check that found the effect to change over time."""
 
     spec: QuestionSpec
     model: Model
     config: Config
-    varying: bool = False
+    varying: Note | None = None
 
     @cached_property
     def measures(self) -> list[Measure]:
@@ -114,8 +115,11 @@ class EventMeasures:
 
     @cached_property
     def _apart(self) -> str | None:
+        """A measure that is chosen after a flag is a second chance of a clear result, so it is
+        taken only where this column's own hazards were shown not to be proportional."""
         column = self.spec.column
-        if not (self.varying and can_be_separated(self.model, column)):
+        is_shown = self.varying and not self.varying.values.get("in_doubt")
+        if not (is_shown and can_be_separated(self.model, column)):
             return None
         cells = pd.crosstab(
             strata_codes(self.model.designs["m"]), pd.factorize(self.model.frame[column])[0]
@@ -156,6 +160,8 @@ class EventMeasures:
             yield Note("other_events", {"over_time": over_time})
         elif not (over_time or spec.scale) and (why := self._obstacle):
             yield from [Note("no_curve", {"why": why})] * model.ties.is_categorical(spec.column)
+        if over_time and has_parallel_rows(model):
+            yield Note("per_row")
         spread = model.designs.get("d")
         in_spread = spread and any(spec.column in term.variables for term in spread.terms)
         if in_spread and any(each.predicted == "time" for each in self.measures):

@@ -14,6 +14,7 @@ from reportgen.engine.model.censored import event_rows
 from reportgen.engine.model.follow_up import (
     censoring_of,
     first_rows,
+    has_parallel_rows,
     surv_call,
     time_label,
     time_unit,
@@ -68,7 +69,7 @@ def _level_events(model: Model, plan: Plan) -> Iterator[LevelEvents]:
     compared = [each.level for each in plan.comparisons] + [c.reference for c in plan.comparisons]
     levels = {level.name: level.value for level in levels_of(model, spec.column)}
     shown = [level for level in dict.fromkeys(compared) if level and level.name in levels]
-    are_rows = bool(first_rows(model).sum() > model.subjects.count)
+    are_rows = has_parallel_rows(model)
     for level in shown if len(shown) <= _MOST_LEVELS else ():
         rows = (model.frame[spec.column] == levels[level.name]).to_numpy()
         subjects = None if why_no_curve(model) else int(first_rows(model)[rows].sum())
@@ -84,18 +85,25 @@ def limit_note(model: Model) -> Iterator[Note]:
         yield from [Note("true_values", counts)] * bool(below + above + between)
 
 
-def changes_over_time(result: ModelResult) -> dict[str, Note]:
+def changes_over_time(result: ModelResult, alpha: float) -> dict[str, Note]:
     """By column, for those whose effects the check found to change. The direction is one
-    coefficient's, so it is given only where that is all of the column's effect."""
+    coefficient's, so it is given only where that is all of the column's effect. A parametric
+    check is of time ratios, which a wrong family moves too, so it shows nothing of the hazards."""
     check = result.checks.get("proportional_hazards")
     if check is None or check.status != "flag":
         return {}
     notes: dict[str, Note] = {}
-    for term in (term for term in check.values.terms if term.changes):
+    changing = [term for term in check.values.terms if term.changes]
+    if check.values.shares:
+        note = Note("time_ratio_differs", {"in_doubt": True})
+        return {column: note for term in changing for column in term.variables}
+    shown = {column for term in changing if term.p_value <= alpha for column in term.variables}
+    for term in changing:
         alone = term.df == 1 and len(term.variables) == 1
         values: dict[str, Any] = {"direction": term.direction if alone else None}
-        if alone and check.values.split is not None and abs(term.common) > _NO_EFFECT:
+        if alone and abs(term.common) > _NO_EFFECT:
             powers = [term.early / term.common, term.late / term.common]
             values |= {"split": check.values.split, "powers": powers}
-        notes |= dict.fromkeys(term.variables, Note("not_proportional", values))
+        for column in term.variables:
+            notes[column] = Note("not_proportional", values | {"in_doubt": column not in shown})
     return notes

@@ -122,7 +122,7 @@ class Planner:
         if not self.model.has_event_times:
             return measures_of(spec, self.model, self.config), list(limit_note(self.model))
         varying = [note for column, note in self.over_time.items() if column == spec.column]
-        of_events = EventMeasures(spec, self.model, self.config, bool(varying))
+        of_events = EventMeasures(spec, self.model, self.config, next(iter(varying), None))
         return of_events.measures, [*varying, *of_events.notes()]
 
     @cached_property

@@ -29,6 +29,8 @@ def _bearings(question: Question, answers: Sequence[Answer], remedy: Remedy) -> 
     answers = [a for a in answers if (a.question, a.model) == (question.name, question.model)]
     robust, flagged = question.leads_with_robust, remedy.verdict == "flag"
     bearings = [bearing_on(answer, remedy.name, robust, flagged) for answer in answers]
+    if question.event_times:
+        bearings = [replace(each, horizon=question.event_times.horizon) for each in bearings]
     # A remedy can lack one of an answer's scales, as a lognormal model lacks a hazard ratio.
     compared = {each.label for each in bearings if each.kind != "not_compared"}
     yield from (b for b in bearings if b.kind != "not_compared" or b.label not in compared)

@@ -24,7 +24,7 @@ def answer(study: Study, conclusions: Conclusions, results: Results) -> Results:
             judged.judgement,
             judged.tallies,
             _is_doubted(results.models[name]),
-            changes_over_time(results.models[name]),
+            changes_over_time(results.models[name], study.config.alpha),
         )
         for name, judged in conclusions.judged.items()
         if judged.judgement

@@ -9,8 +9,8 @@ together (`global_p_value`) and one by one, with unadjusted p-values.
 Each of `terms` follows one `coefficient`, the one that changes most, or for a curve the contrast of
 its predictor's quartiles. `common` is the model's estimate on the link scale, and `early` and
 `late` are refitted. In a Cox model they lie either side of the time `split`. Otherwise they are for
-the times by which the two `shares` of rows have had their event. An effect `reverses` only if both
-intervals exclude zero. A term `changes` if it is the worst, or stands out among all the terms.
+the times by which the two `shares` of rows have had their event. An effect `reverses` if the two
+have opposite signs. A term `changes` if it is the worst, or stands out among all the terms.
 
 Source: the score test of Grambsch and Therneau (1994).
 """
@@ -66,13 +66,10 @@ def _share_with_events(responses: Responses) -> tuple[Array, Array]:
     return distinct, np.append(0, 1 - np.cumprod(1 - events / at_risk))
 
 
-def direction_of(early: float, late: float, early_error: float, late_error: float) -> Direction:
-    if early * late > 0:
-        return "fades" if abs(late) < abs(early) else "grows"
-    clearness = abs(early) / early_error, abs(late) / late_error
-    if min(clearness) > _Z:
+def direction_of(early: float, late: float) -> Direction:
+    if early * late < 0:
         return "reverses"
-    return "fades" if clearness[0] > clearness[1] else "grows"
+    return "fades" if abs(late) < abs(early) else "grows"
 
 
 class TestedTerm(NamedTuple):
@@ -238,13 +235,15 @@ class ProportionalHazards(Check):
         )
 
     def _can_be_strata(self, group: TermGroup) -> bool:
-        """Whether it is one factor, in no other term, and is not known to be asked about."""
+        """Whether it is one factor, in no other term, and is not known to be asked about, as the
+        only predictor is."""
         subject, (column, *others) = self.subject, group.variables
         design = subject.designs["m"]
         elsewhere = sum(column in term.variables for term in design.terms) > 1
         elsewhere |= any(column in smooth.variables for smooth in design.smooths)
         is_factor = column in design.factors or column in subject.indicators
-        return is_factor and not (others or elsewhere or column in subject.config.focus)
+        is_asked = column in subject.config.focus or not (self.terms[1:] or design.smooths)
+        return is_factor and not (others or elsewhere or is_asked)
 
     def _contrast(self, term: TestedTerm, scores: Array) -> Contrast:
         """On the scale of the check's columns."""
@@ -335,7 +334,7 @@ class ProportionalHazards(Check):
             late=late,
             early_interval=(early - _Z * errors[0], early + _Z * errors[0]),
             late_interval=(late - _Z * errors[1], late + _Z * errors[1]),
-            direction=direction_of(early, late, *errors),
+            direction=direction_of(early, late),
         )
 
     def _panel(self, term: TestedTerm, contrast: Contrast, row: TermOverTime) -> Panel:

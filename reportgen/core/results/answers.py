@@ -58,7 +58,8 @@ class Step:
 class AverageAt:
     """The average response with the predictor `at` one level or value, over the rows of a `group`
     or over all. Both are labels, and `at` is empty for the rows' own values. The limits are those
-    of the interval that leads, and `weight` is its sign or weight in the answer."""
+    of the interval that leads, and `weight` is its sign or weight in the answer. A median is
+    `rounded` if it would be the time of only a few subjects."""
 
     at: str
     group: str | None
@@ -66,6 +67,7 @@ class AverageAt:
     lower: float | None
     upper: float | None
     weight: float
+    rounded: bool = False
 
 
 @dataclass(frozen=True)
@@ -217,9 +219,11 @@ class Question:
 
     Of censored values they may also be `true_values` (of the `rows`, so many lay `below`, `above`
     or `between` limits), `no_curve` (`why` no risk is given), `other_events` (the status has other
-    values, which count as censored), `spread_differs` (so no one time ratio holds) and
+    values, which count as censored), `spread_differs` (so no one time ratio holds), `per_row` (a
+    risk is not a subject's), `time_ratio_differs` (between early and late events) and
     `not_proportional` (the effect changes over time, in this `direction`: its hazard ratio is
-    raised to the first of two `powers` up to the time `split`, and to the second after that).
+    raised to the first of two `powers` up to the time `split`, and to the second after that). The
+    last two are `in_doubt` unless a test of this column's own hazards showed the change.
     """
 
     name: str

@@ -56,7 +56,8 @@ class Bearing:
     is `gained` is now clear in both. One that is `wider` or `narrower` differs only by a factor of
     over two in its interval. It is `not_compared` if either model has no such estimate. It is
     `clear` if, under the remedy, both intervals exclude no effect. `outside` names the answer's
-    intervals, `model` or `robust`, that leave out the remedy's estimate."""
+    intervals, `model` or `robust`, that leave out the remedy's estimate. An answer about event
+    times has the `horizon` of its question."""
 
     label: str
     kind: BearingKind
@@ -67,6 +68,7 @@ class Bearing:
     before_limits: Sequence[float] = ()
     after_limits: Sequence[float] = ()
     outside: Sequence[str] = ()
+    horizon: float | None = None
 
 
 @dataclass(frozen=True)

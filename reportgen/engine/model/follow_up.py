@@ -152,6 +152,11 @@ def first_rows(model: Model) -> Array:
     return np.asarray(entries == entries.groupby(model.subjects.codes).transform("min"))
 
 
+def has_parallel_rows(model: Model) -> bool:
+    """Whether a subject can have several rows at risk side by side, so that a risk is a row's."""
+    return bool(first_rows(model).sum() > model.subjects.count)
+
+
 def counted_rows(model: Model) -> Array:
     """Those that an average is over: one for each subject, where any of its rows would do."""
     first = first_rows(model)

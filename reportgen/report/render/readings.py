@@ -19,7 +19,7 @@ _CLOCK = re.compile(r"(calendar )?(year|yr|date|day|time)")
 _AFFIRMATIVE = re.compile(r"(\d+ )?(yes|true|1)")
 _EVENT = re.compile(r"\b(\w+[^e\W]ed|event|death|dead|case|success|failure|presen(t|ce))$")
 _TEST = re.compile(r"[<>=]|%in%")
-_OF_THE_MODEL = "no_curve", "other_events", "true_values"
+_OF_THE_MODEL = "no_curve", "other_events", "per_row", "true_values"
 _LEVEL = 0.05
 _MOST_QUOTED = 6
 _MUCH_WIDER = 1.2
