@@ -14,7 +14,7 @@ from reportgen.inputs.config import load_config
 from reportgen.inputs.config.suggest import listing, quote, suggest
 from reportgen.inputs.data.column_names import names_calendar, names_time
 from reportgen.inputs.data.first_terms import FirstTerms, in_formula
-from reportgen.inputs.data.follow_up import FollowUp, follow_up_columns, follow_up_of
+from reportgen.inputs.data.follow_up import SurvProposal, follow_up_columns, follow_up_of
 from reportgen.inputs.data.roles import (
     Columns,
     Roles,
@@ -118,7 +118,7 @@ def propose(path: str | Path, response: str | None = None) -> Proposal:
     return Proposal(starter, formula, data, models, stated, doubt, remarks)
 
 
-def _of_censored(starter: Starter, follow_up: FollowUp) -> Proposal:
+def _of_censored(starter: Starter, follow_up: SurvProposal) -> Proposal:
     response, surv = follow_up.response, parse_formula(f"{follow_up.response} ~ 1").surv
     assert surv is not None
     free = {n: c for n, c in _without_follow_up(starter).items() if n not in follow_up.columns}
@@ -162,7 +162,7 @@ def _without_follow_up(starter: Starter, keep: Sequence[str] = ()) -> Columns:
     return {name: column for name, column in starter.columns.items() if name not in apart}
 
 
-def _stated_surv(starter: Starter, text: str) -> FollowUp:
+def _stated_surv(starter: Starter, text: str) -> SurvProposal:
     try:
         formula = parse_formula(f"{text} ~ 1")
     except FormulaError as error:
@@ -171,7 +171,7 @@ def _stated_surv(starter: Starter, text: str) -> FollowUp:
         raise InputError(Problem("This is no response.", "--response", "Write Surv(time, status)."))
     columns = tuple(_column(starter, name) for name in formula.variables)
     _plan(starter, {}, {"formula": formula.text, "family": _CENSORED[formula.surv.type][0]}, {})
-    return FollowUp(text.strip(), columns, "")
+    return SurvProposal(text.strip(), columns, "")
 
 
 def _column(starter: Starter, name: str) -> str:

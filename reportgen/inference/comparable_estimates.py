@@ -22,8 +22,8 @@ from reportgen.inference.intervals import Intervals
 from reportgen.inference.levels import stray_levels
 from reportgen.inference.new_rows import LinearPredictor, point_estimates
 from reportgen.inference.predictor_mix import (
-    as_numbers,
     columns_at_mix,
+    in_seconds_if_dated,
     learnt_columns,
     mix_of,
     named_levels,
@@ -95,7 +95,7 @@ def _terms(model: Model, part: str) -> list[list[str]]:
 
 
 def _mean_and_sd(column: pd.Series) -> tuple[float, float]:
-    values = as_numbers(column)
+    values = in_seconds_if_dated(column)
     return float(values.mean()), float(values.std())
 
 

@@ -32,7 +32,7 @@ def learnt_columns(model: Model) -> list[str]:
     return [column for column in columns if model.frame[column].dtype.kind in "fM"]
 
 
-def as_numbers(column: pd.Series) -> pd.Series:
+def in_seconds_if_dated(column: pd.Series) -> pd.Series:
     """Dates as seconds."""
     return (column - _epoch(column)).dt.total_seconds() if column.dtype.kind == "M" else column
 
@@ -60,7 +60,7 @@ def mix_of(model: Model, weights: Array) -> tuple[dict[str, float], list[TermMix
         else:
             numbers = max(len({*term} - {*design.factors}) for term in terms if column in term)
             most = _VALUES_ALONE if numbers == 1 else _VALUES_TOGETHER
-            stored[column] = _at_round_values(as_numbers(rows[column]).to_numpy(), most)
+            stored[column] = _at_round_values(in_seconds_if_dated(rows[column]).to_numpy(), most)
             rows[column] = _as_in_data(model, column, stored[column].tolist())
     if not weights.any():
         return {}, []

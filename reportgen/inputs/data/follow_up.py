@@ -36,7 +36,7 @@ _MOST_FATES = 4
 
 
 @dataclass(frozen=True)
-class FollowUp:
+class SurvProposal:
     """`doubt` says what the table leaves open. `columns` are those in the `response`."""
 
     response: str
@@ -52,7 +52,7 @@ def follow_up_columns(columns: Columns) -> list[str]:
     return [*times, *statuses, *entries] if times and statuses else []
 
 
-def follow_up_of(columns: Columns, stated: str | None) -> FollowUp | None:
+def follow_up_of(columns: Columns, stated: str | None) -> SurvProposal | None:
     """With the `stated` response as its time or status. If none is stated, no other column may be
     named as an outcome."""
     pairs = [p for p in product(_times(columns), _statuses(columns)) if stated in (None, *p)]
@@ -74,7 +74,7 @@ def follow_up_of(columns: Columns, stated: str | None) -> FollowUp | None:
         if _ENTRY.fullmatch(_plain(name)) and _is_entry(column, columns[time])
     ][:1]
     times = ", ".join(map(in_formula, [*entries, time]))
-    return FollowUp(f"Surv({times}, {event})", (*entries, time, status), meaning, doubt)
+    return SurvProposal(f"Surv({times}, {event})", (*entries, time, status), meaning, doubt)
 
 
 def _plain(name: str) -> str:
