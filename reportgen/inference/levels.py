@@ -54,6 +54,8 @@ def control_level(model: Model, column: str) -> str | None:
         return stated
     if (named := _named_among_full(model, column)) or not _has_no_chosen_order(model, column):
         return named
+    if not any(column in design.factors for design in model.designs.values()):
+        return None
     strays, (codes, names) = stray_levels(model, column), factor_codes(model.frame[column])
     present = [names[code] for code in np.unique(codes)]
     return next(name for name in present if name not in strays) if present[0] in strays else None

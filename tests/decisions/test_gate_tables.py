@@ -393,7 +393,7 @@ def test_which_flags_are_new_beside_a_known_one(check, symptom, strength, new):
 def test_the_night_after_an_alarm(unlike_last, unlike_quiet, last_failed, outcome):
     alarm = Alarm("estimate", None, "m", "x")
     last = Snapshot({"": group(model=state(failed=last_failed))})
-    new, undone = _against_both([alarm] * unlike_last, [alarm] * unlike_quiet, last)
+    new, undone = _against_both([alarm] * unlike_last, [alarm] * unlike_quiet, last, last)
     assert (len(new), len(undone)) == outcome
 
 

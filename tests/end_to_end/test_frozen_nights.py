@@ -62,7 +62,7 @@ def test_a_sorted_predictor_is_named_beside_the_response(watch):
     new = patients(2)
     alarms = watch(patients(1), new.assign(x=np.sort(new.x)), formula="y ~ x + ward")
     (text,) = (alarm["text"] for alarm in alarms if alarm["kind"] == "unrelated")
-    assert "y no longer goes with x. Either that column or y may be out of order" in text
+    assert "y goes with x far less than it did. Either that column or y may be out of order" in text
 
 
 def test_lost_rows_lead_and_other_columns_are_not_blamed(watch):

@@ -419,3 +419,11 @@ def test_the_term_for_an_effect_that_varies_includes_the_levels_that_the_model_l
     data = pd.DataFrame({"y": y, "t": np.array(["a", "b"])[arm], "pair": pair})
     (units,) = missing_units(estimated(data, "y ~ t", "gaussian"))
     assert units.term == "(1 | pair) + (1 | pair:t)"
+
+
+def test_an_amount_with_a_spike_at_zero_is_no_unit():
+    rng = np.random.default_rng(0)
+    t, noise = rng.normal(size=(2, 400))
+    balance = np.maximum(np.round(3000 * (1 + t / 2 + noise)), 0)
+    data = pd.DataFrame({"t": t, "y": t + noise - 2 * (balance == 0), "owed": balance})
+    assert units_of(estimated(data, "y ~ t", "gaussian")) == []

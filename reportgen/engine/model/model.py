@@ -25,7 +25,7 @@ from reportgen.engine.model.kept_gaps import gap_problems
 from reportgen.engine.model.orders import orders_of
 from reportgen.engine.model.proportions import with_trials
 from reportgen.engine.model.ranks import rank_problems
-from reportgen.engine.model.row_order import canonical_order
+from reportgen.engine.model.row_order import canonical_order, tie_breakers
 from reportgen.engine.model.subjects import Subjects, subject_column
 from reportgen.engine.model.ties import Ties
 from reportgen.inputs.attachments.ancestry import on_tree
@@ -140,10 +140,12 @@ def rows_of(spec: ModelSpec, dataset: Dataset) -> tuple[pd.DataFrame, list[str]]
     predictors = used.union(filter(None, [spec.weights]))
     groupings = [columns for formula in formulas.values() for columns in formula.groupings]
     factors = {name for formula in formulas.values() for name in formula.factor_variables}
-    frame = dataset.frame
+    frame, response = dataset.frame, main.response_variables
     if spec.frequencies:
         frame = expanded(frame, frame[spec.frequencies])
-    response = main.response_variables
+    elif spare := tie_breakers(frame, dataset.others):
+        wider = frame.join(dataset.others[spare])
+        frame = frame.loc[canonical_order(wider, response, predictors, groupings, factors).index]
     frame = canonical_order(frame, response, predictors, groupings, factors, spec.frequencies)
     apart = (*main.response_variables, spec.weights, spec.frequencies)
     return frame, [column for column in dataset.dot_columns if column not in apart]

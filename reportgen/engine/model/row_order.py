@@ -13,6 +13,7 @@ import pandas as pd
 from reportgen.core.arrays import Array
 from reportgen.inputs.formula.values import combined_codes
 
+_MOST_ROWS_WITH_TIE_BREAKERS = 20_000  # beyond this, a second sort would slow the run
 _ROUNDS = 2  # of telling alike levels apart by the other factors' levels that they meet
 
 
@@ -60,6 +61,18 @@ def canonical_order(
     keys = [*map(by_content, clusters), *numbers, *map(by_content, cells), *outcome]
     keys += [*other_numbers, *([by_content(combined_codes(other_labels))] if other_labels else [])]
     return frame.take(np.lexsort(keys[::-1]))
+
+
+def tie_breakers(frame: pd.DataFrame, others: pd.DataFrame) -> list[str]:
+    """The `others` that could be groupings, and tell apart some rows that the model cannot. The
+    checks may use them, so the order of such rows must not be left to the file."""
+    if others.empty or len(frame) > _MOST_ROWS_WITH_TIE_BREAKERS:
+        return []
+    alike = pd.util.hash_pandas_object(frame, index=False)
+    others = others.reindex(frame.index)
+    repeats = 2 * others.nunique() <= len(frame)
+    differs = others[alike.duplicated(keep=False)].groupby(alike).nunique().max() > 1
+    return [name for name in others if name not in frame and repeats[name] and differs[name]]
 
 
 def _ranks(column: pd.Series) -> Array:

@@ -229,6 +229,9 @@ def _groupings(
         if not 1 < grouping.size <= most:
             continue
         repeats = crossing(grouping, distinct).size >= _FEWEST_ROWS_IN_A_GROUP * grouping.size
+        # An amount that is often zero has one large group, and its other values hardly repeat.
+        others = len(rows) - grouping.counts.max()
+        repeats &= others >= _FEWEST_ROWS_IN_A_GROUP * (grouping.size - 1)
         if not (repeats or is_id or names_units(name)):
             continue
         values = column.iloc[np.unique(grouping.codes, return_index=True)[1]]
