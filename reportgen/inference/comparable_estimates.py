@@ -19,14 +19,13 @@ from reportgen.engine.model import Model
 from reportgen.engine.model.censored import event_rows
 from reportgen.inference.coefficients import PART_NAMES
 from reportgen.inference.intervals import Intervals
-from reportgen.inference.levels import stray_levels
+from reportgen.inference.levels import named_levels, stray_levels
 from reportgen.inference.new_rows import LinearPredictor, point_estimates
 from reportgen.inference.predictor_mix import (
     columns_at_mix,
     in_seconds_if_dated,
     learnt_columns,
     mix_of,
-    named_levels,
 )
 from reportgen.inputs.formula import FormulaError, factor_codes
 

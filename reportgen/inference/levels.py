@@ -30,12 +30,17 @@ class Level:
     name: str
 
 
+def named_levels(column: pd.Series) -> list[tuple[Any, str]]:
+    """Each level that has rows, and its name."""
+    codes, names = factor_codes(column)
+    present, first = np.unique(codes, return_index=True)
+    return list(zip(column.iloc[first].tolist(), (names[code] for code in present), strict=True))
+
+
 def levels_of(model: Model, column: str) -> list[Level]:
     """In their own order, but for a named control, which comes first."""
-    series, control = model.frame[column], _named_among_full(model, column)
-    codes, names = factor_codes(series)
-    present, first = np.unique(codes, return_index=True)
-    levels = map(Level, series.iloc[first].tolist(), (names[code] for code in present))
+    control = _named_among_full(model, column)
+    levels = (Level(value, name) for value, name in named_levels(model.frame[column]))
     return sorted(levels, key=lambda level: level.name != control)
 
 

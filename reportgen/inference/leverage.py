@@ -91,7 +91,7 @@ def _informative_columns(fitted: Fitted, part: str) -> tuple[Array, Array]:
     Their weighted products, summed over a cluster, are its information on the coefficients."""
     structure, fit = replace(fitted.structure, points=1, restriction=None), fitted.fit
     basis = structure.bases[part]
-    columns = np.broadcast_to(basis.columns, (basis.size, structure.rows))
+    columns = basis.of_every_row(structure.rows)
     if structure.random is None:
         return columns, columns
     joint = Joint(structure, fitted.responses, fit.parameters[None], fit.modes[None])

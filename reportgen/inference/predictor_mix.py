@@ -16,6 +16,7 @@ from reportgen.core.arrays import Array
 from reportgen.core.privacy import FEWEST_SHARING, Coarsening
 from reportgen.core.results.comparable_estimates import TermMix
 from reportgen.engine.model import Model
+from reportgen.inference.levels import named_levels
 from reportgen.inputs.formula import FormulaError, factor_codes
 from reportgen.inputs.formula.functions import BASES
 
@@ -35,13 +36,6 @@ def learnt_columns(model: Model) -> list[str]:
 def in_seconds_if_dated(column: pd.Series) -> pd.Series:
     """Dates as seconds."""
     return (column - _epoch(column)).dt.total_seconds() if column.dtype.kind == "M" else column
-
-
-def named_levels(column: pd.Series) -> list[tuple[Any, str]]:
-    """Each level that has rows, and its name."""
-    codes, names = factor_codes(column)
-    present, first = np.unique(codes, return_index=True)
-    return list(zip(column.iloc[first].tolist(), (names[code] for code in present), strict=True))
 
 
 def mix_of(model: Model, weights: Array) -> tuple[dict[str, float], list[TermMix]]:

@@ -120,7 +120,7 @@ def _parts(fitted: Fitted) -> Iterator[_Part]:
         assert random is not None
         smooths = [block for block in fitted.smooth_blocks if block.part == name]
         basis, derivatives = structure.bases[name], fitted.row_derivatives()
-        fixed = np.broadcast_to(basis.columns, (basis.size, structure.rows))
+        fixed = basis.of_every_row(structure.rows)
         columns = np.vstack([fixed, *(block.scale * block.term.matrix.T for block in smooths)])
         modes = [_modes_of(fitted, block) for block in smooths]
         places = np.r_[

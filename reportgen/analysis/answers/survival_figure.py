@@ -5,6 +5,7 @@ from itertools import pairwise, product
 
 import numpy as np
 
+from reportgen.checks.statistics.product_limit import risk_table
 from reportgen.core.arrays import Array
 from reportgen.core.errors import FitError
 from reportgen.core.privacy import FEWEST_SHARING
@@ -66,9 +67,10 @@ def survival_figure(intervals: Intervals, config: Config, question: Question) ->
 def kaplan_meier(model: Model, rows: Array, start: float, times: Array) -> Array:
     """The share of the `rows` with no event at these `times`, of those with none at the `start`."""
     censoring = censoring_of(model)
-    counted = rows & censoring.exact & ((censoring.lower > start) | (censoring.entry is None))
-    moments, events = np.unique(censoring.lower[counted], return_counts=True)
-    lasting = np.cumprod(1 - events / FollowUp.of(model, rows).at_risk(moments, start))
+    counted = censoring.exact & ((censoring.lower > start) | (censoring.entry is None))
+    entry = None if censoring.entry is None else censoring.entry[rows]
+    moments, events, at_risk = risk_table(censoring.lower[rows], counted[rows], entry)
+    lasting = np.cumprod(1 - events / at_risk)
     return np.append(1, lasting)[np.searchsorted(moments, times, "right")]
 
 

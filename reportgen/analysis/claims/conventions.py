@@ -119,7 +119,7 @@ class _Glm:
 
 def _columns(fitted: Fitted, part: str) -> Array:
     basis = fitted.structure.bases[part]
-    return np.broadcast_to(basis.columns, (basis.size, fitted.structure.rows))
+    return basis.of_every_row(fitted.structure.rows)
 
 
 def _from_covariances(

@@ -149,7 +149,7 @@ def _common_cell(grid: ReferenceGrid) -> Setting:
     _, first, counts = np.unique(cells, return_index=True, return_counts=True)
     rows = first[np.argsort(-counts, kind="stable")[:_CELLS_TRIED]]
     basis, gradients = structure.bases["m"], np.zeros((len(rows), structure.size))
-    columns = np.broadcast_to(basis.columns, (basis.size, structure.rows))
+    columns = basis.of_every_row(structure.rows)
     gradients[:, structure.places["m"]] = columns[:, rows].T
     row = rows[np.argmin(moves_freely(grid.fitted, gradients))]
     return {column: int(levels.codes[row]) for column, levels in grid.levels.items()}

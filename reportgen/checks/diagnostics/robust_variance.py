@@ -85,7 +85,7 @@ def _influences(subject: Subject, observed: FittedBatch) -> Iterator[tuple[TermG
     """How far each row's score moves each of a term's contrasts, (df, n): for the simplest and
     then the strongest terms, as far as there is room."""
     basis, design = observed.structure.bases["m"], subject.designs["m"]
-    columns = np.broadcast_to(basis.columns, (basis.size, len(subject.y)))
+    columns = basis.of_every_row(len(subject.y))
     sizes, axes = np.linalg.eigh(Leverage(observed, columns).information[0])
     roots = np.sqrt(np.maximum(sizes, 1e-12 * sizes.max()))[:, None]
     # The design's columns and a constant, in axes along which the estimates are independent.

@@ -69,9 +69,11 @@ def tie_breakers(frame: pd.DataFrame, others: pd.DataFrame) -> list[str]:
     if others.empty or len(frame) > _MOST_ROWS_WITH_TIE_BREAKERS:
         return []
     alike = pd.util.hash_pandas_object(frame, index=False)
+    if not (tied := alike.duplicated(keep=False)).any():
+        return []
     others = others.reindex(frame.index)
     repeats = 2 * others.nunique() <= len(frame)
-    differs = others[alike.duplicated(keep=False)].groupby(alike).nunique().max() > 1
+    differs = others[tied].groupby(alike).nunique().max() > 1
     return [name for name in others if name not in frame and repeats[name] and differs[name]]
 
 

@@ -36,7 +36,7 @@ class Evidence:
     def _axes(self) -> Array:
         """The mean's columns, orthonormal."""
         basis, rows = self.fitted.structure.bases["m"], self.fitted.structure.rows
-        return np.broadcast_to(basis.columns, (basis.size, rows)) / (basis.unit * np.sqrt(rows))
+        return basis.of_every_row(rows) / (basis.unit * np.sqrt(rows))
 
     def alike(self, column: GroupingColumn, clustering: Clustering, *, rough: bool) -> float:
         """That the groups differ by no more than their cells do, by the analysis of variance. With
